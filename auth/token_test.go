@@ -1,0 +1,129 @@
+package auth_test
+
+import (
+	"crypto/ed25519"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/golang-jwt/jwt/v5"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/stepwire/stepwire/auth"
+)
+
+const tokenSecret = "0123456789abcdef0123456789abcdef"
+
+// pythonToken was made with Python's hmac and json modules. It has no key id,
+// a fractional expiry and a claim that we do not know.
+const pythonToken = "eyJhbGciOiJIUzI1NiIsInR5cCI6IkpXVCJ9.eyJzdWIiOiAiem9cdTAwZWIiLCAicm9vbSI6ICJmcmlkYXkiLCAic2VhdCI6IDAsICJyb2xlIjogImhvc3QiLCAicnVsZXMiOiB7InNlYXRzIjogMn0sICJleHAiOiAxOTAwMDAwMDAwLjUsICJpc3MiOiAiYmFja2VuZCJ9.uh16yZKg6Dd69E1iRRkv9yKUwhU5l6lKVeQTdxRKjz8"
+
+var (
+	tokenNow = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+	edSecret = ed25519.NewKeyFromSeed([]byte(tokenSecret))
+	edPublic = edSecret.Public().(ed25519.PublicKey)
+)
+
+// tokenKeys returns the keys "old" and "new" (HS256), and "ed" (verify only).
+func tokenKeys(t testing.TB) []auth.TokenKey {
+	older, err := auth.NewHS256Key("old", []byte(strings.Repeat("o", 32)))
+	require.NoError(t, err)
+	newer, err := auth.NewHS256Key("new", []byte(tokenSecret))
+	require.NoError(t, err)
+	verifier, err := auth.NewEdDSAVerifier("ed", edPublic)
+	require.NoError(t, err)
+	return []auth.TokenKey{older, newer, verifier}
+}
+
+func TestTokenCarriesItsClaimsUnderEveryKey(t *testing.T) {
+	keys := tokenKeys(t)
+	signer, err := auth.NewEdDSAKey("ed", edSecret)
+	require.NoError(t, err)
+	for i, key := range []auth.TokenKey{keys[0], keys[1], signer} {
+		want := auth.Claims{
+			Room: "friday", Player: "ann", Seats: [][]int{nil, {0}, {2, 3}}[i], LocalPlayers: i,
+			Role: "host", Rules: json.RawMessage(`{"seats":4}`), Expires: tokenNow.Add(time.Minute),
+		}
+		token, err := key.Sign(want)
+		require.NoError(t, err)
+		got, err := auth.VerifyToken(" "+token+"\r\n", keys, tokenNow)
+		require.NoError(t, err)
+		assert.Equal(t, want, got)
+
+		got, err = auth.VerifyToken(token, keys, want.Expires)
+		require.ErrorIs(t, err, auth.ErrTokenExpired)
+		assert.Equal(t, want, got)
+	}
+}
+
+func TestTokenFromAnotherLanguageIsAccepted(t *testing.T) {
+	got, err := auth.VerifyToken(pythonToken, tokenKeys(t), tokenNow)
+	require.NoError(t, err)
+	assert.Equal(t, auth.Claims{
+		Room: "friday", Player: "zoë", Seats: []int{0}, Role: "host",
+		Rules: json.RawMessage(`{"seats": 2}`), Expires: time.Unix(1900000000, 0).UTC(),
+	}, got)
+}
+
+func TestBadTokenIsRefusedWithItsCause(t *testing.T) {
+	mint := func(method jwt.SigningMethod, key jwt.VerificationKey, id string, change jwt.MapClaims) string {
+		claims := jwt.MapClaims{"sub": "ann", "room": "friday", "exp": tokenNow.Unix() + 60}
+		for name, value := range change {
+			claims[name] = value
+		}
+		token := jwt.NewWithClaims(method, claims)
+		token.Header["kid"] = id
+		text, err := token.SignedString(key)
+		require.NoError(t, err)
+		return text
+	}
+	hs, secret := jwt.SigningMethodHS256, []byte(tokenSecret)
+	for cause, token := range map[string]string{
+		"malformed":                       "hello",
+		"the limit is 8192":               strings.Repeat("a", 9000),
+		"signature is invalid":            mint(hs, secret, "old", jwt.MapClaims{"exp": 1}),
+		`no HS256 key with the id "gone"`: mint(hs, secret, "gone", nil),
+		`no HS256 key with the id "ed"`:   mint(hs, []byte(edPublic), "ed", nil),
+		"no HS512 key":                    mint(jwt.SigningMethodHS512, secret, "", nil),
+		"no none key":                     mint(jwt.SigningMethodNone, jwt.UnsafeAllowNoneSignatureType, "", nil),
+		`no "room"`:                       mint(hs, secret, "new", jwt.MapClaims{"room": nil}),
+		`no "sub"`:                        mint(hs, secret, "new", jwt.MapClaims{"sub": ""}),
+		`no "exp"`:                        mint(hs, secret, "new", jwt.MapClaims{"exp": nil}),
+		`"seat" must be a whole number`:   mint(hs, secret, "new", jwt.MapClaims{"seat": "one"}),
+		"negative":                        mint(hs, secret, "new", jwt.MapClaims{"local_players": -1}),
+		"not valid before":                mint(hs, secret, "new", jwt.MapClaims{"nbf": tokenNow.Unix() + 3600}),
+	} {
+		claims, err := auth.VerifyToken(token, tokenKeys(t), tokenNow)
+		require.ErrorIs(t, err, auth.ErrBadToken, cause)
+		assert.ErrorContains(t, err, cause)
+		assert.Zero(t, claims)
+	}
+}
+
+func TestUnusableTokenKeysAreRefused(t *testing.T) {
+	_, err := auth.NewHS256Key("k", []byte("short"))
+	assert.ErrorContains(t, err, "at least 32")
+	_, err = auth.NewEdDSAKey("k", edSecret[:32])
+	assert.ErrorContains(t, err, "has 64")
+	_, err = auth.NewEdDSAVerifier("k", nil)
+	assert.ErrorContains(t, err, "has 32")
+	_, err = tokenKeys(t)[2].Sign(auth.Claims{})
+	assert.ErrorContains(t, err, "can only verify")
+}
+
+func TestTokenKeyPrintsNoSecret(t *testing.T) {
+	assert.Equal(t, `token key "new"`, fmt.Sprintf("%+v", tokenKeys(t)[1]))
+}
+
+func FuzzVerifyToken(f *testing.F) {
+	keys := tokenKeys(f)
+	f.Add(pythonToken)
+	f.Fuzz(func(t *testing.T, token string) {
+		if claims, err := auth.VerifyToken(token, keys, tokenNow); err == nil {
+			require.Equal(t, "zoë", claims.Player, "a forgery was accepted")
+		}
+	})
+}
