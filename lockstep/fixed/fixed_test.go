@@ -1,0 +1,161 @@
+package fixed
+
+import (
+	"encoding/binary"
+	"hash/fnv"
+	"math"
+	"math/big"
+	"strconv"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// samples has the edges of the range, and numbers of every size between.
+func samples(n int) []Num {
+	all := []Num{0, 1, -1, Half, One, -One, One - 1, Pi, HalfPi, Max, Min, Min - 1}
+	for r := Rand(1); len(all) < n; {
+		all = append(all, Num(r.Uint64())>>r.IntN(64))
+	}
+	return all
+}
+
+func wide(x Num) *big.Int { return big.NewInt(int64(x)) }
+
+func product(x, y Num) *big.Int { return new(big.Int).Mul(wide(x), wide(y)) }
+
+func narrow(x *big.Int) Num {
+	if x.CmpAbs(wide(Max)) > 0 {
+		return Max * Num(x.Sign())
+	}
+	return Num(x.Int64())
+}
+
+func TestArithmeticMatchesBigIntegers(t *testing.T) {
+	all := samples(150)
+	for _, x := range all {
+		for _, y := range all {
+			require.Equal(t, narrow(new(big.Int).Quo(product(x, y), wide(One))), x.Mul(y), "%d * %d", x, y)
+			if y != 0 {
+				require.Equal(t, narrow(new(big.Int).Quo(product(x, One), wide(y))), x.Div(y), "%d / %d", x, y)
+			}
+			squares := new(big.Int).Add(product(x, x), product(y, y))
+			require.Equal(t, narrow(squares.Sqrt(squares)), Vec{x, y}.Len(), "length of %d, %d", x, y)
+		}
+		require.Equal(t, narrow(new(big.Int).Sqrt(product(x.Abs(), One))), x.Abs().Sqrt(), "root of %d", x)
+	}
+}
+
+func TestEdgesHaveTheStatedResults(t *testing.T) {
+	assert.Equal(t, []Num{Max, 0, Min}, []Num{One.Div(0), Num(0).Div(0), (-One).Div(0)})
+	assert.Equal(t, []Num{Max, 0, Min}, []Num{Float(math.Inf(1)), Float(math.NaN()), Float(-1e30)})
+	assert.Equal(t, []Num{Max, -3 * One}, []Num{Int(int64(1) << 50), Int(-3)})
+	assert.Zero(t, (-One).Sqrt())
+	assert.Zero(t, Atan2(0, 0))
+	assert.Equal(t, HalfPi, (2 * One).Asin())
+	assert.Equal(t, Vec{}, Vec{}.WithLen(One))
+}
+
+func TestRoundingMatchesPackageMath(t *testing.T) {
+	for x := -3 * One; x <= 3*One; x += One / 4 {
+		f := x.Float()
+		assert.Equal(t, []Num{Float(math.Floor(f)), Float(math.Ceil(f)), Float(math.Round(f)), Float(math.Trunc(f))},
+			[]Num{x.Floor(), x.Ceil(), x.Round(), Int(x.Int())}, "%v", x)
+	}
+}
+
+func TestStringIsShortAndReadsBack(t *testing.T) {
+	assert.Equal(t, "-0.1", Float(-0.1).String())
+	for x := -2 * One; x < 2*One; x += 97 {
+		f, err := strconv.ParseFloat(x.String(), 64)
+		require.NoError(t, err)
+		require.Equal(t, x, Float(f))
+	}
+}
+
+func TestTrigonometryIsWithinAStep(t *testing.T) {
+	near := func(name string, x Num, want float64, got Num) {
+		if math.Abs(want-got.Float()) > Num(1).Float() {
+			t.Fatalf("%s(%v) = %v, want %v", name, x, got, want)
+		}
+	}
+	angles := samples(2000)
+	for i := range angles {
+		angles[i] >>= 10 // so that a float64 holds it exactly
+	}
+	for x := -TwoPi; x <= TwoPi; x += 7 {
+		angles = append(angles, x)
+	}
+	for i, x := range angles {
+		f, y := x.Float(), angles[i%2000]
+		near("Sin", x, math.Sin(f), x.Sin())
+		near("Cos", x, math.Cos(f), x.Cos())
+		near("Atan", x, math.Atan(f), x.Atan())
+		near("Atan2", x, math.Atan2(y.Float(), f), Atan2(y, x))
+		if x.Abs() <= One {
+			near("Asin", x, math.Asin(f), x.Asin())
+			near("Acos", x, math.Acos(f), x.Acos())
+			near("Tan", x, math.Tan(f), x.Tan())
+		}
+	}
+}
+
+func TestVectorsTurnAndScale(t *testing.T) {
+	v := Vec{3 * One, 4 * One}
+	assert.Equal(t, Vec{-4 * One, 3 * One}, v.Rotate(HalfPi))
+	assert.Equal(t, Vec{-2 * One, 0}, Polar(2*One, Pi))
+	assert.Equal(t, Vec{6 * One, 8 * One}, v.WithLen(10*One))
+	assert.Equal(t, v, v.Scale(3*One).Limit(5*One))
+	assert.Equal(t, v, v.Limit(6*One))
+	assert.Equal(t, 25*One, v.Dot(v))
+	assert.Equal(t, 25*One, v.Cross(v.Rotate(HalfPi)))
+	assert.InDelta(t, 1, Vec{1, 1}.WithLen(One).Len().Float(), 1e-4, "the shortest diagonal")
+}
+
+func TestRandGoldenSequenceIsSplitMix64(t *testing.T) {
+	var r Rand
+	assert.Equal(t, []uint64{0xe220a8397b1dcdaf, 0x6e789e6aa1b965f4, 0x06c45d188009454f},
+		[]uint64{r.Uint64(), r.Uint64(), r.Uint64()})
+}
+
+func TestShufflesAreEquallyLikely(t *testing.T) {
+	r, counts := Rand(7), map[[3]int]int{}
+	for range 60000 {
+		deck := [3]int{1, 2, 3}
+		r.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
+		counts[deck]++
+	}
+	require.Len(t, counts, 6)
+	for _, n := range counts {
+		assert.InDelta(t, 10000, n, 400)
+	}
+}
+
+// Replays depend on every bit of these results, on every platform and in every
+// release.
+func TestGoldenResults(t *testing.T) {
+	hash, r, all := fnv.New64a(), Rand(2), samples(5000)
+	for i, x := range all {
+		y := all[len(all)-1-i]
+		v := Vec{x, y}.WithLen(One).Rotate(y)
+		require.NoError(t, binary.Write(hash, binary.LittleEndian, []Num{
+			x.Mul(y), x.Div(y), x.Sqrt(), x.Sin(), x.Cos(), x.Tan(), x.Asin(), x.Acos(),
+			Atan2(y, x), v.X, v.Y, r.Between(x, y), Num(r.IntN(i)),
+		}))
+	}
+	assert.Equal(t, "1659b3efe3822388", strconv.FormatUint(hash.Sum64(), 16))
+}
+
+func BenchmarkOperations(b *testing.B) {
+	for _, op := range []struct {
+		name string
+		f    func(Num) Num
+	}{{"Mul", Pi.Mul}, {"Div", Pi.Div}, {"Sqrt", Num.Sqrt}, {"Sin", Num.Sin}, {"Atan", Num.Atan}} {
+		b.Run(op.name, func(b *testing.B) {
+			for x := Num(1); b.Loop(); x += 77 {
+				op.f(x)
+			}
+		})
+	}
+}
