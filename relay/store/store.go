@@ -1,0 +1,92 @@
+// Package store defines what several relays share in order to serve one set of
+// rooms: who is up, who owns each room, and enough of each room to take it
+// over.
+//
+// Pass a [Store] in relay.Options. Package redisstore implements it for relays
+// on several machines, and [Memory] for relays in one process, as in a test.
+// A store holds no policy: it compares epochs and keeps bytes.
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+)
+
+// ErrFenced means that another relay claimed the room first.
+var ErrFenced = errors.New("another relay has claimed the room")
+
+// An Epoch is one relay's spell as the owner of a room. The zero Epoch precedes
+// all others.
+type Epoch struct {
+	Number uint64 `json:"number"`
+	Relay  uint64 `json:"relay,string"` // the owner's id, which breaks ties
+}
+
+// Before reports whether e is older than other.
+func (e Epoch) Before(other Epoch) bool {
+	return cmp.Or(cmp.Compare(e.Number, other.Number), cmp.Compare(e.Relay, other.Relay)) < 0
+}
+
+// A Lease says who owns a room.
+type Lease struct {
+	Epoch Epoch
+	Owner string        // the relay's URL; empty once it has let go
+	TTL   time.Duration // how much longer it holds; zero once it has lapsed
+}
+
+// A Record is a room as the store knows it, without its log.
+type Record struct {
+	Lease
+	Head []byte // the room's rules and members
+}
+
+// An Update renews a room's lease and brings its record up to date.
+type Update struct {
+	Room string
+	Lease
+	// Serial counts the owner's updates. One that does not Reset is stored only
+	// straight after the one before it, so a log never has a hole or a repeat.
+	Serial  uint64
+	Reset   bool     // empty the log first
+	Head    []byte   // replaces the record's, unless empty
+	Entries [][]byte // appended to the log
+}
+
+// An Outcome is what became of an [Update].
+type Outcome uint8
+
+const (
+	// Stored means that the update took effect.
+	Stored Outcome = iota
+	// Fenced means that the record has a newer epoch, and is unchanged.
+	Fenced
+	// Gap means that the store lacks the update before this one, and is
+	// unchanged. The owner must reset the record.
+	Gap
+)
+
+// Retention is how long a record outlives its last claim or update.
+const Retention = 15 * time.Minute
+
+// A Store is safe for concurrent use. Each claim and each update is atomic. It
+// keeps no slice that it is given, and the slices that it returns are the
+// caller's. It may lose everything at any time: the owners write it again.
+type Store interface {
+	// Announce lists a relay's URL for ttl, or unlists it if ttl is zero. It
+	// returns the URLs that were listed just before, sorted.
+	Announce(ctx context.Context, url string, ttl time.Duration) ([]string, error)
+
+	// Lookup returns a room's record, which is zero if there is none.
+	Lookup(ctx context.Context, room string) (Record, error)
+
+	// Claim gives the room a new lease and returns its log, provided that its
+	// epoch is still the one seen. Otherwise it returns [ErrFenced]. The new
+	// owner's first update must reset the record.
+	Claim(ctx context.Context, room string, seen Epoch, next Lease) (log [][]byte, err error)
+
+	// Write applies the updates and returns an outcome for each. After an
+	// error, any of them may have been stored.
+	Write(ctx context.Context, updates []Update) ([]Outcome, error)
+}
