@@ -1,0 +1,175 @@
+// Package settings defines the flags of "relay serve", lets environment
+// variables stand in for them, and refuses wrong ones by name. Each value has
+// a type that checks itself; Serve.Validate checks how they go together.
+package settings
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/stepwire/stepwire/cmd/relay/internal/address"
+)
+
+// Default ports.
+const (
+	Port      = 7777
+	AdminPort = 7778
+)
+
+// State is the flag that every command with keys shares.
+type State struct {
+	StateDir string `type:"path" placeholder:"DIR" help:"Where the relay keeps its keys. Default: stepwire, in the user's state directory."`
+}
+
+// Serve is every setting of a relay.
+type Serve struct {
+	State
+	Addresses `group:"Addresses"`
+	Access    `group:"Access"`
+	TLS       `group:"TLS (default: a self-made certificate, which the invite pins)"`
+	Cluster   `group:"Cluster"`
+	Limits    `group:"Limits"`
+	Operation `group:"Operation"`
+}
+
+// Addresses are where the relay listens, and where players find it.
+type Addresses struct {
+	Listen    Listen   `placeholder:"[HOST]:PORT" help:"Serve players here, on TCP and UDP. Default: :7777."`
+	Public    Public   `placeholder:"HOST[:PORT]" help:"The address that players are given. Default: this machine's own."`
+	UDPListen Listen   `name:"udp-listen" placeholder:"[HOST]:PORT" help:"Serve UDP here instead, and tell players this port."`
+	Admin     Optional `placeholder:"[HOST]:PORT" help:"Serve metrics, health and the status page here, or \"off\". Default: 127.0.0.1:7778."`
+}
+
+// Access is who gets in.
+type Access struct {
+	Mode      string   `name:"access" enum:"key,token" default:"key" placeholder:"key|token" help:"Admit the invite's key and tokens (default), or only tokens."`
+	TokenKeys []string `name:"token-key" type:"path" placeholder:"FILE" help:"Also trust tokens signed by this HS256 secret or Ed25519 key. Repeatable; reloaded on change."`
+	Origins   []Origin `name:"origin" placeholder:"HOST" help:"Let web pages from this origin connect; * is a wildcard. Repeatable."`
+	HideKey   bool     `help:"Leave the access key out of the printed invite, for output that is logged."`
+}
+
+// TLS is where the certificate comes from.
+type TLS struct {
+	CertFile      string    `name:"tls-cert" type:"path" placeholder:"FILE" help:"Serve this PEM certificate chain; reloaded on change."`
+	KeyFile       string    `name:"tls-key" type:"path" placeholder:"FILE" help:"Its private key, unless that is in the same file."`
+	ACME          Domain    `name:"acme" placeholder:"DOMAIN" help:"Get a certificate by ACME, accepting the authority's terms. Needs port 80 or 443."`
+	ACMEEmail     string    `name:"acme-email" placeholder:"ADDRESS" help:"A contact for the authority."`
+	ACMEHTTP      Optional  `name:"acme-http" placeholder:"[HOST]:PORT" help:"Answer its HTTP challenge here, or \"off\". Default: :80, or off when players use port 443."`
+	ACMEDirectory Directory `name:"acme-directory" placeholder:"URL" help:"Its directory. Default: Let's Encrypt."`
+	ACMERoots     string    `name:"acme-ca" type:"path" placeholder:"FILE" help:"Trust this PEM certificate when talking to a private authority."`
+	BehindProxy   bool      `help:"Serve plain HTTP to a reverse proxy that does the TLS, and believe its X-Forwarded-For."`
+}
+
+// Cluster is the store that several relays share.
+type Cluster struct {
+	Redis     string `placeholder:"URL" help:"Share rooms through this Redis or Valkey: redis://, rediss:// or unix://."`
+	RedisFile string `type:"path" placeholder:"FILE" help:"Read that URL from a file, which keeps its password out of the process list."`
+}
+
+// Limits bound what players can take. Zero values leave the library's defaults.
+type Limits struct {
+	MaxRooms         Count `placeholder:"N" help:"Rooms on this relay. Default: 10000."`
+	MaxConnections   Count `placeholder:"N" help:"Connections to this relay."`
+	MaxSpectators    Count `placeholder:"N" help:"Spectators in a room. Default: 256."`
+	MaxSnapshot      Size  `placeholder:"SIZE" help:"A game's saved state. Default: 16MiB."`
+	LoginsPerMinute  Count `placeholder:"N" help:"Logins from one address."`
+	PacketsPerSecond Count `placeholder:"N" help:"Packets from one connection."`
+	BytesPerSecond   Size  `placeholder:"SIZE" help:"Bytes from one connection."`
+	EmptyRoom        Span  `placeholder:"TIME" help:"Keep a room this long with nobody connected. Default: 2m."`
+	IdleRoom         Span  `placeholder:"TIME" help:"Close a room in which nothing has happened for this long. Default: 1h."`
+}
+
+// Operation is how the process behaves.
+type Operation struct {
+	Grace     time.Duration `default:"5s" placeholder:"TIME" help:"On SIGTERM, give matches this long to move or end. Default: 5s."`
+	Record    string        `type:"path" placeholder:"DIR" help:"Save every match here as a replay."`
+	LogLevel  slog.Level    `default:"info" placeholder:"LEVEL" help:"debug, info (default), warn or error."`
+	LogFormat string        `enum:"text,json" default:"text" placeholder:"text|json" help:"The form of the log on standard error. Default: text."`
+}
+
+// Validate refuses settings that contradict each other, and fills in the
+// defaults that depend on other settings.
+func (s *Serve) Validate() error {
+	if err := s.check(); err != nil {
+		return err
+	}
+	if !s.Listen.Given {
+		s.Listen.Port = Port
+	}
+	if !s.Admin.Given {
+		s.Admin.HostPort = address.HostPort{Host: "127.0.0.1", Port: AdminPort}
+	}
+	s.KeyFile = cmp.Or(s.KeyFile, s.CertFile)
+	if s.BehindProxy {
+		s.proxyDefaults()
+	}
+	if s.ACME != "" {
+		return s.acmeDefaults()
+	}
+	return nil
+}
+
+func (s *Serve) check() error {
+	type setting struct {
+		flag  string
+		given bool
+	}
+	var (
+		cert  = setting{"tls-cert", s.CertFile != ""}
+		acme  = setting{"acme", s.ACME != ""}
+		proxy = setting{"behind-proxy", s.BehindProxy}
+	)
+	for _, pair := range [][2]setting{
+		{cert, acme}, {cert, proxy}, {acme, proxy},
+		{{"redis", s.Redis != ""}, {"redis-file", s.RedisFile != ""}},
+	} {
+		if pair[0].given && pair[1].given {
+			return fmt.Errorf("%s and %s cannot be used together", Name(pair[0].flag), Name(pair[1].flag))
+		}
+	}
+	for _, pair := range [][2]setting{
+		{{"tls-key", s.KeyFile != ""}, cert},
+		{{"acme-email", s.ACMEEmail != ""}, acme},
+		{{"acme-http", s.ACMEHTTP.Given}, acme},
+		{{"acme-directory", s.ACMEDirectory != ""}, acme},
+		{{"acme-ca", s.ACMERoots != ""}, acme},
+		{proxy, {"public", s.Public.Host != ""}},
+	} {
+		if pair[0].given && !pair[1].given {
+			return fmt.Errorf("%s needs %s", Name(pair[0].flag), Name(pair[1].flag))
+		}
+	}
+	if s.Grace < 0 {
+		return errors.New(Name("grace") + " cannot be negative")
+	}
+	return nil
+}
+
+// proxyDefaults keeps the unencrypted port off the network, and UDP on it.
+func (s *Serve) proxyDefaults() {
+	s.Public.Port = cmp.Or(s.Public.Port, 443)
+	if !s.UDPListen.Given {
+		s.UDPListen = Listen{HostPort: s.Listen.HostPort, Given: true}
+	}
+	if !s.Listen.Given {
+		s.Listen.Host = "127.0.0.1"
+	}
+}
+
+func (s *Serve) acmeDefaults() error {
+	s.Public.Host = cmp.Or(s.Public.Host, string(s.ACME))
+	if s.Public.Host != string(s.ACME) {
+		return fmt.Errorf("%s is %s, but %s gets a certificate for %s only", Name("public"), s.Public.Host, Name("acme"), s.ACME)
+	}
+	if !s.ACMEHTTP.Given {
+		s.ACMEHTTP.HostPort = address.HostPort{Host: s.Listen.Host, Port: 80}
+		s.ACMEHTTP.Off = s.ACMEHTTP.Off || cmp.Or(s.Public.Port, s.Listen.Port) == 443
+	}
+	return nil
+}
+
+// Name returns both spellings of a setting, for an error about it.
+func Name(flag string) string { return fmt.Sprintf("--%s (%s)", flag, variable(flag)) }

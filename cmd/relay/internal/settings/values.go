@@ -1,0 +1,136 @@
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"path"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/stepwire/stepwire/cmd/relay/internal/address"
+)
+
+// Listen is an address to bind. Its zero value was not given.
+type Listen struct {
+	address.HostPort
+	Given bool
+}
+
+// UnmarshalText reads [HOST]:PORT.
+func (l *Listen) UnmarshalText(text []byte) (err error) {
+	l.Given = true
+	l.HostPort, err = address.ParseListen(string(text))
+	return err
+}
+
+// Optional is an address to bind, or "off".
+type Optional struct {
+	Listen
+	Off bool
+}
+
+// UnmarshalText reads [HOST]:PORT or "off".
+func (o *Optional) UnmarshalText(text []byte) error {
+	if o.Off = strings.EqualFold(string(text), "off"); o.Off {
+		return nil
+	}
+	return o.Listen.UnmarshalText(text)
+}
+
+// Public is an address that players are sent to.
+type Public struct{ address.HostPort }
+
+// UnmarshalText reads HOST[:PORT].
+func (p *Public) UnmarshalText(text []byte) (err error) {
+	p.HostPort, err = address.ParsePublic(string(text))
+	return err
+}
+
+// Domain is a fully qualified host name in ASCII.
+type Domain string
+
+// UnmarshalText reads a domain name.
+func (d *Domain) UnmarshalText(text []byte) error {
+	name, err := address.ParseDomain(string(text))
+	*d = Domain(name)
+	return err
+}
+
+// Origin is a pattern for the web pages that may connect.
+type Origin string
+
+// UnmarshalText reads [SCHEME://]HOST[:PORT], in which * matches anything.
+func (o *Origin) UnmarshalText(text []byte) error {
+	origin := strings.ToLower(strings.TrimSuffix(strings.TrimSpace(string(text)), "/"))
+	host := strings.TrimPrefix(strings.TrimPrefix(origin, "https://"), "http://")
+	if _, err := path.Match(host, ""); err != nil || host == "" || strings.ContainsAny(host, "/ ") {
+		return fmt.Errorf("%q is not an origin such as game.example.com, *.example.com or http://localhost:8080", text)
+	}
+	*o = Origin(origin)
+	return nil
+}
+
+// Directory is the URL of an ACME directory.
+type Directory string
+
+// UnmarshalText reads an https URL.
+func (d *Directory) UnmarshalText(text []byte) error {
+	if u, err := url.Parse(string(text)); err != nil || u.Scheme != "https" || u.Host == "" {
+		return fmt.Errorf("%q is not an https:// URL", text)
+	}
+	*d = Directory(text)
+	return nil
+}
+
+// Count is a number above zero. Its zero value stands for the default.
+type Count int
+
+// UnmarshalText reads a decimal number.
+func (c *Count) UnmarshalText(text []byte) error {
+	n, err := strconv.ParseInt(string(text), 10, 32)
+	if err != nil || n < 1 {
+		return fmt.Errorf("%q is not a whole number from 1 to 2147483647", text)
+	}
+	*c = Count(n)
+	return nil
+}
+
+// Size is a number of bytes above zero. Its zero value stands for the default.
+type Size int
+
+var sizeUnits = map[string]int64{
+	"": 1, "b": 1,
+	"k": 1 << 10, "kib": 1 << 10, "kb": 1e3,
+	"m": 1 << 20, "mib": 1 << 20, "mb": 1e6,
+	"g": 1 << 30, "gib": 1 << 30, "gb": 1e9,
+}
+
+// UnmarshalText reads a number with an optional unit, such as 16MiB.
+func (s *Size) UnmarshalText(text []byte) error {
+	unit := strings.TrimLeft(string(text), "0123456789")
+	n, err := strconv.ParseInt(strings.TrimSuffix(string(text), unit), 10, 32)
+	n *= sizeUnits[strings.ToLower(strings.TrimSpace(unit))]
+	if err != nil || n < 1 || n >= 1<<31 {
+		return fmt.Errorf("%q is not a size from 1 byte to under 2GiB, such as 65536, 512KiB or 16MiB", text)
+	}
+	*s = Size(n)
+	return nil
+}
+
+// Span is a duration above zero. Its zero value stands for the default.
+type Span time.Duration
+
+// UnmarshalText reads a duration with its unit.
+func (s *Span) UnmarshalText(text []byte) error {
+	d, err := time.ParseDuration(string(text))
+	if err != nil {
+		return fmt.Errorf("%q is not a duration such as 90s, 10m or 24h", text)
+	}
+	if d <= 0 {
+		return errors.New("must be longer than zero")
+	}
+	*s = Span(d)
+	return nil
+}
