@@ -1,0 +1,162 @@
+package internal
+
+import (
+	"bytes"
+	"sync"
+)
+
+const (
+	// MaxInputSize is the largest input that the codec carries.
+	MaxInputSize = 64
+	// MaxBundle is the most inputs in one bundle.
+	MaxBundle = 255
+	// MinBundle is the lowest byte limit that has room for any one input.
+	MinBundle = bundleHeader + 1 + MaxInputSize/8 + MaxInputSize
+
+	bundleHeader = 6 + 1 // the longest index, and the count
+)
+
+var neutral [MaxInputSize]byte
+
+// AppendDelta appends input as its difference from base, or from zeros if base
+// is nil: for each eight bytes, a mask of those that differ, then their values.
+func AppendDelta(dst, base, input []byte) []byte {
+	if base == nil {
+		base = neutral[:]
+	}
+	mask := 0
+	for i, b := range input {
+		if i%8 == 0 {
+			mask = len(dst)
+			dst = append(dst, 0)
+		}
+		if b != base[i] {
+			dst[mask] |= 1 << (i % 8)
+			dst = append(dst, b)
+		}
+	}
+	return dst
+}
+
+// ReadDelta applies a difference written by AppendDelta to input.
+func ReadDelta(r *Reader, input []byte) {
+	for ; len(input) > 0; input = input[min(8, len(input)):] {
+		for i, mask := 0, r.Byte(); mask != 0; i, mask = i+1, mask>>1 {
+			if mask&1 == 0 {
+				continue
+			}
+			if i >= len(input) {
+				r.Fail()
+				return
+			}
+			input[i] = r.Byte()
+		}
+	}
+}
+
+// AppendBundle appends the unbroken run of inputs that l holds from index
+// from, or as much of it as fits in limit bytes, and returns the first index
+// that it left out. The limit must be at least MinBundle.
+//
+// A bundle is its first index and its count; then, for each eight inputs, a
+// mask of those that differ from the one before, and their deltas.
+func AppendBundle(dst []byte, l *InputLog, from int64, limit int) (out []byte, next int64) {
+	limit += len(dst)
+	dst = append(AppendInt(dst, from), 0)
+	count, mask := len(dst)-1, 0
+	last := neutral[:l.size]
+	for n := range MaxBundle {
+		input, ok := l.Get(from + int64(n))
+		if !ok {
+			break
+		}
+		before := len(dst)
+		if n%8 == 0 {
+			mask = len(dst)
+			dst = append(dst, 0)
+		}
+		changed := !bytes.Equal(input, last)
+		if changed {
+			dst = AppendDelta(dst, last, input)
+		}
+		if len(dst) > limit {
+			dst = dst[:before]
+			break
+		}
+		if changed {
+			dst[mask] |= 1 << (n % 8)
+		}
+		dst[count]++
+		last = input
+	}
+	return dst, from + int64(dst[count])
+}
+
+// Tail returns an index, from or later, whose bundle is sure to reach End
+// within limit bytes, and to start as early as a worst-case first input allows.
+func (l *InputLog) Tail(from int64, limit int) int64 {
+	masks := (l.size + 7) / 8
+	room := limit - bundleHeader - 1 - masks - l.size
+	start := l.end - 1
+	for n := 1; start > from && n < MaxBundle; n++ {
+		input, _ := l.Get(start)
+		before, ok := l.Get(start - 1)
+		if !ok {
+			break
+		}
+		if n%8 == 0 {
+			room--
+		}
+		if changed := differing(before, input); changed > 0 {
+			room -= masks + changed
+		}
+		if room < 0 {
+			break
+		}
+		start--
+	}
+	return max(start, from)
+}
+
+func differing(a, b []byte) (n int) {
+	for i := range a {
+		if a[i] != b[i] {
+			n++
+		}
+	}
+	return n
+}
+
+// ReadBundle reads one bundle of inputs of the given size and calls each for
+// them in order; the input is valid during the call. If the bundle is
+// malformed, r fails and each is never called. A nil each only skips it.
+func ReadBundle(r *Reader, size int, each func(i int64, input []byte)) {
+	// A buffer passed to each would escape from the stack to the heap.
+	buffer := inputBuffers.Get().(*[MaxInputSize]byte)
+	defer inputBuffers.Put(buffer)
+
+	again := *r
+	walkBundle(r, buffer[:size], nil)
+	if !r.failed && each != nil {
+		walkBundle(&again, buffer[:size], each)
+	}
+}
+
+var inputBuffers = sync.Pool{New: func() any { return new([MaxInputSize]byte) }}
+
+func walkBundle(r *Reader, input []byte, each func(i int64, input []byte)) {
+	clear(input)
+	first, count := r.Index(), int(r.Byte())
+	var mask byte
+	for n := range count {
+		if n%8 == 0 {
+			mask = r.Byte()
+		}
+		if mask&(1<<(n%8)) != 0 {
+			ReadDelta(r, input)
+		}
+		if each != nil {
+			each(first+int64(n), input)
+		}
+	}
+}
