@@ -1,0 +1,10 @@
+package udp
+
+import "golang.org/x/sys/windows"
+
+func bufferSizes(fd uintptr) (read, write int) {
+	// An unknown size is reported as zero.
+	read, _ = windows.GetsockoptInt(windows.Handle(fd), windows.SOL_SOCKET, windows.SO_RCVBUF)
+	write, _ = windows.GetsockoptInt(windows.Handle(fd), windows.SOL_SOCKET, windows.SO_SNDBUF)
+	return read, write
+}

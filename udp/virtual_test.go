@@ -1,0 +1,56 @@
+package udp
+
+import (
+	"net"
+	"net/netip"
+	"os"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestVirtualConnRepliesFromTheAddressThatWasReached(t *testing.T) {
+	var sent Packet
+	c := NewVirtualConn(netip.MustParseAddrPort("0.0.0.0:7777"), func(p Packet) { sent = p }, 0)
+	request := Packet{Data: []byte("ping"), Remote: netip.MustParseAddrPort("192.0.2.9:5"), Local: netip.MustParseAddr("192.0.2.2")}
+	require.True(t, c.Deliver(request))
+	copy(request.Data, "pong")
+
+	buf := make([]byte, 10)
+	n, from, err := c.ReadFrom(buf)
+	require.NoError(t, err)
+	assert.Equal(t, "ping", string(buf[:n]))
+	_, err = c.WriteTo([]byte("pong"), from)
+	require.NoError(t, err)
+	assert.Equal(t, request, sent)
+}
+
+func TestVirtualConnIsBounded(t *testing.T) {
+	c := NewVirtualConn(netip.AddrPort{}, nil, 2)
+	assert.Equal(t, []bool{true, true, false}, []bool{c.Deliver(Packet{}), c.Deliver(Packet{}), c.Deliver(Packet{})})
+
+	local := netip.MustParseAddr("192.0.2.2")
+	for port := range uint16(3 * routeGeneration) {
+		c.remember(Packet{Remote: netip.AddrPortFrom(local, port), Local: local})
+	}
+	assert.Equal(t, 2*routeGeneration, len(c.routes)+len(c.oldRoutes))
+}
+
+func TestVirtualConnReadsEndOnADeadlineOrClose(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, start := NewVirtualConn(netip.AddrPort{}, nil, 0), time.Now()
+		time.AfterFunc(time.Second, func() { _ = c.SetDeadline(time.Now().Add(time.Second)) })
+		_, _, err := c.ReadFrom(nil)
+		assert.ErrorIs(t, err, os.ErrDeadlineExceeded)
+		assert.Equal(t, 2*time.Second, time.Since(start))
+
+		require.NoError(t, c.SetReadDeadline(time.Time{}))
+		time.AfterFunc(time.Second, func() { c.Close() })
+		_, _, err = c.ReadFrom(nil)
+		assert.ErrorIs(t, err, net.ErrClosed)
+		assert.False(t, c.Deliver(Packet{}))
+	})
+}
