@@ -1,0 +1,200 @@
+package ack
+
+import "time"
+
+const (
+	// packetThreshold is how many later packets prove a loss (RFC 9002, section
+	// 6.1.1), on a path that has not been seen to reorder.
+	packetThreshold = 3
+	// maxBackoff is how often the probe timeout doubles. A game wants to notice at
+	// once when the path comes back.
+	maxBackoff = 2
+	// The path is stalled while a packet is unacked stallAfter beyond the base
+	// round trip: it is dark, or its queue is long. Then urgent messages share
+	// packets, at least one every maxTrickle, within trickleRate bytes a second.
+	stallAfter  = 200 * time.Millisecond
+	firstStall  = time.Second // before any round trip is known
+	maxTrickle  = 100 * time.Millisecond
+	trickleRate = 8000
+)
+
+// A flight is the packets that have been sent, and the finding of their fate.
+type flight struct {
+	ledger
+	rtt      roundTrip
+	ackedEnd uint64 // one more than the highest packet acked
+	idEnd    uint64 // one more than the highest message id in an acked packet
+	judged   uint64 // packets below are known to be acked or lost
+	oldest   uint64 // no packet below is in flight
+	pathFrom uint64 // packets below say nothing about the present path
+	inFlight int    // bytes
+
+	ackTook    time.Duration // for the highest packet acked
+	reordering time.Duration // how far packets have been seen to lag
+	lossAt     instant
+	sentAt     instant // of the last packet that wants an ack
+	sentSize   int
+	backoff    int
+	lastAck    time.Time
+	loss       average
+	lost       uint64
+}
+
+// probeAt returns when to ask for an overdue ack.
+func (f *flight) probeAt() instant {
+	if f.inFlight == 0 {
+		return never
+	}
+	return f.sentAt + f.rtt.timeout()<<f.backoff
+}
+
+// stall returns how long the oldest packet has been in flight if that is too
+// long, and else zero.
+func (f *flight) stall(now instant) time.Duration {
+	if f.inFlight == 0 {
+		return 0
+	}
+	for f.oldest = max(f.oldest, f.first); f.at(f.oldest).size == 0; {
+		f.oldest++
+	}
+	limit := firstStall
+	if f.rtt.samples > 0 {
+		limit = f.rtt.base() + 4*f.rtt.jitter + stallAfter
+	}
+	if age := now - f.at(f.oldest).at; age > limit {
+		return age
+	}
+	return 0
+}
+
+// trickleAt returns when the next urgent packet may leave during a stall.
+func (f *flight) trickleAt(stall time.Duration) instant {
+	return f.sentAt + max(min(stall/8, maxTrickle), time.Duration(f.sentSize)*time.Second/trickleRate)
+}
+
+// book records a packet that is leaving.
+func (c *Conn) book(s sending) {
+	f := &c.flight
+	f.add(s)
+	if s.size > 0 {
+		f.inFlight += s.size
+		f.sentAt, f.sentSize = s.at, s.size
+	}
+	if s.bulk {
+		c.rate.sent(s.at, &f.rtt, s.size)
+	}
+	if f.sendings.len() > maxTracked {
+		c.resend(&f.ledger, f.first)
+		c.land(f.at(f.first))
+		f.dropOldest()
+		f.judged = max(f.judged, f.first)
+	}
+}
+
+// land takes a packet out of flight.
+func (c *Conn) land(s *sending) {
+	c.flight.inFlight -= s.size
+	if s.bulk {
+		c.rate.inFlight -= s.size
+	}
+	s.size = 0
+}
+
+func (c *Conn) receiveAck(now instant, a *acknowledgement) error {
+	f := &c.flight
+	if a.largest >= f.end() {
+		return violation("ack of a packet never sent")
+	}
+	if a.largest >= max(f.ackedEnd, f.first, f.pathFrom) {
+		sentAt := f.at(a.largest).at
+		f.ackTook = now - sentAt
+		f.rtt.measure(now, f.ackTook, a.delay)
+		c.repeater.allowance.update(now, sentAt, f.rtt.queue())
+	}
+	f.ackedEnd = max(f.ackedEnd, a.largest+1)
+	a.each(f.first, func(n uint64) {
+		if s := f.at(n); !s.acked {
+			c.packetAcked(now, n, s)
+		}
+	})
+	c.judge(now)
+	return nil
+}
+
+func (c *Conn) packetAcked(now instant, n uint64, s *sending) {
+	f := &c.flight
+	if s.lost && n >= f.pathFrom {
+		f.reordering = min(max(f.reordering, now-s.at-f.ackTook+timerSlack), f.rtt.smoothed)
+		f.loss.retract()
+		f.lost--
+	}
+	if s.bulk && s.size > 0 {
+		c.rate.acked(now, &f.rtt, s)
+	}
+	c.land(s)
+	c.settle(&f.ledger, s)
+	c.history.confirm(n, s.ackEnd)
+	f.idEnd, f.backoff, f.lastAck = max(f.idEnd, s.idEnd), 0, c.epoch.Add(now)
+}
+
+// judge finds the packets that later ones prove lost (RFC 9002, section 6.1).
+func (c *Conn) judge(now instant) {
+	f := &c.flight
+	wait := f.ackTook + max(f.rtt.smoothed/8, f.reordering, timerSlack)
+	for f.lossAt = never; f.judged < f.ackedEnd; f.judged++ {
+		s := f.at(f.judged)
+		if !s.acked {
+			outrun := f.reordering == 0 && f.ackedEnd-f.judged > packetThreshold
+			if !outrun && now < s.at+wait {
+				f.lossAt = s.at + wait
+				break
+			}
+			s.lost = true
+			c.land(s)
+			c.resend(&f.ledger, f.judged)
+		}
+		if f.judged >= f.pathFrom {
+			c.learn(now, s)
+		}
+	}
+	// A lost packet is kept for a while, as it may yet be acked.
+	for f.first < f.judged && (f.at(f.first).acked || now > f.at(f.first).at+2*wait) {
+		f.dropOldest()
+	}
+}
+
+// learn feeds a packet's fate to everything that adapts to loss.
+func (c *Conn) learn(now instant, s *sending) {
+	f := &c.flight
+	if f.loss.add(s.lost, lossMemory); s.lost {
+		f.lost++
+	}
+	if s.bulk {
+		c.rate.judged(now, s)
+	}
+	c.repeater.model.observe(s.lost)
+	if s.lost || c.repeater.model.run == 0 && f.judged%8 == 0 || c.repeater.model.again.events < 8 {
+		c.repeater.plan()
+	}
+}
+
+// probe queues the oldest unacked data again, for a packet that asks for an ack.
+// Silence proves nothing, so it takes one small packet's worth and no more.
+func (c *Conn) probe() {
+	f := &c.flight
+	f.backoff = min(f.backoff+1, maxBackoff)
+	for n, size := f.judged, 0; n < f.end() && size < MinPayload; n++ {
+		size += c.resend(&f.ledger, n)
+	}
+}
+
+// abandonFlight resends all that is unacked, and stops waiting for those packets.
+func (c *Conn) abandonFlight() {
+	f := &c.flight
+	for n := f.judged; n < f.end(); n++ {
+		c.resend(&f.ledger, n)
+		c.land(f.at(n))
+	}
+	f.pathFrom, f.backoff = f.end(), 0
+	c.repeater.cancel()
+}

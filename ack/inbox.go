@@ -1,0 +1,122 @@
+package ack
+
+import "fmt"
+
+const (
+	// maxOpen is how many reliable messages may be partly or wholly sent, and not
+	// yet acked. It bounds the gaps between the receiver's ids.
+	maxOpen = 4096
+	// maxFragmentSpans bounds the separate stretches held of all partial messages.
+	maxFragmentSpans = 4 * maxTracked
+	// looseSlots is how many unreliable messages can be in reassembly at once.
+	looseSlots = 8
+)
+
+// An inbox turns entries into deliveries.
+type inbox struct {
+	pool       *pool
+	grant      grant
+	maxMessage int
+
+	complete  rangeSet             // ids of the reliable messages that have arrived whole
+	partial   map[uint64]*assembly // by id
+	spare     []*assembly
+	spans     int // in all of partial
+	loose     [looseSlots]*assembly
+	waiting   map[place][]byte // Ordered messages that are ahead of their turn
+	channels  []inChannel
+	delivered uint64
+}
+
+type place struct {
+	channel  uint8
+	sequence uint64
+}
+
+// An inChannel holds the lowest sequence numbers that can still be delivered.
+type inChannel struct{ ordered, newest uint64 }
+
+func (in *inbox) channel(n uint8) *inChannel {
+	for len(in.channels) <= int(n) {
+		in.channels = append(in.channels, inChannel{})
+	}
+	return &in.channels[n]
+}
+
+// accept takes in one entry. A duplicate of a whole unreliable message must not
+// reach it.
+func (in *inbox) accept(e *entry, r Receiver) error {
+	limit := MaxUnreliable
+	if e.delivery.reliable() {
+		limit = in.maxMessage
+	}
+	if size := max(e.total, len(e.data)); size > limit {
+		return fmt.Errorf("%w: a message of %d bytes, where the limit is %d", ErrProtocol, size, limit)
+	}
+	switch {
+	case !e.delivery.reliable() && e.total == 0:
+		in.deliverUnreliable(e, r)
+		return nil
+	case !e.delivery.reliable():
+		return in.assembleUnreliable(e, r)
+	case in.complete.covers(e.id, e.id+1):
+		return nil
+	case e.total > 0 || in.partial[e.id] != nil:
+		return in.assembleReliable(e, r)
+	}
+	if err := in.grant.take(costOf(len(e.data))); err != nil {
+		return err
+	}
+	return in.arrive(e, r)
+}
+
+func (in *inbox) deliverUnreliable(e *entry, r Receiver) {
+	if e.delivery == Newest {
+		ch := in.channel(e.channel)
+		if e.sequence < ch.newest {
+			return
+		}
+		ch.newest = e.sequence + 1
+	}
+	in.delivered++
+	r.Deliver(Message{Channel: e.channel, Delivery: e.delivery, Data: e.data})
+}
+
+// arrive handles a new, whole, reliable message whose credit has been taken.
+func (in *inbox) arrive(e *entry, r Receiver) error {
+	if in.complete.add(e.id, e.id+1); len(in.complete) > maxOpen+1 {
+		return violation("too many messages are missing")
+	}
+	m := Message{Channel: e.channel, Delivery: e.delivery, Data: e.data}
+	if e.delivery == Reliable {
+		in.deliverReliable(m, r)
+		return nil
+	}
+	ch, at := in.channel(e.channel), place{e.channel, e.sequence}
+	if _, taken := in.waiting[at]; taken || e.sequence < ch.ordered {
+		return violation("two messages have one place in an ordered channel")
+	}
+	if e.sequence > ch.ordered {
+		in.waiting[at] = in.pool.clone(e.data)
+		return nil
+	}
+	in.deliverReliable(m, r)
+	for ch.ordered++; ; ch.ordered++ {
+		at.sequence = ch.ordered
+		data, ok := in.waiting[at]
+		if !ok {
+			return nil
+		}
+		delete(in.waiting, at)
+		m.Data = data
+		in.deliverReliable(m, r)
+		in.pool.recycle(data)
+	}
+}
+
+func (in *inbox) deliverReliable(m Message, r Receiver) {
+	in.delivered++
+	if held := r.Deliver(m); !held {
+		in.grant.release(costOf(len(m.Data)))
+	}
+}

@@ -1,0 +1,72 @@
+package ack
+
+import "time"
+
+// Stats is a snapshot of a connection. Rates cover about the last 256 packets,
+// and counters the connection's life.
+type Stats struct {
+	// RTT is the smoothed round trip, without the time that the peer held its ack.
+	// It and the next three describe the stream while the route is Stream, and
+	// are zero until measured.
+	RTT time.Duration
+	// MinRTT is the lowest round trip of the last 8 to 16 seconds.
+	MinRTT time.Duration
+	// Jitter is the mean difference between successive round trips.
+	Jitter time.Duration
+	// QueueDelay is the part of the round trip that is put down to queues.
+	QueueDelay time.Duration
+
+	// LossIn and LossOut are the shares of packets lost each way, from 0 to 1.
+	LossIn, LossOut float64
+
+	PacketsSent, PacketsReceived uint64
+	// PacketsLost counts our packets that were proven lost.
+	PacketsLost uint64
+	// BytesSent and BytesReceived count payloads and records.
+	BytesSent, BytesReceived uint64
+	// RedundantBytes counts repeats and echoes, with the headers of the latter.
+	RedundantBytes uint64
+	// MessagesSent counts what Send accepted, and MessagesReceived what was delivered.
+	MessagesSent, MessagesReceived uint64
+	// Resent counts messages and fragments that were queued again.
+	Resent uint64
+	// Expired counts unreliable messages that were dropped unsent: too old,
+	// replaced, or pushed out of a full queue.
+	Expired uint64
+
+	// QueuedMessages and QueuedBytes are what is unsent or, if reliable, unacked.
+	QueuedMessages, QueuedBytes int
+	// InFlight is the size on the wire of the packets that await an ack.
+	InFlight int
+	// BulkRate is the pace that bulk data may take, in bytes a second.
+	BulkRate int
+	// Repeats and Echoes are the depth that loss calls for. Fewer are sent while
+	// the path has no room for them.
+	Repeats, Echoes int
+}
+
+type traffic struct {
+	packetsSent, packetsReceived uint64
+	bytesSent, bytesReceived     uint64
+}
+
+// Stats returns the connection's statistics.
+func (c *Conn) Stats() Stats {
+	s := Stats{
+		LossIn: c.history.loss.share(), LossOut: c.flight.loss.share(),
+		PacketsSent: c.traffic.packetsSent, PacketsReceived: c.traffic.packetsReceived, PacketsLost: c.flight.lost,
+		BytesSent: c.traffic.bytesSent, BytesReceived: c.traffic.bytesReceived, RedundantBytes: c.repeater.bytes,
+		MessagesSent: c.out.accepted, MessagesReceived: c.in.delivered, Resent: c.out.resent, Expired: c.out.expired,
+		QueuedMessages: c.out.messages, QueuedBytes: c.out.bytes, InFlight: c.flight.inFlight,
+		BulkRate: int(min(c.rate.perSecond(&c.flight.rtt), largestMessage)),
+		Repeats:  c.repeater.repeats, Echoes: c.repeater.echoes,
+	}
+	rtt := &c.flight.rtt
+	if c.route == Stream || rtt.samples == 0 {
+		rtt = &c.stream.rtt
+	}
+	if rtt.samples > 0 {
+		s.RTT, s.MinRTT, s.Jitter, s.QueueDelay = rtt.smoothed, rtt.base(), rtt.jitter, rtt.queue()
+	}
+	return s
+}
