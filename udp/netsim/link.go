@@ -183,10 +183,3 @@ func (d duplex) setProfile(p Profile) {
 	d.up.setProfile(p)
 	d.down.setProfile(p)
 }
-
-func (d duplex) way(dir Direction) *Link {
-	if dir == Up {
-		return d.up
-	}
-	return d.down
-}

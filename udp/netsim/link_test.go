@@ -66,8 +66,8 @@ func TestOutagesDependOnTimeAndNotOnTraffic(t *testing.T) {
 
 func TestBottleneckQueuesThenDrops(t *testing.T) {
 	l := NewLink(MustProfile("rate=80kbit,delay=5ms"), Up, 1)
-	for i := range time.Duration(21) {
-		assert.Equal(t, Fate{Copies: 1, At: [2]time.Duration{(i*10 + 15) * ms}, Queued: i * 10 * ms}, l.Send(0, 100))
+	for wait := time.Duration(0); wait <= 200*ms; wait += 10 * ms {
+		assert.Equal(t, Fate{Copies: 1, At: [2]time.Duration{wait + 15*ms}, Queued: wait}, l.Send(0, 100))
 	}
 	assert.Equal(t, Fate{Overflow: true}, l.Send(0, 100))
 	assert.Zero(t, l.Send(time.Second, 100).Queued)
@@ -79,10 +79,13 @@ func TestTraceSharesSlotsWastesIdleOnesAndWraps(t *testing.T) {
 	for _, step := range []struct {
 		now, leaves time.Duration
 		size        int
-	}{{0, 10, 1000}, {0, 10, 500}, {0, 20, 1}, {21, 100, 1000}, {100, 110, 1000}, {300, 300, 100}, {301, 310, 100}} {
-		fate := l.Send(step.now*ms, step.size)
-		assert.Equal(t, step.leaves*ms, fate.At[0])
-		assert.Equal(t, (step.leaves-step.now)*ms, fate.Queued)
+	}{
+		{0, 10 * ms, 1000}, {0, 10 * ms, 500}, {0, 20 * ms, 1}, {21 * ms, 100 * ms, 1000},
+		{100 * ms, 110 * ms, 1000}, {300 * ms, 300 * ms, 100}, {301 * ms, 310 * ms, 100},
+	} {
+		fate := l.Send(step.now, step.size)
+		assert.Equal(t, step.leaves, fate.At[0])
+		assert.Equal(t, step.leaves-step.now, fate.Queued)
 	}
 	assert.Equal(t, 7*ms, NewLink(p, Down, 1).Send(0, 100).At[0])
 }

@@ -104,13 +104,13 @@ func (p *Proxy) listen(addr string) error {
 	}
 }
 
-// do brings the network up to the present and calls f on it. It returns false,
-// without calling f, once the proxy is closed.
-func (p *Proxy) do(f func()) bool {
+// do brings the network up to the present and calls f on it, unless the proxy
+// is closed.
+func (p *Proxy) do(f func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.ctx.Err() != nil {
-		return false
+		return
 	}
 	p.net.Run(time.Since(p.start) - p.net.now)
 	f()
@@ -118,7 +118,6 @@ func (p *Proxy) do(f func()) bool {
 	if len(p.net.timers) > 0 {
 		p.wake.Reset(p.net.timers[0].at - time.Since(p.start))
 	}
-	return true
 }
 
 // Addr returns the address for clients, the same for UDP and TCP.
