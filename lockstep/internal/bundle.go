@@ -1,9 +1,6 @@
 package internal
 
-import (
-	"bytes"
-	"sync"
-)
+import "bytes"
 
 const (
 	// MaxInputSize is the largest input that the codec carries.
@@ -127,22 +124,20 @@ func differing(a, b []byte) (n int) {
 	return n
 }
 
-// ReadBundle reads one bundle of inputs of the given size and calls each for
-// them in order; the input is valid during the call. If the bundle is
-// malformed, r fails and each is never called. A nil each only skips it.
-func ReadBundle(r *Reader, size int, each func(i int64, input []byte)) {
-	// A buffer passed to each would escape from the stack to the heap.
-	buffer := inputBuffers.Get().(*[MaxInputSize]byte)
-	defer inputBuffers.Put(buffer)
+// A BundleReader holds the buffer that bundles are decoded in, so that reading
+// does not allocate. The zero value is ready.
+type BundleReader struct{ input [MaxInputSize]byte }
 
+// Read reads one bundle of inputs of the given size and calls each for them in
+// order; the input is valid during the call. If the bundle is malformed, r
+// fails and each is never called. A nil each only skips the bundle.
+func (b *BundleReader) Read(r *Reader, size int, each func(i int64, input []byte)) {
 	again := *r
-	walkBundle(r, buffer[:size], nil)
+	walkBundle(r, b.input[:size], nil)
 	if !r.failed && each != nil {
-		walkBundle(&again, buffer[:size], each)
+		walkBundle(&again, b.input[:size], each)
 	}
 }
-
-var inputBuffers = sync.Pool{New: func() any { return new([MaxInputSize]byte) }}
 
 func walkBundle(r *Reader, input []byte, each func(i int64, input []byte)) {
 	clear(input)

@@ -71,7 +71,7 @@ func TestBundlesRoundTripWithinTheirLimit(t *testing.T) {
 				require.Equal(t, log.End(), next)
 			}
 			r, at := NewReader(bundle), from
-			ReadBundle(&r, size, func(i int64, got []byte) {
+			new(BundleReader).Read(&r, size, func(i int64, got []byte) {
 				if want, _ := log.Get(at); i != at || !bytes.Equal(want, got) {
 					t.Fatalf("input %d is %x, want %d: %x", i, got, at, want)
 				}
@@ -88,7 +88,7 @@ func FuzzReadBundle(f *testing.F) {
 	f.Add([]byte{5, 3, 0b101, 1, 9, 4, 7}, uint8(2))
 	f.Fuzz(func(t *testing.T, data []byte, size uint8) {
 		r, calls := NewReader(data), 0
-		ReadBundle(&r, int(size)%(MaxInputSize+1), func(int64, []byte) { calls++ })
+		new(BundleReader).Read(&r, int(size)%(MaxInputSize+1), func(int64, []byte) { calls++ })
 		if r.Err() != nil {
 			require.Zero(t, calls, "a malformed bundle must have no effect")
 		}
