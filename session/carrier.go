@@ -1,0 +1,138 @@
+package session
+
+import (
+	"fmt"
+	"net/netip"
+	"time"
+
+	"github.com/stepwire/stepwire/auth"
+	"github.com/stepwire/stepwire/udp"
+)
+
+// A Carrier supplies a path of unreliable datagrams, such as DTLS or WebRTC.
+// Our packets travel inside them, sealed as ever. Reliability stays here, and so
+// does the choice of path: a carrier that does not work is one whose probes go
+// unanswered, and the connection uses the WebSocket meanwhile.
+type Carrier interface {
+	// Path names the path.
+	Path() Path
+	// Open starts to carry one connection, under the rules of [CarrierConn].
+	Open(link *CarrierLink) (CarrierConn, error)
+}
+
+// A CarrierConn carries one connection. Its methods are called under the
+// connection's lock: they must not block, keep their arguments' memory, or call
+// the [CarrierLink] before they return.
+type CarrierConn interface {
+	// Send sends a datagram, or drops it.
+	Send(datagram []byte)
+	// Overhead returns the bytes that Send adds to a datagram, at most 128. If it
+	// uses the tunnel, they include [TunnelOverhead].
+	Overhead() int
+	// Tunneled handles what the other end gave to [CarrierLink.Tunnel].
+	Tunneled(packet []byte)
+	// Signal handles what the other end gave to [CarrierLink.Signal].
+	Signal(msg []byte)
+	// Rekey supplies a secret that only the two ends know, and the time, on the
+	// connection's clock, after which nothing derived from it may be used. It is
+	// called right after Open, and at each renewal; the server's call comes first.
+	Rekey(gen auth.Generation, secret auth.Secret, expires time.Time)
+	// Close starts to release everything.
+	Close()
+}
+
+// TunnelOverhead is the most that [CarrierLink.Tunnel] adds to a packet.
+const TunnelOverhead = maxSeal
+
+// A CarrierLink is a carrier's way into its connection. Its methods take the
+// connection's lock, keep no memory, and do nothing once it has ended.
+type CarrierLink struct{ p *Peer }
+
+// Side returns which end this is.
+func (l *CarrierLink) Side() auth.Side { return l.p.e.side }
+
+// Deliver hands over, and overwrites, a datagram that the other end sent.
+func (l *CarrierLink) Deliver(datagram []byte) {
+	p := l.p
+	h, ok := parseHeader(datagram)
+	if !ok || h.id != p.id || h.kind == kindTunnel || len(datagram) > maxDatagram {
+		p.e.counters.drop(dropMalformed)
+		return
+	}
+	p.group.Do(func(now time.Time) { p.receivePacket(now, h, datagram, address{}) })
+}
+
+// Tunnel sends one of the carrier's own packets from our UDP port, behind our
+// header. It roams with the connection, and is authenticated before the other
+// end's carrier sees it. One too large for a datagram is dropped.
+func (l *CarrierLink) Tunnel(packet []byte) {
+	p := l.p
+	p.group.Do(func(now time.Time) {
+		if p.keys.live(now) && len(packet) <= maxDatagram-TunnelOverhead {
+			buffer := p.group.turn.buffer()
+			p.sendTo(p.sealNext(now, kindTunnel, buffer, copy(buffer[maxHeader:], packet)), address{})
+		}
+	})
+}
+
+// Signal sends up to [MaxHello] bytes over the control channel, and reports
+// whether it could. A message is lost if the channel then breaks.
+func (l *CarrierLink) Signal(msg []byte) (sent bool) {
+	l.p.group.Do(func(time.Time) {
+		sent = len(msg) <= MaxHello && l.p.writeControl(append([]byte{byte(msgSignal)}, msg...))
+	})
+	return sent
+}
+
+func (p *Peer) openCarrier() (err error) {
+	if !p.want.needsCarrier() {
+		return nil
+	}
+	if p.carrier, err = p.e.opts.carrier(p.want).Open(&CarrierLink{p}); err != nil {
+		p.carrier = nil
+		return fmt.Errorf("opening the %s path: %w", p.want, err)
+	}
+	return nil
+}
+
+// A PortSharer is a [Carrier] whose protocol needs a server's UDP port for bare
+// datagrams of its own.
+type PortSharer interface {
+	Carrier
+	// SharePort is called once, as the server starts. The function write sends a
+	// datagram from the port, and is safe for concurrent use.
+	SharePort(addr netip.AddrPort, write func(udp.Packet)) (PortGuest, error)
+}
+
+// A PortGuest shares a server's UDP port. Its methods must not block.
+type PortGuest interface {
+	// Offer is shown each datagram that is not ours, and reports whether it took
+	// it. It must not keep the packet's memory.
+	Offer(packet udp.Packet) bool
+	// Close is called when the server has stopped.
+	Close()
+}
+
+func (e *Endpoint) invitePortGuests() error {
+	write := func(packet udp.Packet) { e.driver.WriteDatagrams([]udp.Packet{packet}) }
+	for _, carrier := range e.opts.Carriers {
+		if sharer, ok := carrier.(PortSharer); ok {
+			guest, err := sharer.SharePort(e.driver.Addr(), write)
+			if err != nil {
+				e.release()
+				return fmt.Errorf("session: starting the %s path: %w", carrier.Path(), err)
+			}
+			e.guests = append(e.guests, guest)
+		}
+	}
+	return nil
+}
+
+func (e *Endpoint) offerToGuests(packet udp.Packet) bool {
+	for _, guest := range e.guests {
+		if guest.Offer(packet) {
+			return true
+		}
+	}
+	return false
+}

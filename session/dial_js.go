@@ -1,0 +1,24 @@
+package session
+
+import (
+	"context"
+	"crypto/tls"
+	"net/netip"
+
+	"github.com/coder/websocket"
+)
+
+// autoPath returns what [Auto] means in a browser, which has no UDP.
+func autoPath(carriers []Carrier) Path {
+	if (&Options{Carriers: carriers}).carrier(WebRTC) != nil {
+		return WebRTC
+	}
+	return WebSocket
+}
+
+// dialWebSocket leaves TLS to the browser, which cannot pin a key and does not
+// reveal the server's address.
+func dialWebSocket(ctx context.Context, u URL, _ *tls.Config) (*websocket.Conn, []netip.AddrPort, error) {
+	conn, _, err := websocket.Dial(ctx, u.webSocket(), nil) //nolint:bodyclose // the library closes it
+	return conn, nil, err
+}

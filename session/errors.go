@@ -1,0 +1,101 @@
+package session
+
+import (
+	"errors"
+	"strings"
+	"unicode"
+
+	"github.com/stepwire/stepwire/ack"
+)
+
+// Errors that arise at this end.
+var (
+	// ErrBadURL is the cause of every error from [ParseURL].
+	ErrBadURL = errors.New("session: bad URL")
+	// ErrUnreachable means that TCP, TLS or the WebSocket failed before login.
+	// The error that wraps it also wraps the cause.
+	ErrUnreachable = errors.New("session: cannot reach the server")
+	// ErrFingerprint means that the server's key is not the one in the URL.
+	ErrFingerprint = errors.New("the server's key does not match the URL's fingerprint")
+	// ErrNoUDP means that login on the [UDP] path worked, but no datagram came back.
+	ErrNoUDP = errors.New("session: logged in, but UDP got no answer; open the UDP port, or use the auto path")
+	// ErrNotReady is returned by a send before [Conn.Ready].
+	ErrNotReady = errors.New("session: not logged in yet")
+	// ErrUndelivered means that a connection ended before the other end had
+	// confirmed every reliable message and the close.
+	ErrUndelivered = errors.New("session: closed before the other end confirmed everything")
+	// ErrBackPressure means that a message was not queued, because the other end
+	// has yet to take earlier ones. Send it again later.
+	ErrBackPressure = ack.ErrBackPressure
+	// ErrTooLarge means that a message is over the size limit.
+	ErrTooLarge = ack.ErrTooLarge
+)
+
+// A Code says why a login was refused or a connection ended. It crosses the
+// network, and matches with errors.Is at either end. An application may define
+// its own, of up to 64 bytes.
+type Code string //nolint:errname // as with syscall.Errno, the values are the errors
+
+// Error returns the code.
+func (c Code) Error() string { return string(c) }
+
+// The codes that this package uses.
+const (
+	ErrRefused     Code = "refused"            // the login hook said no
+	ErrBadKey      Code = "bad-key"            // the access key is wrong or missing
+	ErrVersion     Code = "no-common-version"  // one end needs a version or feature that the other lacks
+	ErrProtocol    Code = "wrong-protocol"     // the two ends differ in Options.Protocol
+	ErrUnknownPath Code = "unknown-path"       // the server lacks the path's carrier
+	ErrLimit       Code = "limit"              // a limit of the server was reached; the reason names it
+	ErrNoSession   Code = "no-session"         // the server does not have the connection to resume
+	ErrViolation   Code = "protocol-violation" // one end broke the wire protocol
+	ErrTimeout     Code = "timeout"            // an outage outlasted the resume window
+	ErrShutdown    Code = "shutdown"           // the server is stopping
+	ErrClosed      Code = "closed"             // an ordinary close; it also matches every ClosedError
+)
+
+// A RefusedError is a server's answer to a login that it will not accept.
+type RefusedError struct {
+	Code   Code   `json:"code"`
+	Reason string `json:"reason,omitempty"` // for people
+	Detail []byte `json:"detail,omitempty"` // for programs; at most [MaxHello] bytes
+}
+
+func (e *RefusedError) Error() string {
+	return "session: login refused: " + describe(e.Code, e.Reason)
+}
+
+// Unwrap returns the code.
+func (e *RefusedError) Unwrap() error { return e.Code }
+
+// A ClosedError says why a connection ended.
+type ClosedError struct {
+	Code   Code
+	Reason string // for people; cut to 256 bytes on the way
+	Remote bool   // the other end closed it
+}
+
+func (e *ClosedError) Error() string {
+	if e.Remote {
+		return "session: closed by the other end: " + describe(e.Code, e.Reason)
+	}
+	return "session: closed: " + describe(e.Code, e.Reason)
+}
+
+// Unwrap returns the code, and [ErrClosed].
+func (e *ClosedError) Unwrap() []error { return []error{e.Code, ErrClosed} }
+
+// describe words a code and reason, which may be a stranger's, so that they are
+// safe on a terminal and take one line of a log.
+func describe(code Code, reason string) string {
+	text := string(code)
+	if reason != "" {
+		text = reason + " (" + text + ")"
+	}
+	return strings.Map(func(r rune) rune {
+		if unicode.IsGraphic(r) {
+			return r
+		}
+		return unicode.ReplacementChar
+	}, text)
+}

@@ -1,0 +1,128 @@
+package session
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/stepwire/stepwire/ack"
+)
+
+// A Handler serves the connections of a [Group]. Its methods run under the
+// group's lock, on whichever goroutine had the event, so they must not block.
+// What they send is flushed after Wake.
+type Handler interface {
+	// Receive handles a message, which is valid only during the call.
+	Receive(now time.Time, p *Peer, channel uint8, msg []byte)
+	// Leave is the last call for a connection. It never comes from inside a
+	// method of Peer.
+	Leave(now time.Time, p *Peer, cause error)
+	// Wake is called after each batch of events, and at the time that it last
+	// returned, unless that was zero.
+	Wake(now time.Time) (next time.Time)
+}
+
+// A sink is a Handler that may keep a message, and with it the message's credit.
+type sink interface {
+	deliver(now time.Time, p *Peer, m ack.Message) (held bool)
+	Leave(now time.Time, p *Peer, cause error)
+	Wake(now time.Time) (next time.Time)
+}
+
+type handlerSink struct{ Handler }
+
+func (h handlerSink) deliver(now time.Time, p *Peer, m ack.Message) bool {
+	h.Receive(now, p, m.Channel, m.Data)
+	return false
+}
+
+// A Group is a set of connections under one lock, with one [Handler]: a room,
+// say. A message from one reaches the others with no goroutine, queue or
+// allocation in between. A Group is safe for concurrent use, but its methods
+// must not be called from its own handler.
+type Group struct {
+	e     *Endpoint
+	sink  sink
+	timer timer
+
+	mu        sync.Mutex
+	now       time.Time // never goes back, whichever goroutine read the clock first
+	turn      *turn     // of the goroutine that holds mu
+	unsettled bool
+	closed    *RefusedError
+	members   []*Peer
+	touched   []*Peer // may have something to send
+	departed  []*Peer // the sink has yet to hear of them
+}
+
+func newGroup(e *Endpoint, s sink) *Group {
+	g := &Group{e: e, sink: s}
+	g.timer.group = g
+	return g
+}
+
+// Do runs f under the group's lock, as if it were a method of the handler.
+func (g *Group) Do(f func(now time.Time)) { g.run(g.e.now(), f) }
+
+// Close closes every connection of the group, and refuses those that would join.
+func (g *Group) Close(code Code, reason string) {
+	g.Do(func(time.Time) {
+		g.closed = &RefusedError{Code: code, Reason: reason}
+		for _, p := range slices.Clone(g.members) {
+			p.Close(code, reason)
+		}
+	})
+}
+
+// run is a whole turn for one group.
+func (g *Group) run(now time.Time, f func(now time.Time)) {
+	t := g.e.begin()
+	defer t.finish(now)
+	now = g.enter(now, t)
+	defer g.exit()
+	f(now)
+	g.settle()
+}
+
+func (g *Group) enter(now time.Time, t *turn) time.Time {
+	g.mu.Lock()
+	g.turn, g.now = t, latest(g.now, now)
+	return g.now
+}
+
+func (g *Group) exit() {
+	g.turn = nil
+	g.mu.Unlock()
+}
+
+// settle lets the handler react to what has happened, and sends the result. It
+// goes round again only if a connection ended, which each does once.
+func (g *Group) settle() {
+	g.unsettled = false
+	var wake time.Time
+	for again := true; again; again = len(g.departed) > 0 {
+		for len(g.departed) > 0 {
+			p := g.departed[0]
+			g.departed = slices.Delete(g.departed, 0, 1)
+			g.sink.Leave(g.now, p, p.cause)
+		}
+		wake = g.sink.Wake(g.now)
+		for i := 0; i < len(g.touched); i++ {
+			g.touched[i].update(g.now)
+		}
+		clear(g.touched)
+		g.touched = g.touched[:0]
+	}
+	if g.closed != nil {
+		wake = time.Time{}
+	}
+	g.e.schedule(g.now, &g.timer, wake)
+}
+
+// dismiss takes a connection from the handler, if it ever had it.
+func (g *Group) dismiss(p *Peer) {
+	if i := slices.Index(g.members, p); i >= 0 {
+		g.members = slices.Delete(g.members, i, i+1)
+		g.departed = append(g.departed, p)
+	}
+}

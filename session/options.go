@@ -1,0 +1,222 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/stepwire/stepwire/ack"
+)
+
+// Fixed limits.
+const (
+	// MaxUnreliable is the size of the largest unreliable message, on every path.
+	MaxUnreliable = ack.MaxUnreliable
+	// MaxHello limits each of a login's hello, token, welcome and refusal detail.
+	MaxHello = 16 << 10
+
+	maxDatagram = 1200 // fits IPv6's smallest packet, with room for a tunnel
+	minDatagram = 548  // fits IPv4's smallest packet
+)
+
+// The values of options that are left zero.
+const (
+	DefaultResumeWindow     = 30 * time.Second
+	DefaultTimeout          = 10 * time.Second
+	DefaultKeyLifetime      = 180 * time.Second
+	DefaultMaxConns         = 10_000
+	DefaultLoginsPerMinute  = 1200
+	DefaultPacketsPerSecond = 50_000
+	DefaultBytesPerSecond   = 64 << 20
+)
+
+// Options are the settings that clients and servers have in common. The zero
+// value is a good default.
+type Options struct {
+	// Protocol names the application's protocol. The two ends must agree.
+	Protocol string
+	// Ordered lists the channels on which this end's reliable messages are
+	// delivered in the order sent. A gap holds back its own channel only.
+	Ordered []uint8
+	// Newest lists the channels on which an unreliable message from this end
+	// replaces any older one that has not been read.
+	Newest []uint8
+	// Redundancy caps or fixes the copies that are sent to hide loss. By default
+	// they follow the loss that is measured.
+	Redundancy ack.Redundancy
+	// UnreliableTTL is how long an unreliable message may wait to be sent. Zero
+	// means 200 ms.
+	UnreliableTTL time.Duration
+	// MaxMessage is the largest reliable message that this end accepts. Zero
+	// means 16 MiB.
+	MaxMessage int
+	// MaxDatagram is the largest UDP payload to use, from 548 to 1200, which is
+	// the default. The smaller of the two ends' values applies.
+	MaxDatagram int
+	// ResumeWindow is the longest outage that a connection survives. Zero means
+	// [DefaultResumeWindow].
+	ResumeWindow time.Duration
+	// Carriers supply the paths that are not built in.
+	Carriers []Carrier
+	// Network is the world to run in. Nil means real sockets and real time.
+	Network Network
+	// Logger hears of faults that no call can return. Nil means silence.
+	Logger *slog.Logger
+}
+
+// DialOptions configure a client.
+type DialOptions struct {
+	Options
+	// Path is the path to use in both directions.
+	Path Path
+	// Token and Hello are handed to the server's login hook.
+	Token string
+	Hello []byte
+	// TLS replaces the default settings, for example to trust another authority.
+	// A fingerprint in the URL overrides its way of verifying.
+	TLS *tls.Config
+	// Timeout limits the first login. Zero means [DefaultTimeout].
+	Timeout time.Duration
+}
+
+// ListenOptions configure a server. With the zero value, anybody may connect.
+type ListenOptions struct {
+	Options
+	// Key is the access key that the listener's URL carries. Unless there is a
+	// login hook to decide, clients must present it.
+	Key string
+	// Login admits a client, or refuses it with an error, best a [RefusedError].
+	// It may block until ctx ends, and is called from many goroutines.
+	Login func(ctx context.Context, r *Request) (Admission, error)
+	// KeyLifetime is how long a packet key lives, at least a second. It is
+	// replaced after two thirds of that. Zero means [DefaultKeyLifetime].
+	KeyLifetime time.Duration
+
+	// TLS holds the certificate. If nil, one is made, and the URL pins it.
+	TLS *tls.Config
+	// Plain turns TLS off, for a server behind a proxy that provides it.
+	Plain bool
+	// TrustProxy takes a client's address from the last entry of X-Forwarded-For.
+	TrustProxy bool
+	// UDPAddr is where to listen for UDP, if not at the TCP address.
+	UDPAddr string
+	// UDPPort is the port to which clients send UDP, if not the one in their URL.
+	UDPPort uint16
+	// Origins are path.Match patterns for the hosts of pages that may connect
+	// from a browser, besides the server's own.
+	Origins []string
+	// HTTP serves the requests that are not for the control channel.
+	HTTP http.Handler
+
+	// MaxConns limits connections. Zero means [DefaultMaxConns].
+	MaxConns int
+	// LoginsPerMinute limits logins from one IPv4 address or IPv6 /64. Zero
+	// means [DefaultLoginsPerMinute].
+	LoginsPerMinute int
+	// PacketsPerSecond and BytesPerSecond limit what one connection sends. Past
+	// them, datagrams are dropped and the WebSocket is read more slowly. Zero
+	// means [DefaultPacketsPerSecond] and [DefaultBytesPerSecond].
+	PacketsPerSecond, BytesPerSecond int
+}
+
+// A Request is a client's login.
+type Request struct {
+	Key   string // from the client's URL
+	Token string
+	Hello []byte
+	Addr  netip.AddrPort // of its control channel
+}
+
+// An Admission is the login hook's yes.
+type Admission struct {
+	// Identity names the client, to both ends.
+	Identity string
+	// Group takes the connection. If nil, [Listener.Accept] returns it.
+	Group *Group
+	// Join, if set, runs under the group's lock before the client is answered.
+	// It may send to p, return up to [MaxHello] bytes for [Conn.Welcome], or
+	// still refuse. The handler hears of p only if Join succeeds.
+	Join func(now time.Time, p *Peer) (welcome []byte, err error)
+}
+
+// complete checks the options and fills in their defaults.
+func (o *Options) complete() error {
+	o.MaxDatagram = cmp.Or(o.MaxDatagram, maxDatagram)
+	o.ResumeWindow = cmp.Or(o.ResumeWindow, DefaultResumeWindow)
+	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+	o.Ordered, o.Newest = slices.Clone(o.Ordered), slices.Clone(o.Newest)
+	if o.MaxDatagram < minDatagram || o.MaxDatagram > maxDatagram {
+		return fmt.Errorf("session: MaxDatagram is %d; it must be from %d to %d", o.MaxDatagram, minDatagram, maxDatagram)
+	}
+	return cmp.Or(
+		notNegative("MaxMessage", o.MaxMessage),
+		notNegative("ResumeWindow", o.ResumeWindow),
+		notNegative("UnreliableTTL", o.UnreliableTTL),
+	)
+}
+
+func (o *DialOptions) complete() error {
+	o.Timeout = cmp.Or(o.Timeout, DefaultTimeout)
+	o.Path = cmp.Or(o.Path, Auto)
+	if o.Network == nil {
+		o.Network = system{clientTLS: o.TLS}
+		if o.Path == Auto {
+			o.Path = autoPath(o.Carriers)
+		}
+	}
+	if o.Path.needsCarrier() && o.carrier(o.Path) == nil {
+		return fmt.Errorf("session: path %q needs its carrier in Options.Carriers: %w", o.Path, ErrUnknownPath)
+	}
+	if len(o.Hello) > MaxHello || len(o.Token) > MaxHello {
+		return fmt.Errorf("session: Hello and Token may have %d bytes each: %w", MaxHello, ErrTooLarge)
+	}
+	return cmp.Or(o.Options.complete(), notNegative("Timeout", o.Timeout))
+}
+
+func (o *ListenOptions) complete() error {
+	o.KeyLifetime = cmp.Or(o.KeyLifetime, DefaultKeyLifetime)
+	o.MaxConns = cmp.Or(o.MaxConns, DefaultMaxConns)
+	o.LoginsPerMinute = cmp.Or(o.LoginsPerMinute, DefaultLoginsPerMinute)
+	o.PacketsPerSecond = cmp.Or(o.PacketsPerSecond, DefaultPacketsPerSecond)
+	o.BytesPerSecond = cmp.Or(o.BytesPerSecond, DefaultBytesPerSecond)
+	if o.KeyLifetime < time.Second {
+		return fmt.Errorf("session: KeyLifetime is %v; it must be at least 1s", o.KeyLifetime)
+	}
+	if o.Plain && o.TLS != nil {
+		return errors.New("session: Plain and TLS are both set; choose one")
+	}
+	return cmp.Or(
+		o.Options.complete(),
+		notNegative("MaxConns", o.MaxConns),
+		notNegative("LoginsPerMinute", o.LoginsPerMinute),
+		notNegative("PacketsPerSecond", o.PacketsPerSecond),
+		notNegative("BytesPerSecond", o.BytesPerSecond),
+	)
+}
+
+func notNegative[T int | time.Duration](name string, value T) error {
+	if value < 0 {
+		return fmt.Errorf("session: %s is %v; it must not be negative", name, value)
+	}
+	return nil
+}
+
+func (o *Options) carrier(path Path) Carrier {
+	for _, c := range o.Carriers {
+		if c.Path() == path {
+			return c
+		}
+	}
+	return nil
+}
+
+func (o *Options) limits() ack.Limits {
+	return ack.Limits{MaxMessage: o.MaxMessage}.WithDefaults()
+}

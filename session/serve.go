@@ -1,0 +1,133 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/coder/websocket"
+	"golang.org/x/net/netutil"
+
+	"github.com/stepwire/stepwire/udp"
+)
+
+const (
+	bindAttempts   = 16 // to find a port number that is free for both TCP and UDP
+	maxHeaderBytes = 16 << 10
+)
+
+// serve binds a server's port, and starts to answer on it.
+func (d *sockets) serve(addr string, opts *ListenOptions) error {
+	listener, socket, err := bind(addr, opts.UDPAddr)
+	if err != nil {
+		return fmt.Errorf("session: %w", err)
+	}
+	d.addr = addrPort(listener.Addr())
+	if b := socket.Buffers(); b.Short {
+		opts.Logger.Warn("the UDP buffers are smaller than asked for; raise net.core.rmem_max and wmem_max for a busy server",
+			"read", b.Read, "write", b.Write)
+	}
+	if port := socket.Addr().Port(); opts.UDPPort == 0 && port != d.addr.Port() {
+		opts.UDPPort = port
+	}
+	d.adopt(socket, batchSize)
+
+	// A connection may have a second control channel while it resumes.
+	listener = netutil.LimitListener(listener, 2*min(opts.MaxConns, 1<<24)+maxWaiting)
+	if !opts.Plain {
+		listener = tls.NewListener(listener, http1Only(opts.TLS))
+	}
+	server := &http.Server{
+		Handler:        http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { d.serveHTTP(w, r, opts) }),
+		ReadTimeout:    loginTime,
+		IdleTimeout:    loginTime,
+		WriteTimeout:   2 * time.Minute,
+		MaxHeaderBytes: maxHeaderBytes,
+		ErrorLog:       slog.NewLogLogger(opts.Logger.Handler(), slog.LevelDebug),
+	}
+	d.spawn(func() {
+		defer context.AfterFunc(d.ctx, func() { server.Close() })()
+		if err := server.Serve(listener); d.ctx.Err() == nil {
+			opts.Logger.Error("the server no longer accepts TCP", "error", err)
+		}
+	})
+	return nil
+}
+
+func bind(addr, udpAddr string) (net.Listener, *udp.Socket, error) {
+	config := net.ListenConfig{Control: tuneTCP}
+	config.SetMultipathTCP(false) // which would ignore the tuning
+	for attempt := 1; ; attempt++ {
+		listener, err := config.Listen(context.Background(), "tcp", addr)
+		if err != nil {
+			return nil, nil, err
+		}
+		bound := addrPort(listener.Addr())
+		same := bound.String()
+		if bound.Addr().IsUnspecified() {
+			same = fmt.Sprintf(":%d", bound.Port())
+		}
+		socket, err := udp.Listen(cmp.Or(udpAddr, same), udp.Options{})
+		if err == nil {
+			return listener, socket, nil
+		}
+		listener.Close()
+		if udpAddr != "" || !strings.HasSuffix(addr, ":0") || attempt == bindAttempts {
+			return nil, nil, err
+		}
+	}
+}
+
+func addrPort(addr net.Addr) netip.AddrPort {
+	parsed, _ := netip.ParseAddrPort(addr.String()) // a TCP address always parses
+	return netip.AddrPortFrom(parsed.Addr().Unmap(), parsed.Port())
+}
+
+// http1Only keeps clients off HTTP/2, over which the WebSocket cannot be opened.
+func http1Only(config *tls.Config) *tls.Config {
+	config = config.Clone()
+	others := slices.DeleteFunc(slices.Clone(config.NextProtos), func(p string) bool { return p == "h2" || p == "http/1.1" })
+	config.NextProtos = append([]string{"http/1.1"}, others...)
+	return config
+}
+
+func (d *sockets) serveHTTP(w http.ResponseWriter, r *http.Request, opts *ListenOptions) {
+	if r.URL.Path != webSocketPath {
+		cmp.Or(opts.HTTP, http.NotFoundHandler()).ServeHTTP(w, r)
+		return
+	}
+	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{OriginPatterns: opts.Origins})
+	if err != nil {
+		opts.Logger.Debug("refused a WebSocket", "addr", r.RemoteAddr, "error", err)
+		return
+	}
+	addr := clientAddr(r, opts.TrustProxy)
+	started := d.spawn(func() {
+		pipe := newWebSocketPipe()
+		defer context.AfterFunc(d.ctx, pipe.Close)()
+		pipe.run(conn, d.e.Accept(pipe, addr))
+	})
+	if !started {
+		conn.CloseNow()
+	}
+}
+
+// clientAddr believes only the last forwarded address, which our own proxy
+// added. The client may have made up the others.
+func clientAddr(r *http.Request, trustProxy bool) netip.AddrPort {
+	if forwarded := strings.Join(r.Header.Values("X-Forwarded-For"), ","); trustProxy {
+		if addr, err := netip.ParseAddr(strings.TrimSpace(forwarded[strings.LastIndex(forwarded, ",")+1:])); err == nil {
+			return netip.AddrPortFrom(addr.Unmap(), 0)
+		}
+	}
+	addr, _ := netip.ParseAddrPort(r.RemoteAddr) // a TCP address always parses
+	return netip.AddrPortFrom(addr.Addr().Unmap(), addr.Port())
+}

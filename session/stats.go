@@ -1,0 +1,139 @@
+package session
+
+import (
+	"maps"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/stepwire/stepwire/ack"
+	"github.com/stepwire/stepwire/udp"
+)
+
+// Stats are the figures of one connection.
+type Stats struct {
+	// Round trip, jitter, loss each way, bytes and queue.
+	ack.Stats
+	// Path is the one in use: never [Auto], and [NoPath] during an outage.
+	Path Path
+	// Silence is the time since the other end was last heard. An idle connection
+	// hears it four times a second by datagram, or once a second by WebSocket.
+	Silence time.Duration
+	// Resumes counts the control channels that replaced a lost one.
+	Resumes int
+	// MaxDatagram is the size of the largest datagram now.
+	MaxDatagram int
+	// Unread counts unreliable messages shed because a [Conn] was not read.
+	Unread uint64
+}
+
+// Stats returns the connection's figures.
+func (p *Peer) Stats() Stats {
+	s := Stats{Path: p.path, Resumes: p.resumes, MaxDatagram: p.sizer.size()}
+	if p.ack == nil {
+		return s
+	}
+	s.Stats, s.Silence = p.ack.Stats(), p.group.now.Sub(p.heard)
+	if s.RTT == 0 { // no message has been sent on this route, but pings have
+		if s.RTT = p.prober.rtt; !p.prober.healthy && p.streamOpen() {
+			s.RTT = p.stream.window.rtt
+		}
+	}
+	if in, ok := p.group.sink.(*inbox); ok {
+		s.Unread = in.shed
+	}
+	return s
+}
+
+// ListenerStats are the figures of a server since it started.
+type ListenerStats struct {
+	// Conns counts the present connections by the path that they use.
+	Conns map[Path]int
+	// Logins and Resumes count those that succeeded.
+	Logins, Resumes uint64
+	// Refusals counts the others. Codes past the first 64 count as [ErrRefused].
+	Refusals map[Code]uint64
+	// Datagrams and their payload bytes, dropped ones included.
+	PacketsIn, PacketsOut, BytesIn, BytesOut uint64
+	Drops                                    Drops
+	// SocketErrors counts reads and writes that failed; serving went on.
+	SocketErrors uint64
+	// Buffers are the UDP socket's, as the system granted them.
+	Buffers udp.Buffers
+}
+
+// Drops counts the datagrams that were ignored, by reason.
+type Drops struct {
+	Malformed uint64 // empty, cut short or not ours
+	Oversized uint64
+	Unknown   uint64 // for no connection
+	Forged    uint64
+	Replayed  uint64 // duplicates made by the network count here too
+	Expired   uint64 // sealed with a key that is not live
+	Limited   uint64 // over the connection's rate limit
+}
+
+// Stats returns the server's figures. It visits every connection, so it must
+// not be called from a handler.
+func (l *Listener) Stats() ListenerStats {
+	c := &l.e.counters
+	s := ListenerStats{
+		Conns: map[Path]int{}, Logins: c.logins.Load(), Resumes: c.resumes.Load(),
+		PacketsIn: c.packetsIn.Load(), PacketsOut: c.packetsOut.Load(), BytesIn: c.bytesIn.Load(), BytesOut: c.bytesOut.Load(),
+		Drops: Drops{
+			Malformed: c.drops[dropMalformed].Load(), Oversized: c.drops[dropOversized].Load(),
+			Unknown: c.drops[dropUnknown].Load(), Forged: c.drops[dropForged].Load(),
+			Replayed: c.drops[dropReplayed].Load(), Expired: c.drops[dropExpired].Load(),
+			Limited: c.drops[dropLimited].Load(),
+		},
+	}
+	l.e.everyPeer(func(p *Peer) { s.Conns[p.path]++ })
+	if d, ok := l.e.driver.(*sockets); ok {
+		socket := d.socket.Load()
+		errs := socket.Stats()
+		s.SocketErrors, s.Buffers = errs.ReadErrors+errs.WriteErrors, socket.Buffers()
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	s.Refusals = maps.Clone(c.refusals)
+	return s
+}
+
+type dropReason uint8
+
+const (
+	dropMalformed dropReason = iota
+	dropOversized
+	dropUnknown
+	dropForged
+	dropReplayed
+	dropExpired
+	dropLimited
+	dropReasons
+)
+
+const maxRefusalCodes = 64
+
+// counters are an endpoint's. They are safe for concurrent use.
+type counters struct {
+	packetsIn, packetsOut, bytesIn, bytesOut atomic.Uint64
+	logins, resumes                          atomic.Uint64
+	drops                                    [dropReasons]atomic.Uint64
+
+	mu       sync.Mutex
+	refusals map[Code]uint64
+}
+
+func (c *counters) drop(reason dropReason) { c.drops[reason].Add(1) }
+
+func (c *counters) refused(code Code) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.refusals == nil {
+		c.refusals = map[Code]uint64{}
+	}
+	if c.refusals[code] == 0 && len(c.refusals) >= maxRefusalCodes {
+		code = ErrRefused
+	}
+	c.refusals[code]++
+}
