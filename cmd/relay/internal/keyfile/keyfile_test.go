@@ -80,9 +80,10 @@ func TestAWatchedValueFollowsGoodChangesAndOutlivesBadOnes(t *testing.T) {
 		w, err := Watch([]string{path}, func() (string, error) { return Line(path) })
 		require.NoError(t, err)
 		var logs bytes.Buffer
+		var changes []string
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
-		go w.Run(ctx, slog.New(slog.NewTextHandler(&logs, nil)))
+		go w.Run(ctx, slog.New(slog.NewTextHandler(&logs, nil)), func(line string) { changes = append(changes, line) })
 
 		for _, step := range []struct{ text, want string }{{"two", "two"}, {"", "two"}, {"six", "six"}} {
 			require.NoError(t, os.WriteFile(path, []byte(step.text), 0o600))
@@ -90,6 +91,7 @@ func TestAWatchedValueFollowsGoodChangesAndOutlivesBadOnes(t *testing.T) {
 			synctest.Wait()
 			assert.Equal(t, step.want, w.Get())
 		}
+		assert.Equal(t, []string{"two", "six"}, changes)
 		assert.Equal(t, 1, strings.Count(logs.String(), "is empty"))
 	})
 }

@@ -37,9 +37,10 @@ func Watch[T any](paths []string, load func() (T, error)) (*Watched[T], error) {
 // Get returns the last value that loaded without an error.
 func (w *Watched[T]) Get() T { return *w.value.Load() }
 
-// Run loads the value again after each change to the files, until ctx ends.
-// A change that does not load is logged once, and the old value stays.
-func (w *Watched[T]) Run(ctx context.Context, log *slog.Logger) {
+// Run loads the value again after each change to the files, and passes it to
+// changed, until ctx ends. A change that does not load is logged once, and the
+// old value stays.
+func (w *Watched[T]) Run(ctx context.Context, log *slog.Logger, changed func(T)) {
 	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
 	for {
@@ -59,6 +60,7 @@ func (w *Watched[T]) Run(ctx context.Context, log *slog.Logger) {
 			continue
 		}
 		w.value.Store(&value)
+		changed(value)
 		log.Info("reloaded", "files", w.paths)
 	}
 }

@@ -10,14 +10,13 @@ import (
 	"log/slog"
 	"time"
 
+	"golang.org/x/crypto/acme"
+
 	"github.com/stepwire/stepwire/cmd/relay/internal/address"
+	"github.com/stepwire/stepwire/session"
 )
 
-// Default ports.
-const (
-	Port      = 7777
-	AdminPort = 7778
-)
+const adminPort = session.DefaultPort + 1
 
 // State is the flag that every command with keys shares.
 type State struct {
@@ -72,13 +71,13 @@ type Cluster struct {
 // Limits bound what players can take. Zero values leave the library's defaults.
 type Limits struct {
 	MaxRooms         Count `placeholder:"N" help:"Rooms on this relay. Default: 10000."`
-	MaxConnections   Count `placeholder:"N" help:"Connections to this relay."`
+	MaxConnections   Count `placeholder:"N" help:"Connections to this relay. Default: 10000."`
 	MaxSpectators    Count `placeholder:"N" help:"Spectators in a room. Default: 256."`
-	MaxSnapshot      Size  `placeholder:"SIZE" help:"A game's saved state. Default: 16MiB."`
-	LoginsPerMinute  Count `placeholder:"N" help:"Logins from one address."`
-	PacketsPerSecond Count `placeholder:"N" help:"Packets from one connection."`
-	BytesPerSecond   Size  `placeholder:"SIZE" help:"Bytes from one connection."`
-	EmptyRoom        Span  `placeholder:"TIME" help:"Keep a room this long with nobody connected. Default: 2m."`
+	MaxSnapshot      Size  `placeholder:"SIZE" help:"A game's saved state. Default: 32MiB."`
+	LoginsPerMinute  Count `placeholder:"N" help:"Logins from one address. Default: 1200."`
+	PacketsPerSecond Count `placeholder:"N" help:"Packets from one connection. Default: 50000."`
+	BytesPerSecond   Size  `placeholder:"SIZE" help:"Bytes from one connection. Default: 64MiB."`
+	SeatHold         Span  `placeholder:"TIME" help:"Keep a lost player's seat, and so their room, this long. Default: 2m."`
 	IdleRoom         Span  `placeholder:"TIME" help:"Close a room in which nothing has happened for this long. Default: 1h."`
 }
 
@@ -97,10 +96,10 @@ func (s *Serve) Validate() error {
 		return err
 	}
 	if !s.Listen.Given {
-		s.Listen.Port = Port
+		s.Listen.Port = session.DefaultPort
 	}
 	if !s.Admin.Given {
-		s.Admin.HostPort = address.HostPort{Host: "127.0.0.1", Port: AdminPort}
+		s.Admin.HostPort = address.HostPort{Host: "127.0.0.1", Port: adminPort}
 	}
 	s.KeyFile = cmp.Or(s.KeyFile, s.CertFile)
 	if s.BehindProxy {
@@ -119,11 +118,11 @@ func (s *Serve) check() error {
 	}
 	var (
 		cert  = setting{"tls-cert", s.CertFile != ""}
-		acme  = setting{"acme", s.ACME != ""}
+		issue = setting{"acme", s.ACME != ""}
 		proxy = setting{"behind-proxy", s.BehindProxy}
 	)
 	for _, pair := range [][2]setting{
-		{cert, acme}, {cert, proxy}, {acme, proxy},
+		{cert, issue}, {cert, proxy}, {issue, proxy},
 		{{"redis", s.Redis != ""}, {"redis-file", s.RedisFile != ""}},
 	} {
 		if pair[0].given && pair[1].given {
@@ -132,10 +131,10 @@ func (s *Serve) check() error {
 	}
 	for _, pair := range [][2]setting{
 		{{"tls-key", s.KeyFile != ""}, cert},
-		{{"acme-email", s.ACMEEmail != ""}, acme},
-		{{"acme-http", s.ACMEHTTP.Given}, acme},
-		{{"acme-directory", s.ACMEDirectory != ""}, acme},
-		{{"acme-ca", s.ACMERoots != ""}, acme},
+		{{"acme-email", s.ACMEEmail != ""}, issue},
+		{{"acme-http", s.ACMEHTTP.Given}, issue},
+		{{"acme-directory", s.ACMEDirectory != ""}, issue},
+		{{"acme-ca", s.ACMERoots != ""}, issue},
 		{proxy, {"public", s.Public.Host != ""}},
 	} {
 		if pair[0].given && !pair[1].given {
@@ -164,6 +163,7 @@ func (s *Serve) acmeDefaults() error {
 	if s.Public.Host != string(s.ACME) {
 		return fmt.Errorf("%s is %s, but %s gets a certificate for %s only", Name("public"), s.Public.Host, Name("acme"), s.ACME)
 	}
+	s.ACMEDirectory = cmp.Or(s.ACMEDirectory, acme.LetsEncryptURL)
 	if !s.ACMEHTTP.Given {
 		s.ACMEHTTP.HostPort = address.HostPort{Host: s.Listen.Host, Port: 80}
 		s.ACMEHTTP.Off = s.ACMEHTTP.Off || cmp.Or(s.Public.Port, s.Listen.Port) == 443
