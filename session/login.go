@@ -66,7 +66,7 @@ func (l *Listener) logIn(ctx context.Context, now time.Time, c *Control, body []
 	if err := l.negotiate(&h); err != nil {
 		return err
 	}
-	admission, err := l.opts.Login(ctx, &Request{Key: h.Key, Token: h.Token, Hello: h.Data, Addr: c.addrs[0]})
+	admission, err := l.opts.Login(ctx, &Request{Key: h.Key, Token: h.Token, Hello: h.Data, Addr: c.addrs[0], Listener: l})
 	if err != nil {
 		return err
 	}

@@ -132,6 +132,9 @@ type Request struct {
 	Token string
 	Hello []byte
 	Addr  netip.AddrPort // of its control channel
+	// Listener is the one that was reached, for making a group. A login may come
+	// before Listen has returned it.
+	Listener *Listener
 }
 
 // An Admission is the login hook's yes.

@@ -71,7 +71,8 @@ func ParseURL(s string) (URL, error) {
 
 func parseHost(s string) (string, error) {
 	parsed, err := url.Parse("//" + s)
-	if err != nil || parsed.Host != s || parsed.Hostname() == "" {
+	bareIPv6 := !strings.HasPrefix(s, "[") && strings.Count(s, ":") > 1
+	if err != nil || parsed.Host != s || parsed.Hostname() == "" || bareIPv6 {
 		return "", errors.New("it needs a host, as in example.com:7777 or [::1]:7777")
 	}
 	port := uint64(DefaultPort)

@@ -3,6 +3,7 @@ package session_test
 import (
 	"context"
 	"encoding/binary"
+	"fmt"
 	"net/netip"
 	"testing"
 	"time"
@@ -30,6 +31,7 @@ type world struct {
 	t        testing.TB
 	host     *netsim.Host
 	listener *session.Listener
+	clients  int
 }
 
 func newWorld(t testing.TB, seed uint64, opts session.ListenOptions, addrs ...netip.Addr) *world {
@@ -43,7 +45,8 @@ func newWorld(t testing.TB, seed uint64, opts session.ListenOptions, addrs ...ne
 }
 
 func (w *world) newHost(profile string, addrs ...netip.Addr) *netsim.Host {
-	host := w.NewHost("client", addrs...)
+	w.clients++
+	host := w.NewHost(fmt.Sprint("client", w.clients), addrs...)
 	host.SetProfile(netsim.MustProfile(profile))
 	return host
 }

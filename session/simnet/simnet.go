@@ -23,11 +23,14 @@ import (
 
 // On returns the network of a program on host. Like the host, it is not safe
 // for concurrent use. A URL may name another host by its name or address.
-func On(host *netsim.Host) session.Network { return network{host} }
+func On(host *netsim.Host) session.Network { return network{host: host} }
 
-type network struct{ host *netsim.Host }
+type network struct {
+	host *netsim.Host
+	skew time.Duration // how far the program's clock is ahead of the simulation's
+}
 
-func (n network) Now() time.Time  { return n.host.Network().Now() }
+func (n network) Now() time.Time  { return n.host.Network().Now().Add(n.skew) }
 func (n network) Rand() io.Reader { return n.host.Rand() }
 
 func (n network) AfterFunc(d time.Duration, f func()) func() bool {
@@ -94,7 +97,7 @@ func (d *driver) receive(datagram netsim.Datagram) {
 }
 
 func (d *driver) Addr() netip.AddrPort { return netip.AddrPortFrom(d.host.Addr(), d.socket.Port()) }
-func (d *driver) WakeAt(t time.Time)   { d.timer.ResetAt(t) }
+func (d *driver) WakeAt(t time.Time)   { d.timer.ResetAt(t.Add(-d.skew)) }
 func (d *driver) Wait()                {}
 
 func (d *driver) WriteDatagrams(packets []udp.Packet) {

@@ -1,0 +1,185 @@
+package session
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"math/rand/v2"
+	"net/netip"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/stepwire/stepwire/udp"
+)
+
+// A wiredEnd is a Network, Driver and Pipe that hands everything straight to the
+// other end, and that allocates nothing for a datagram. It shows the core alone.
+type wiredEnd struct {
+	now     *time.Time
+	rand    io.Reader
+	addr    netip.AddrPort
+	e       *Endpoint
+	control *Control
+
+	packets  []udp.Packet
+	queued   int
+	messages [][]byte
+}
+
+func (w *wiredEnd) Now() time.Time                              { return *w.now }
+func (w *wiredEnd) Rand() io.Reader                             { return w.rand }
+func (w *wiredEnd) AfterFunc(time.Duration, func()) func() bool { return func() bool { return true } }
+func (w *wiredEnd) Open(e *Endpoint, _ string) (Driver, error)  { w.e = e; return w, nil }
+func (w *wiredEnd) Addr() netip.AddrPort                        { return w.addr }
+func (w *wiredEnd) Dial(_ URL, c *Control) Pipe                 { w.control = c; return w }
+func (w *wiredEnd) Write(msg []byte)                            { w.messages = append(w.messages, bytes.Clone(msg)) }
+func (w *wiredEnd) WakeAt(time.Time)                            {}
+func (w *wiredEnd) Reopen()                                     {}
+func (w *wiredEnd) Close()                                      {}
+func (w *wiredEnd) Abort()                                      {}
+func (w *wiredEnd) Wait()                                       {}
+
+func (w *wiredEnd) WriteDatagrams(packets []udp.Packet) {
+	for _, p := range packets[:min(len(packets), len(w.packets)-w.queued)] {
+		w.packets[w.queued] = udp.Packet{Data: append(w.packets[w.queued].Data[:0], p.Data...), Remote: w.addr}
+		w.queued++
+	}
+}
+
+func (w *wiredEnd) deliverTo(other *wiredEnd) {
+	for ; len(w.messages) > 0; w.messages = w.messages[1:] {
+		other.control.Receive(*w.now, w.messages[0])
+	}
+	other.e.Receive(*w.now, w.packets[:w.queued])
+	w.queued = 0
+}
+
+// A wiredPair is a client, and a server that echoes from a handler.
+type wiredPair struct {
+	now            time.Time
+	client, server *wiredEnd
+	conn           *Conn
+}
+
+func (*wiredPair) Receive(_ time.Time, p *Peer, channel uint8, msg []byte) { _ = p.Send(channel, msg) }
+func (*wiredPair) Leave(time.Time, *Peer, error)                           {}
+func (*wiredPair) Wake(time.Time) time.Time                                { return time.Time{} }
+
+// newWiredPair returns a pair whose client has queued its hello.
+func newWiredPair(t testing.TB) *wiredPair {
+	w := &wiredPair{now: time.Unix(1000, 0)}
+	end := func(addr string) *wiredEnd {
+		return &wiredEnd{now: &w.now, rand: rand.NewChaCha8([32]byte{}), addr: netip.MustParseAddrPort(addr), packets: udp.NewBatch(64, maxDatagram)}
+	}
+	w.client, w.server = end("192.0.2.1:1"), end("192.0.2.2:2")
+	listener, err := Listen("", ListenOptions{
+		Options: Options{Network: w.server},
+		Login: func(_ context.Context, r *Request) (Admission, error) {
+			return Admission{Group: r.Listener.NewGroup(w)}, nil
+		},
+	})
+	require.NoError(t, err)
+	w.conn, err = Connect(listener.URL().String(), DialOptions{Options: Options{Network: w.client}})
+	require.NoError(t, err)
+	w.client.control.Connected([]netip.AddrPort{w.server.addr})
+	w.server.control = w.server.e.Accept(w.server, w.client.addr)
+	return w
+}
+
+func (w *wiredPair) step(d time.Duration) {
+	w.now = w.now.Add(d)
+	w.client.deliverTo(w.server)
+	w.server.e.Advance(w.now)
+	w.server.deliverTo(w.client)
+	w.client.e.Advance(w.now)
+}
+
+func (w *wiredPair) settle() *wiredPair {
+	for range 5 {
+		w.step(time.Millisecond)
+	}
+	return w
+}
+
+// echo sends one message there and back.
+func (w *wiredPair) echo(msg []byte) (ok bool) {
+	if w.conn.Send(0, msg) != nil {
+		return false
+	}
+	w.conn.Flush()
+	w.step(time.Millisecond)
+	return w.conn.Poll(func(_ uint8, back []byte) { ok = bytes.Equal(msg, back) }) == nil && ok
+}
+
+func TestASteadyPacketAllocatesNothing(t *testing.T) {
+	w, msg := newWiredPair(t).settle(), make([]byte, 16)
+	echoes := 0
+	// One run warms up and one is counted, both between two pings of the control channel.
+	allocations := testing.AllocsPerRun(1, func() {
+		for range 400 {
+			if w.echo(msg) {
+				echoes++
+			}
+		}
+	})
+	require.Equal(t, 800, echoes)
+	require.Equal(t, UDP, w.conn.Stats().Path)
+	require.Zero(t, allocations)
+}
+
+// BenchmarkEcho costs four messages: one sent and one received at each end.
+func BenchmarkEcho(b *testing.B) {
+	w, msg := newWiredPair(b).settle(), make([]byte, 16)
+	b.ReportAllocs()
+	for b.Loop() {
+		if !w.echo(msg) {
+			b.Fatal("no echo")
+		}
+	}
+}
+
+// FuzzControl gives each end two messages from the other, before or after login.
+func FuzzControl(f *testing.F) {
+	w := newWiredPair(f)
+	hello := w.client.messages[0]
+	w.client.deliverTo(w.server)
+	for _, seed := range [][]byte{
+		hello, w.server.messages[0], {0, 0, 0, 0, 0, 1}, {1, 0, 1, 0, 0}, []byte("\x07\x00\x01ab"), []byte("\x08s"),
+		encode(msgResume, resume{Attempt: 1}), encode(msgKey, keyGrant{Generation: 1, LifetimeMS: 1}), encode(msgRefuse, RefusedError{}),
+	} {
+		f.Add(seed, seed, true)
+		f.Add(seed, []byte{0, 0, 0, 0, 0}, false)
+	}
+	f.Fuzz(func(t *testing.T, first, second []byte, loggedIn bool) {
+		w := newWiredPair(t)
+		if loggedIn {
+			w.settle()
+		}
+		w.client.messages, w.server.messages = [][]byte{first, second}, [][]byte{first, second}
+		w.settle().echo(first)
+		w.step(time.Hour)
+		w.step(time.Hour)
+		require.Error(t, w.conn.Err(), "an outage ends it, whatever it was told")
+	})
+}
+
+// FuzzPacket gives the server a datagram as it is, and sealed by the client.
+func FuzzPacket(f *testing.F) {
+	for typ := range probeClose + 2 {
+		f.Add(uint8(kindProbe), []byte{byte(typ), 0, 1, 2, 3, 4, 5, 6, 7})
+	}
+	f.Add(uint8(kindData), []byte{0x80, 0, 0, 0})
+	f.Fuzz(func(t *testing.T, k uint8, data []byte) {
+		w := newWiredPair(t).settle()
+		w.client.WriteDatagrams([]udp.Packet{{Data: data}})
+		require.True(t, w.echo([]byte("unharmed")))
+
+		buffer := make([]byte, maxDatagram)
+		h := header{kind: kind(k % 2), number: 1000, numberSize: 2}
+		packet := w.conn.p.seal(w.now, h, buffer, copy(buffer[maxHeader:][:maxDatagram-maxSeal], data))
+		w.client.WriteDatagrams([]udp.Packet{{Data: packet}})
+		w.settle()
+	})
+}
