@@ -1,0 +1,111 @@
+// Package latency measures how long reliable messages take to cross impaired links, and what they
+// cost in bytes. Start with [Run].
+package latency
+
+import (
+	"context"
+	"time"
+
+	"github.com/stepwire/stepwire/cmd/bench/internal/report"
+	"github.com/stepwire/stepwire/cmd/bench/internal/rig"
+	"github.com/stepwire/stepwire/cmd/bench/internal/stats"
+	"github.com/stepwire/stepwire/cmd/bench/internal/transport"
+	"github.com/stepwire/stepwire/cmd/internal/cli"
+	"github.com/stepwire/stepwire/udp/netsim"
+)
+
+// Config says what to measure: each transport over each of the plan's links.
+type Config struct {
+	rig.Plan
+	Transports []transport.Name
+	Clients    int           // connections in a cell; a trace has one, since each would meet the same gaps
+	Size       int           // bytes in a message
+	Rate       int           // messages a second, each way
+	Patience   time.Duration // how long after the run a message may still arrive
+}
+
+// A Result is one transport over one link. Times are one-way, and cover both directions.
+type Result struct {
+	rig.LinkResult
+	Transport transport.Name `json:"transport"`
+	BaseMs    float64        `json:"base_ms"` // the link's own mean delay
+	P50Ms     float64        `json:"p50_ms"`
+	P99Ms     float64        `json:"p99_ms"`
+	P999Ms    float64        `json:"p999_ms"`
+	MaxMs     float64        `json:"max_ms"`
+
+	Messages    int `json:"messages"`
+	Undelivered int `json:"undelivered"`
+	// An undelivered message counts with the time for which it was awaited, so any figure from this
+	// one up is only a lower bound.
+	AtLeastFromMs float64 `json:"at_least_from_ms,omitempty"`
+
+	SenderLateP99Ms float64 `json:"sender_late_p99_ms"`
+
+	tail []stats.TailPoint
+}
+
+// Benchmark implements [report.Result].
+func (Result) Benchmark() string { return "latency" }
+
+// Run measures every cell.
+func Run(ctx context.Context, con *cli.Console, cfg Config) (report.Section, error) {
+	var tasks []rig.Task[Result]
+	for _, profile := range cfg.Links {
+		for _, name := range cfg.Transports {
+			tasks = append(tasks, cfg.task(profile, name))
+		}
+	}
+	results, err := rig.RunAll(ctx, con, "latency", cfg.Parallel, tasks)
+	if err != nil {
+		return report.Section{}, err
+	}
+	return cfg.section(results), nil
+}
+
+func (cfg Config) task(profile netsim.Profile, name transport.Name) rig.Task[Result] {
+	cell := cfg.Cell(profile, cfg.Clients)
+	if profile.Trace != nil {
+		cell.Clients = 1
+	}
+	run := func(ctx context.Context) (Result, error) {
+		outcome, err := Experiment.Run(ctx, cell, spec{name, cfg.Size, cfg.Rate, cfg.Patience})
+		if err != nil {
+			return Result{}, err
+		}
+		r := summarise(outcome.Server, outcome.Clients)
+		r.LinkResult, r.Transport, r.BaseMs = cell.Result(outcome.Link), name, stats.Ms(profile.Delay)
+		return r, nil
+	}
+	return rig.Task[Result]{Label: cellName(cell.Link, name), Cell: cell, Run: run}
+}
+
+func cellName(link string, name transport.Name) string {
+	return string(name) + " on " + rig.LinkTitle(link)
+}
+
+// summarise joins each side's record of what it sent with the other's of what arrived.
+func summarise(server, clients logbook) Result {
+	var r Result
+	var samples []time.Duration
+	shortestWait := never
+	for _, way := range []struct{ from, to logbook }{{server, clients}, {clients, server}} {
+		for i, sent := range way.from.Sent {
+			arrived := way.to.Arrived[i]
+			if arrived == never {
+				arrived = way.to.Closed
+				shortestWait = min(shortestWait, arrived-sent)
+				r.Undelivered++
+			}
+			samples = append(samples, arrived-sent)
+		}
+	}
+	if r.Undelivered > 0 {
+		r.AtLeastFromMs = stats.Ms(shortestWait)
+	}
+	d := stats.NewDistribution(samples)
+	r.Messages, r.tail = len(d), d.Tail()
+	r.P50Ms, r.P99Ms, r.P999Ms, r.MaxMs = d.Ms(0.5), d.Ms(0.99), d.Ms(0.999), d.Ms(1)
+	r.SenderLateP99Ms = stats.NewDistribution(append(server.Late, clients.Late...)).Ms(0.99)
+	return r
+}

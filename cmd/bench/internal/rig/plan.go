@@ -1,0 +1,113 @@
+package rig
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/stepwire/stepwire/cmd/bench/internal/link"
+	"github.com/stepwire/stepwire/cmd/bench/internal/stats"
+	"github.com/stepwire/stepwire/udp/netsim"
+)
+
+// DefaultDuration is how long a cell measures for, unless its link is a trace.
+const DefaultDuration = 20 * time.Second
+
+// A Plan is what the benchmarks that run over impaired links have in common.
+type Plan struct {
+	Links    []netsim.Profile
+	Shaper   link.Shaper
+	Seed     uint64
+	Warmup   time.Duration
+	Duration time.Duration // zero means DefaultDuration, or the whole of a trace
+	Parallel int           // the most clients to run at once, over all cells
+}
+
+// Cell returns the cell for one of the plan's links. Every cell has the same seed, so each
+// transport meets the same outages.
+func (p Plan) Cell(profile netsim.Profile, clients int) Cell {
+	duration := DefaultDuration
+	if profile.Trace != nil {
+		duration = profile.Trace.Duration()
+	}
+	return Cell{
+		Link: profile.String(), Shaper: p.Shaper, Seed: p.Seed, Clients: clients,
+		Warmup: p.Warmup, Duration: cmp.Or(p.Duration, duration),
+	}
+}
+
+// LinkTitle shortens a profile's text for a heading, by leaving out the folder of its trace.
+func LinkTitle(profile string) string {
+	settings := strings.Split(profile, ",")
+	for i, setting := range settings {
+		if prefix, ok := strings.CutPrefix(setting, "trace="); ok {
+			settings[i] = "trace=" + filepath.Base(prefix)
+		}
+	}
+	return strings.Join(settings, ",")
+}
+
+// LinkResult is the part of a result that every benchmark over an impaired link has. Traffic is in
+// IP packets, for one client, counted before loss; without a prefix it is towards the client.
+type LinkResult struct {
+	Link          string      `json:"link"`
+	Shaper        link.Shaper `json:"shaper"`
+	Clients       int         `json:"clients"`
+	WarmupS       float64     `json:"warmup_s"`
+	DurationS     float64     `json:"duration_s"`
+	BytesPerS     float64     `json:"bytes_per_s"`
+	PacketsPerS   float64     `json:"packets_per_s"`
+	UpBytesPerS   float64     `json:"up_bytes_per_s"`
+	UpPacketsPerS float64     `json:"up_packets_per_s"`
+	QueueP99Ms    float64     `json:"queue_p99_ms"`     // at the bottleneck
+	LateP99Ms     float64     `json:"link_late_p99_ms"` // the TUN shaper's own error
+	LateP999Ms    float64     `json:"link_late_p999_ms"`
+}
+
+// Result sums up what the cell's link saw.
+func (c Cell) Result(s link.Stats) LinkResult {
+	rate := func(count uint64) float64 { return float64(count) / float64(c.Clients) / c.Duration.Seconds() }
+	return LinkResult{
+		Link: c.Link, Shaper: s.Shaper, Clients: c.Clients,
+		WarmupS: c.Warmup.Seconds(), DurationS: c.Duration.Seconds(),
+		BytesPerS: rate(s.Down.Bytes), PacketsPerS: rate(s.Down.Packets),
+		UpBytesPerS: rate(s.Up.Bytes), UpPacketsPerS: rate(s.Up.Packets),
+		QueueP99Ms: s.Queued.Ms(0.99), LateP99Ms: s.Late.Ms(0.99), LateP999Ms: s.Late.Ms(0.999),
+	}
+}
+
+// Title is a heading for the results over one link.
+func (r LinkResult) Title() string {
+	shaper := "netem"
+	if r.Shaper == link.TUN {
+		shaper = "TUN devices"
+	}
+	return fmt.Sprintf("%s, for %.4g s, shaped by %s", LinkTitle(r.Link), r.DurationS, shaper)
+}
+
+// Lateness collects the cells in which the machine, not the link's profile, may have set the figures.
+type Lateness struct {
+	cells   []string
+	worstMs float64
+}
+
+// A machine is on time if what it does is no later than this at the 99th percentile.
+const tolerance = 3 * time.Millisecond
+
+// Add notes how late something in a cell ran at the 99th percentile.
+func (l *Lateness) Add(cell string, p99Ms float64) {
+	if p99Ms > stats.Ms(tolerance) {
+		l.cells, l.worstMs = append(l.cells, cell), max(l.worstMs, p99Ms)
+	}
+}
+
+// Warnings returns a warning if what was added, named by what, ran late.
+func (l *Lateness) Warnings(what string) []string {
+	if len(l.cells) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s ran late, by up to %.1f ms at p99, in: %s. The machine was too busy, "+
+		"so those figures are too high: stop other work, or lower --parallel.", what, l.worstMs, strings.Join(l.cells, "; "))}
+}

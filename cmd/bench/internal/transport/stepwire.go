@@ -1,0 +1,177 @@
+package transport
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"net/netip"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/stepwire/stepwire/session"
+)
+
+// stepwire is package session on one of its paths. The server's connections share a group.
+type stepwire struct{ name Name }
+
+const channel = 10 // the first that is an application's own
+
+// Options returns what both ends need for the path that n names: the defaults, and its carrier.
+func (n Name) Options() session.Options {
+	return session.Options{}
+}
+
+// ListenOptions lifts the limit on logins as well, since all clients may come from one address.
+func (n Name) ListenOptions() session.ListenOptions {
+	return session.ListenOptions{Options: n.Options(), LoginsPerMinute: math.MaxInt32}
+}
+
+// DialOptions asks for the path that n names.
+func (n Name) DialOptions() session.DialOptions {
+	return session.DialOptions{Options: n.Options(), Path: session.Path(n), Timeout: patience}
+}
+
+const (
+	patience = time.Minute
+	retry    = time.Millisecond
+)
+
+// AwaitPath waits until inUse reports the path that n names, which for Default is UDP. A connection
+// starts on its WebSocket, and must not be measured there under another name.
+func (n Name) AwaitPath(inUse func() session.Path) error {
+	want := session.Path(n)
+	if n == Default {
+		want = session.UDP
+	}
+	for began := time.Now(); inUse() != want; time.Sleep(10 * retry) {
+		if time.Since(began) > patience {
+			return fmt.Errorf("the connection is still on %s after %v, not %s", inUse(), patience, want)
+		}
+	}
+	return nil
+}
+
+// InviteTo makes an invite from the URL of a listener or a relay.
+func InviteTo(u session.URL) Invite {
+	return Invite{netip.MustParseAddrPort(u.Host).Port(), []byte(u.String())}
+}
+
+// URL returns the URL that InviteTo was given, with host as its host.
+func (i Invite) URL(host netip.Addr) (string, error) {
+	u, err := session.ParseURL(string(i.Credential))
+	u.Host = netip.AddrPortFrom(host, i.Port).String()
+	return u.String(), err
+}
+
+func (t stepwire) Listen(ctx context.Context, host netip.Addr, handle Handler) (Server, error) {
+	s := &groupServer{handle: handle, conns: map[*session.Peer]Conn{}}
+	opts := t.name.ListenOptions()
+	opts.Login = func(context.Context, *session.Request) (session.Admission, error) {
+		s.ready.Wait()
+		return session.Admission{Group: s.group, Join: s.join}, nil
+	}
+	s.ready.Add(1)
+	defer s.ready.Done()
+	listener, err := session.Listen(netip.AddrPortFrom(host, 0).String(), opts)
+	if err != nil {
+		return nil, err
+	}
+	context.AfterFunc(ctx, listener.Abort)
+	s.invite, s.group = InviteTo(listener.URL()), listener.NewGroup(s)
+	return s, nil
+}
+
+type groupServer struct {
+	ready  sync.WaitGroup // until invite and group are set
+	invite Invite
+	group  *session.Group
+	handle Handler
+
+	// Under the group's lock.
+	peers []*session.Peer
+	conns map[*session.Peer]Conn
+}
+
+func (s *groupServer) Invite() Invite { return s.invite }
+
+func (s *groupServer) join(_ time.Time, p *session.Peer) ([]byte, error) {
+	s.peers, s.conns[p] = append(s.peers, p), peerConn{s.group, p}
+	return nil, nil
+}
+
+func (s *groupServer) Receive(_ time.Time, p *session.Peer, _ uint8, msg []byte) {
+	s.handle(s.conns[p], msg)
+}
+
+func (s *groupServer) Leave(_ time.Time, p *session.Peer, _ error) {
+	s.peers = slices.DeleteFunc(s.peers, func(other *session.Peer) bool { return other == p })
+	delete(s.conns, p)
+}
+
+func (*groupServer) Wake(time.Time) time.Time { return time.Time{} }
+
+func (s *groupServer) Broadcast(msg []byte) (sent int) {
+	s.group.Do(func(time.Time) {
+		for _, p := range s.peers {
+			if p.Send(channel, msg) == nil {
+				sent++
+			}
+		}
+	})
+	return sent
+}
+
+type peerConn struct {
+	group *session.Group
+	peer  *session.Peer
+}
+
+func (c peerConn) Send(msg []byte) error {
+	return persist(func() (err error) {
+		c.group.Do(func(time.Time) { err = c.peer.Send(channel, msg) })
+		return err
+	})
+}
+
+// persist turns back-pressure into blocking, which is how the peers express it.
+func persist(send func() error) error {
+	for ; ; time.Sleep(retry) {
+		if err := send(); !errors.Is(err, session.ErrBackPressure) {
+			return err
+		}
+	}
+}
+
+func (t stepwire) Dial(ctx context.Context, host netip.Addr, invite Invite, handle Handler) (Conn, error) {
+	url, err := invite.URL(host)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := session.Dial(ctx, url, t.name.DialOptions())
+	if err != nil {
+		return nil, err
+	}
+	context.AfterFunc(ctx, conn.Abort)
+	c := clientConn{conn}
+	go c.read(handle)
+	return c, t.name.AwaitPath(func() session.Path { return conn.Stats().Path })
+}
+
+type clientConn struct{ conn *session.Conn }
+
+func (c clientConn) Send(msg []byte) error {
+	defer c.conn.Flush()
+	return persist(func() error { return c.conn.Send(channel, msg) })
+}
+
+func (c clientConn) read(handle Handler) {
+	for {
+		msg, err := c.conn.Receive(context.Background())
+		if err != nil {
+			return
+		}
+		handle(c, msg.Data)
+	}
+}

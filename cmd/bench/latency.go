@@ -1,0 +1,50 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/stepwire/stepwire/cmd/bench/internal/latency"
+	"github.com/stepwire/stepwire/cmd/bench/internal/link"
+	"github.com/stepwire/stepwire/cmd/bench/internal/report"
+	"github.com/stepwire/stepwire/cmd/bench/internal/transport"
+	"github.com/stepwire/stepwire/cmd/internal/cli"
+)
+
+type latencyCommand struct {
+	Links     linkFlags        `embed:""`
+	Transport []transport.Name `placeholder:"NAME" help:"One of Stepwire's paths (auto, udp, hybrid, websocket, dtls, webrtc), a peer (ws-bbr, ws-cubic, kcp, kcp-fec, quic), or one that repairs no loss (quic-datagram, bare). May be repeated. Default: every path and peer."`
+	Clients   int              `default:"6" help:"Connections in each cell. A trace has one."`
+	Size      int              `default:"16" help:"Bytes in a message."`
+	Rate      int              `default:"60" help:"Messages a second, each way."`
+	Patience  time.Duration    `default:"10s" help:"How long to wait for the last messages."`
+	Common    runFlags         `embed:""`
+}
+
+func (latencyCommand) Help() string {
+	return cli.Examples("bench latency --link loss20 --transport auto --transport kcp-fec --transport quic")
+}
+
+func (c *latencyCommand) Validate() error {
+	return cmp.Or(
+		c.Links.validate(),
+		oneOf("--transport", c.Transport, transport.Ours, transport.Peers, transport.Unreliable),
+		within("--clients", c.Clients, 1, link.MaxLines),
+		within("--size", c.Size, latency.MinSize, transport.MaxMessage),
+		within("--rate", c.Rate, 1, 1000),
+		within("--patience", c.Patience, 0, 2*time.Minute),
+	)
+}
+
+func (c *latencyCommand) Run(ctx context.Context, con *cli.Console) error {
+	return c.Common.run(ctx, con, c.measure)
+}
+
+func (c *latencyCommand) measure(ctx context.Context, con *cli.Console, seed uint64) (report.Section, error) {
+	return latency.Run(ctx, con, latency.Config{
+		Plan:       c.Links.plan(seed),
+		Transports: chosen(c.Transport, transport.Ours, transport.Peers),
+		Clients:    c.Clients, Size: c.Size, Rate: c.Rate, Patience: c.Patience,
+	})
+}

@@ -1,0 +1,32 @@
+// Bench measures Stepwire against WebSocket, KCP and QUIC, on real sockets over impaired links.
+//
+// Each benchmark is a package under internal that declares a rig.Experiment and returns a
+// report.Section, and a file here that gives it flags.
+package main
+
+import (
+	"github.com/stepwire/stepwire/cmd/bench/internal/latency"
+	"github.com/stepwire/stepwire/cmd/bench/internal/load"
+	"github.com/stepwire/stepwire/cmd/bench/internal/rig"
+	"github.com/stepwire/stepwire/cmd/internal/cli"
+)
+
+type commands struct {
+	Latency latencyCommand `cmd:"" help:"Time reliable messages over impaired links."`
+	Load    loadCommand    `cmd:"" help:"Measure a server's CPU, allocations and memory."`
+	All     allCommand     `cmd:"" help:"Run every benchmark, and write an HTML report."`
+}
+
+var experiments = []rig.Registered{latency.Experiment, load.FanOut}
+
+var app = cli.App[commands]{
+	Name: "bench",
+	Description: "Measures Stepwire against WebSocket, KCP and QUIC. It needs Linux, and works in network " +
+		"namespaces of its own, which end with it.\n\n" +
+		cli.Examples("bench latency --link loss20", "bench all --out report"),
+}
+
+func main() {
+	rig.Serve(experiments...)
+	app.Main()
+}
