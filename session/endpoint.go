@@ -4,7 +4,10 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/time/rate"
 
 	"github.com/stepwire/stepwire/auth"
 	"github.com/stepwire/stepwire/udp"
@@ -24,7 +27,9 @@ type Endpoint struct {
 	listener *Listener // nil on a client
 	guests   []PortGuest
 
-	counters counters
+	counters    counters
+	stunAnswers *rate.Limiter
+	mesh        atomic.Pointer[Mesh] // nil until a client asks for it
 
 	// mu is taken after a group's lock, never before.
 	mu       sync.Mutex
@@ -38,7 +43,7 @@ type Endpoint struct {
 }
 
 func newEndpoint(side auth.Side, opts Options) *Endpoint {
-	return &Endpoint{opts: opts, side: side, peers: map[connID]*Peer{}}
+	return &Endpoint{opts: opts, side: side, peers: map[connID]*Peer{}, stunAnswers: rate.NewLimiter(stunPerSecond, stunPerSecond/10)}
 }
 
 // open starts the driver. Its goroutines wait on mu until all is set up.
@@ -65,7 +70,7 @@ func (e *Endpoint) Receive(now time.Time, packets []udp.Packet) {
 	for _, packet := range packets {
 		e.counters.packetsIn.Add(1)
 		e.counters.bytesIn.Add(uint64(len(packet.Data)))
-		if !ours(packet.Data) && e.offerToGuests(packet) {
+		if !ours(packet.Data) && e.offerToGuests(packet) || e.divert(t, now, packet) {
 			continue
 		}
 		if p, h, ok := e.addressee(packet.Data); ok {

@@ -18,6 +18,8 @@ const (
 	kindProbe              // our own small signals
 	kindTunnel             // a carrier's packet
 	kinds
+
+	kindMesh kind = 3 // between two clients, and so of no connection
 )
 
 var kindNames = [kinds]string{"data", "probe", "tunnel"}
@@ -63,13 +65,19 @@ func ours(datagram []byte) bool {
 	return len(datagram) > 0 && datagram[0]&headerMask == headerMark
 }
 
-// parseHeader reads the header of a packet that is long enough to have a tag.
+// parseHeader reads the header of a connection's packet.
 func parseHeader(packet []byte) (header, bool) {
+	h, ok := readHeader(packet)
+	return h, ok && h.kind < kinds
+}
+
+// readHeader reads the header of any packet that is long enough to have a tag.
+func readHeader(packet []byte) (header, bool) {
 	if !ours(packet) {
 		return header{}, false
 	}
 	h := header{kind: kind(packet[0] >> 3 & 7), phase: auth.Phase(packet[0] >> 2 & 1), numberSize: numberSizes[packet[0]&3]}
-	if h.kind >= kinds || len(packet) < h.size()+auth.TagSize {
+	if len(packet) < h.size()+auth.TagSize {
 		return header{}, false
 	}
 	h.id = connID(binary.BigEndian.Uint32(packet[1:]))

@@ -31,6 +31,9 @@ type Network interface {
 type Driver interface {
 	// Addr returns the address that the endpoint listens on.
 	Addr() netip.AddrPort
+	// LocalAddr returns the address from which datagrams to remote leave, or the
+	// zero one if none can.
+	LocalAddr(remote netip.Addr) netip.AddrPort
 	// WriteDatagrams sends packets, and does not keep their memory.
 	WriteDatagrams(packets []udp.Packet)
 	// WakeAt asks for [Endpoint.Advance] at t, in place of any earlier request.

@@ -208,6 +208,9 @@ func (p *Peer) chores(now time.Time) time.Time {
 	}
 	p.tendKeys(&a)
 	p.tendDatagrams(&a)
+	if m := p.e.mesh.Load(); m != nil {
+		m.tend(&a)
+	}
 	p.chooseRoute(now)
 	p.tendOutage(&a)
 	if p.stage == stageClosing {

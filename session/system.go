@@ -104,6 +104,13 @@ func (d *sockets) Reopen() {
 
 func (d *sockets) Addr() netip.AddrPort { return d.addr }
 
+func (d *sockets) LocalAddr(remote netip.Addr) netip.AddrPort {
+	if socket := d.socket.Load(); socket != nil {
+		return socket.Source(remote)
+	}
+	return netip.AddrPort{}
+}
+
 func (d *sockets) WriteDatagrams(packets []udp.Packet) {
 	if socket := d.socket.Load(); socket != nil {
 		socket.Write(packets)

@@ -33,6 +33,7 @@ func (w *wiredEnd) Rand() io.Reader                             { return w.rand 
 func (w *wiredEnd) AfterFunc(time.Duration, func()) func() bool { return func() bool { return true } }
 func (w *wiredEnd) Open(e *Endpoint, _ string) (Driver, error)  { w.e = e; return w, nil }
 func (w *wiredEnd) Addr() netip.AddrPort                        { return w.addr }
+func (w *wiredEnd) LocalAddr(netip.Addr) netip.AddrPort         { return w.Addr() }
 func (w *wiredEnd) Dial(_ URL, c *Control) Pipe                 { w.control = c; return w }
 func (w *wiredEnd) Write(msg []byte)                            { w.messages = append(w.messages, bytes.Clone(msg)) }
 func (w *wiredEnd) WakeAt(time.Time)                            {}

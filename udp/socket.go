@@ -182,6 +182,21 @@ func (c *counters) add(batch []Packet) {
 // Addr returns the address that the socket is bound to.
 func (s *Socket) Addr() netip.AddrPort { return s.addr }
 
+// Source returns the address from which the socket's packets to remote leave by
+// default, or the zero one if there is no route. It sends nothing.
+func (s *Socket) Source(remote netip.Addr) netip.AddrPort {
+	if !s.addr.Addr().IsUnspecified() {
+		return s.addr
+	}
+	// Connecting a UDP socket only looks the route up.
+	route, err := net.DialUDP("udp", nil, net.UDPAddrFromAddrPort(netip.AddrPortFrom(remote, s.addr.Port())))
+	if err != nil {
+		return netip.AddrPort{}
+	}
+	defer route.Close()
+	return netip.AddrPortFrom(route.LocalAddr().(*net.UDPAddr).AddrPort().Addr().Unmap(), s.addr.Port())
+}
+
 // Buffers returns the real sizes of the socket's buffers.
 func (s *Socket) Buffers() Buffers { return s.buffers }
 

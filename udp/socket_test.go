@@ -84,6 +84,11 @@ func TestRepliesComeFromTheAddressThatWasReached(t *testing.T) {
 	}
 }
 
+func TestSourceFollowsTheRoute(t *testing.T) {
+	s, loopback := opens(t, newBatchIO)(":0"), netip.MustParseAddr("127.0.0.1")
+	assert.Equal(t, netip.AddrPortFrom(loopback, s.Addr().Port()), s.Source(loopback))
+}
+
 func TestOddPacketsDoNotHoldUpTheRest(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("Windows drops a datagram that does not fit")

@@ -100,6 +100,8 @@ func (d *driver) Addr() netip.AddrPort { return netip.AddrPortFrom(d.host.Addr()
 func (d *driver) WakeAt(t time.Time)   { d.timer.ResetAt(t.Add(-d.skew)) }
 func (d *driver) Wait()                {}
 
+func (d *driver) LocalAddr(remote netip.Addr) netip.AddrPort { return d.socket.Source(remote) }
+
 func (d *driver) WriteDatagrams(packets []udp.Packet) {
 	for _, p := range packets {
 		d.socket.SendFrom(p.Local, p.Remote, p.Data)

@@ -42,6 +42,15 @@ func (h *Host) Rebind() {
 // Port returns the socket's port.
 func (s *Socket) Port() uint16 { return s.port }
 
+// Source returns the address from which Send reaches remote, or the zero one if
+// the host has none of that family.
+func (s *Socket) Source(remote netip.Addr) netip.AddrPort {
+	if local := s.host.source(remote); local.IsValid() {
+		return netip.AddrPortFrom(local, s.port)
+	}
+	return netip.AddrPort{}
+}
+
 // Send sends a copy of data from the host's first address of the right family.
 // A datagram that cannot be sent is lost without a word.
 func (s *Socket) Send(to netip.AddrPort, data []byte) { s.SendFrom(netip.Addr{}, to, data) }
