@@ -3,6 +3,7 @@ package session
 import (
 	"fmt"
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/stepwire/stepwire/auth"
@@ -50,6 +51,13 @@ type CarrierLink struct{ p *Peer }
 
 // Side returns which end this is.
 func (l *CarrierLink) Side() auth.Side { return l.p.e.side }
+
+// ServerAddrs returns, on a client, the server's UDP addresses as far as the
+// control channel has revealed them. A browser knows only a literal address.
+func (l *CarrierLink) ServerAddrs() (addrs []netip.AddrPort) {
+	l.p.group.Do(func(time.Time) { addrs = slices.Clone(l.p.addresses.candidates) })
+	return addrs
+}
 
 // Deliver hands over, and overwrites, a datagram that the other end sent.
 func (l *CarrierLink) Deliver(datagram []byte) {

@@ -58,7 +58,7 @@ func TestBulkFillsANarrowLinkAndInputDelayStaysBounded(t *testing.T) {
 			require.NoError(t, p.server.Send(bulkChannel, make([]byte, size)))
 			p.await(size*time.Second/bytesPerSecond*3/2, "the bulk", func() bool { return down.bulk == size })
 			finish(up, down)
-			assert.Less(t, down.worst(reliableChannel, time.Time{}), limit)
+			assert.Less(t, down.worst(reliableChannel), limit)
 		})
 	}
 }
@@ -106,7 +106,7 @@ func TestSmallMessagesDoNotWaitForTheLargest(t *testing.T) {
 			require.NoError(t, p.client.Send(bulkChannel, largest))
 			p.await(20*time.Second, "both", func() bool { return up.bulk == 2*len(largest) })
 			finish(up, down)
-			assert.Less(t, up.worst(reliableChannel, time.Time{}), 120*time.Millisecond)
+			assert.Less(t, up.worst(reliableChannel), 120*time.Millisecond)
 		})
 	}
 }
@@ -132,7 +132,7 @@ func TestOneBlackHoledClientDoesNotDisturbAnother(t *testing.T) {
 	w.Run(10 * time.Second)
 	assert.ErrorIs(t, refusal, session.ErrBackPressure)
 	finish(up, down)
-	assert.Less(t, down.worst(inputChannel, time.Time{}), 30*time.Millisecond+tick/4+time.Millisecond)
+	assert.Less(t, down.worst(inputChannel), 30*time.Millisecond+tick/4+time.Millisecond)
 }
 
 func TestAnUnreadInboxIsBoundedChannelByChannel(t *testing.T) {

@@ -31,7 +31,7 @@ func Example() {
 
 	conn, err := session.Dial(ctx, listener.URL().String(), session.DialOptions{})
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer conn.Close(ctx, "goodbye")
 	if err := conn.Send(0, []byte("hello")); err != nil {

@@ -107,8 +107,8 @@ func (g *Group) settle() {
 			g.sink.Leave(g.now, p, p.cause)
 		}
 		wake = g.sink.Wake(g.now)
-		for i := 0; i < len(g.touched); i++ {
-			g.touched[i].update(g.now)
+		for _, p := range g.touched {
+			p.update(g.now)
 		}
 		clear(g.touched)
 		g.touched = g.touched[:0]

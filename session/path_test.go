@@ -80,7 +80,7 @@ func TestUDPBlockedFromTheStart(t *testing.T) {
 		w.Run(time.Minute)
 		finish(up, down)
 		assert.Equal(t, session.WebSocket, p.client.Stats().Path)
-		assert.Less(t, up.worst(reliableChannel, time.Time{}), 40*time.Millisecond)
+		assert.Less(t, up.worst(reliableChannel), 40*time.Millisecond)
 	}
 	conn := w.try(host, w.listener.URL().String(), session.DialOptions{Path: session.UDP})
 	assert.ErrorIs(t, conn.Err(), session.ErrNoUDP)

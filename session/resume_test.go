@@ -31,7 +31,7 @@ func TestTheClientsPortChangesAndThenItsAddress(t *testing.T) {
 		assert.Equal(t, 1, p.client.Stats().Resumes)
 		if path == session.UDP || path == session.Auto {
 			assert.Len(t, events(p.server, session.Moved), 2)
-			assert.Less(t, down.worst(reliableChannel, time.Time{}), 250*time.Millisecond)
+			assert.Less(t, down.worst(reliableChannel), 250*time.Millisecond)
 		}
 	})
 }
@@ -44,7 +44,7 @@ func TestANetworkChangeThatIsAnnouncedIsQuick(t *testing.T) {
 	p.client.NetworkChanged()
 	p.Run(time.Second)
 	finish(up, down)
-	assert.Less(t, up.worst(reliableChannel, time.Time{}), 400*time.Millisecond)
+	assert.Less(t, up.worst(reliableChannel), 400*time.Millisecond)
 }
 
 func TestAClientWhoseSocketIsDeadOpensAnother(t *testing.T) {
@@ -101,8 +101,8 @@ func TestAfterAnOutageCurrentInputComesFirst(t *testing.T) {
 		p.await(limit, "input", func() bool { return len(up.inputs) > before[0] && len(down.inputs) > before[1] })
 		p.Run(5 * time.Second)
 		finish(up, down)
-		assert.Less(t, up.worst(inputChannel, time.Time{}), 550*time.Millisecond)
-		assert.Less(t, down.worst(inputChannel, time.Time{}), 550*time.Millisecond)
+		assert.Less(t, up.worst(inputChannel), 550*time.Millisecond)
+		assert.Less(t, down.worst(inputChannel), 550*time.Millisecond)
 		assert.Equal(t, bestPath(path), p.client.Stats().Path)
 	})
 }
@@ -135,7 +135,7 @@ func TestUDPPlayGoesOnWhileTheControlChannelReconnects(t *testing.T) {
 	p.host.SetFaults(netsim.Faults{})
 	p.await(4*time.Second, "the resume", func() bool { return p.client.Stats().Resumes == 1 })
 	finish(up, down)
-	assert.Less(t, up.worst(reliableChannel, time.Time{}), 40*time.Millisecond)
+	assert.Less(t, up.worst(reliableChannel), 40*time.Millisecond)
 }
 
 func TestKeysAreRenewedWithoutLosingAPacket(t *testing.T) {

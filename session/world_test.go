@@ -182,12 +182,10 @@ func (f *flow) receive(channel uint8, msg []byte) {
 	}
 }
 
-// worst returns the longest delay on a channel, of messages sent since a time.
-func (f *flow) worst(channel uint8, since time.Time) (worst time.Duration) {
-	for number, delay := range f.delays[channel] {
-		if !f.sentAt[number].Before(since) {
-			worst = max(worst, delay)
-		}
+// worst returns the longest delay on a channel.
+func (f *flow) worst(channel uint8) (worst time.Duration) {
+	for _, delay := range f.delays[channel] {
+		worst = max(worst, delay)
 	}
 	return worst
 }

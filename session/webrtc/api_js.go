@@ -1,0 +1,16 @@
+package webrtc
+
+import (
+	"net/netip"
+
+	"github.com/pion/webrtc/v4"
+)
+
+// clientAPI is the browser's own WebRTC.
+func clientAPI([]netip.AddrPort) *webrtc.API { return webrtc.NewAPI() }
+
+// A browser has no port to serve on.
+type port struct {
+	api    *webrtc.API
+	public []netip.AddrPort
+}

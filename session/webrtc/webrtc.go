@@ -1,0 +1,44 @@
+// Package webrtc supplies the "webrtc" path: an unordered data channel without
+// retransmits, which is the nearest that a browser comes to UDP. Put a [Carrier]
+// in the options of both ends. A browser's auto path then uses it, and a native
+// client may ask for session.WebRTC.
+//
+// The server is an ICE-lite agent on the session's own UDP port, and the two
+// ends signal over the control channel, so no STUN or TURN server is involved.
+// Until the channel opens, and whenever it fails, messages use the WebSocket.
+//
+// The path runs on real time and goroutines, and so not on package simnet.
+package webrtc
+
+import (
+	"errors"
+	"net/netip"
+
+	"github.com/stepwire/stepwire/auth"
+	"github.com/stepwire/stepwire/session"
+)
+
+// A Carrier carries connections over WebRTC. The zero value is ready to use, for
+// any number of clients or for one server.
+type Carrier struct {
+	// Public lists a server's UDP addresses, as clients reach them. They are
+	// offered to a browser whose URL names the server, since a page cannot look a
+	// name up. By default they are the machine's own, which is wrong behind a NAT.
+	Public []netip.AddrPort
+
+	port *port // nil on a client
+}
+
+// Path returns session.WebRTC.
+func (*Carrier) Path() session.Path { return session.WebRTC }
+
+// Open implements session.Carrier.
+func (c *Carrier) Open(link *session.CarrierLink) (session.CarrierConn, error) {
+	if link.Side() == auth.Client {
+		return start(link, (*conn).dial), nil
+	}
+	if c.port == nil {
+		return nil, errors.New("webrtc: the server's port is not shared")
+	}
+	return start(link, func(conn *conn) { conn.serve(c.port) }), nil
+}
