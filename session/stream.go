@@ -16,7 +16,7 @@ const (
 	confirmBytes = 2 << 10                // this much is confirmed at once
 
 	pingInUse   = time.Second     // while the stream is all there is
-	pingStandby = 3 * time.Second // while datagrams show that the other end is alive
+	pingStandby = 5 * time.Second // while datagrams show that the other end is alive
 
 	// A stream with no confirmation for this long is dead. The server is the more
 	// patient, since it is the client that can replace it.
@@ -44,6 +44,7 @@ type stream struct {
 	window   window
 	lateness lateness
 	pinged   time.Time
+	answered time.Time // the other end's last ping
 
 	received  uint16
 	owed      int       // bytes received and not confirmed
@@ -91,6 +92,9 @@ func (p *Peer) receiveRecord(now time.Time, typ messageType, body []byte) error 
 			s.confirmAt = now
 		}
 	}
+	if typ == msgPing {
+		s.answered = now
+	}
 	if len(record) == 0 {
 		return nil
 	}
@@ -137,16 +141,25 @@ func (p *Peer) tendStream(a *agenda) {
 		}
 		a.due(since.Add(s.window.patience())) // a stall may change the route
 	}
-	interval := pingInUse
-	if p.route == ack.Datagrams && p.prober.healthy {
-		interval = pingStandby
-	}
-	if a.due(s.pinged.Add(interval)) {
+	if a.due(p.nextStreamPing()) {
 		if !s.window.crowded() {
 			s.write(a.now, msgPing, p.group.turn.scratch(recordHeader))
 		}
 		s.pinged = a.now
 		a.add(a.now.Add(pingInUse))
+	}
+}
+
+// nextStreamPing spares a server its pings while the channel is on standby and
+// the client's keep coming: TLS and TCP cost several times what a datagram does.
+func (p *Peer) nextStreamPing() time.Time {
+	switch s := p.stream; {
+	case p.route != ack.Datagrams || !p.prober.healthy:
+		return s.pinged.Add(pingInUse)
+	case p.dialer != nil:
+		return s.pinged.Add(pingStandby)
+	default:
+		return latest(s.pinged, s.answered).Add(pingStandby + pingInUse)
 	}
 }
 
