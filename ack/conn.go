@@ -107,7 +107,8 @@ func (c *Conn) SetRoute(now time.Time, r Route) {
 func (c *Conn) PathChanged(now time.Time) {
 	c.clock(now)
 	c.abandonFlight()
-	c.flight.rtt, c.flight.reordering, c.flight.loss = newRoundTrip(), 0, average{}
+	f := &c.flight
+	f.rtt, f.gauge, f.reordering, f.loss = newRoundTrip(), gauge{}, 0, average{}
 	c.rate = newRate()
 	c.repeater.reset()
 }

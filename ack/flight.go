@@ -22,6 +22,7 @@ const (
 type flight struct {
 	ledger
 	rtt      roundTrip
+	gauge    gauge
 	ackedEnd uint64 // one more than the highest packet acked
 	idEnd    uint64 // one more than the highest message id in an acked packet
 	judged   uint64 // packets below are known to be acked or lost
@@ -54,12 +55,12 @@ func (f *flight) stall(now instant) time.Duration {
 	if f.inFlight == 0 {
 		return 0
 	}
-	for f.oldest = max(f.oldest, f.first); f.at(f.oldest).size == 0; {
+	for f.oldest = max(f.oldest, f.first); !f.at(f.oldest).flying; {
 		f.oldest++
 	}
 	limit := firstStall
 	if f.rtt.samples > 0 {
-		limit = f.rtt.base() + 4*f.rtt.jitter + stallAfter
+		limit = f.rtt.base.value() + 4*f.rtt.jitter + stallAfter
 	}
 	if age := now - f.at(f.oldest).at; age > limit {
 		return age
@@ -76,7 +77,7 @@ func (f *flight) trickleAt(stall time.Duration) instant {
 func (c *Conn) book(s sending) {
 	f := &c.flight
 	f.add(s)
-	if s.size > 0 {
+	if s.flying {
 		f.inFlight += s.size
 		f.sentAt, f.sentSize = s.at, s.size
 	}
@@ -93,11 +94,14 @@ func (c *Conn) book(s sending) {
 
 // land takes a packet out of flight.
 func (c *Conn) land(s *sending) {
+	if !s.flying {
+		return
+	}
 	c.flight.inFlight -= s.size
 	if s.bulk {
 		c.rate.inFlight -= s.size
 	}
-	s.size = 0
+	s.flying = false
 }
 
 func (c *Conn) receiveAck(now instant, a *acknowledgement) error {
@@ -108,8 +112,10 @@ func (c *Conn) receiveAck(now instant, a *acknowledgement) error {
 	if a.largest >= max(f.ackedEnd, f.first, f.pathFrom) {
 		sentAt := f.at(a.largest).at
 		f.ackTook = now - sentAt
-		f.rtt.measure(now, f.ackTook, a.delay)
-		c.repeater.allowance.update(now, sentAt, f.rtt.queue())
+		if f.rtt.measure(now, f.ackTook, a.delay) {
+			f.gauge.measure(now, sentAt, a.stamp, &f.rtt)
+			c.repeater.allowance.update(now, sentAt, f.gauge.certainQueue(), c.repeater.model.rate())
+		}
 	}
 	f.ackedEnd = max(f.ackedEnd, a.largest+1)
 	a.each(f.first, func(n uint64) {
@@ -128,8 +134,8 @@ func (c *Conn) packetAcked(now instant, n uint64, s *sending) {
 		f.loss.retract()
 		f.lost--
 	}
-	if s.bulk && s.size > 0 {
-		c.rate.acked(now, &f.rtt, s)
+	if s.bulk && s.flying {
+		c.rate.acked(now, &f.rtt, f.gauge.queue, s)
 	}
 	c.land(s)
 	c.settle(&f.ledger, s)
@@ -157,6 +163,7 @@ func (c *Conn) judge(now instant) {
 			c.learn(now, s)
 		}
 	}
+	c.repeater.plan()
 	// A lost packet is kept for a while, as it may yet be acked.
 	for f.first < f.judged && (f.at(f.first).acked || now > f.at(f.first).at+2*wait) {
 		f.dropOldest()
@@ -170,12 +177,11 @@ func (c *Conn) learn(now instant, s *sending) {
 		f.lost++
 	}
 	if s.bulk {
-		c.rate.judged(now, s)
+		c.rate.judged(now, &f.rtt, s)
+	} else if c.rate.inFlight == 0 {
+		c.rate.usualLoss = min(c.repeater.model.rate(), maxUsualLoss)
 	}
 	c.repeater.model.observe(s.lost)
-	if s.lost || c.repeater.model.run == 0 && f.judged%8 == 0 || c.repeater.model.again.events < 8 {
-		c.repeater.plan()
-	}
 }
 
 // probe queues the oldest unacked data again, for a packet that asks for an ack.

@@ -51,7 +51,7 @@ func (h *history) appendAck(now instant, b []byte) []byte {
 	} else if ahead < 1<<16 {
 		form = 2
 	}
-	b = append(appendLow(b, largest, ackSizes[form]), encodeDelay(now-h.arrivedAt))
+	b = append(appendLow(b, largest, ackSizes[form]), encodeDelay(now-h.arrivedAt), byte(h.arrivedAt/stampUnit))
 
 	var space [maxChunks]byte
 	chunks := h.appendChunks(space[:0])
@@ -94,6 +94,7 @@ func (h *history) appendChunks(b []byte) []byte {
 type acknowledgement struct {
 	largest uint64
 	delay   byte
+	stamp   byte
 	chunks  []byte
 }
 
@@ -101,7 +102,7 @@ type acknowledgement struct {
 // it, which was floor.
 func readAck(in *cursor, flags byte, floor uint64) (a acknowledgement) {
 	size := ackSizes[flags&flagAckMask>>flagAckShift]
-	a.largest, a.delay = atLeast(floor, in.low(size), size), in.byte()
+	a.largest, a.delay, a.stamp = atLeast(floor, in.low(size), size), in.byte(), in.byte()
 	count := int(flags & flagChunks)
 	if count == flagChunks {
 		count = int(in.byte())

@@ -10,9 +10,10 @@ type sending struct {
 	partsTo   uint64
 	idEnd     uint64 // one more than its highest message id
 	ackEnd    uint64 // one more than the highest packet that it acked
-	size      int    // on the wire; zero unless it counts as in flight
+	size      int    // on the wire
 
 	bulk, credit bool
+	flying       bool // it wants an ack, and is still waited for
 	acked, lost  bool
 	resent       bool // its contents have been queued again
 }

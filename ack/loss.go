@@ -11,9 +11,22 @@ const (
 	// bridges more, so an outage should not weigh on it for long.
 	longestBurst = maxRepeats + 1
 	// trialPackets is how many packets a new path must carry to count as clean.
+	// Until then, unless losses say otherwise, it gets trialRepeats.
 	trialPackets = 128
+	trialRepeats = 8
+	// Losses are taken to come in bursts until they show that they do not: the
+	// model starts as if it had seen priorLosses, with priorAgain followed by another.
+	priorLosses = 2
+	priorAgain  = 0.7
 	// residualLoss is the share of messages that may be left to resends.
 	residualLoss = 2e-4
+	// Echoes bring the share of messages that wait for the next flush to about 1%.
+	oneEchoLoss = 0.012
+	twoEchoLoss = 0.1
+	// A path is bursty if more than burstyAgain of its losses are followed by
+	// another, and that is burstyMargin more than chance.
+	burstyAgain  = 0.55
+	burstyMargin = 0.2
 )
 
 // An average is the share of recent events that were hits.
@@ -57,23 +70,26 @@ func (m *lossModel) observe(lost bool) {
 	}
 }
 
+// rate returns the share of packets lost. The extra events keep the first few
+// from counting for too much.
+func (m *lossModel) rate() float64 { return m.overall.hits / (m.overall.events + 8) }
+
 // depth returns the repeats and echoes that the path calls for.
 func (m *lossModel) depth() (repeats, echoes int) {
-	// The extra events keep the first few packets from counting for too much.
-	loss := m.overall.hits / (m.overall.events + 8)
-	again := max(loss, (m.again.hits+2*loss)/(m.again.events+2))
+	loss := m.rate()
+	again := max(loss, (m.again.hits+priorAgain*priorLosses)/(m.again.events+priorLosses))
 	if loss > 2*residualLoss {
 		repeats = int(min(math.Ceil(math.Log(residualLoss/loss)/math.Log(again)), maxRepeats))
 	}
-	if m.overall.events < trialPackets {
-		repeats = max(repeats, 2)
+	if m.overall.events < trialPackets && m.again.events < priorLosses {
+		repeats = max(repeats, trialRepeats)
 	}
 	switch {
-	case again > 0.5 && again > loss+0.2:
+	case again > burstyAgain && again > loss+burstyMargin && m.again.events > priorLosses:
 		return repeats, 0 // an echo would fall into the same burst
-	case loss > 0.1:
+	case loss > twoEchoLoss:
 		return repeats, 2
-	case loss > 0.012:
+	case loss > oneEchoLoss:
 		return repeats, 1
 	}
 	return repeats, 0

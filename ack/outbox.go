@@ -157,13 +157,14 @@ func (o *outbox) stage(m Message) *outgoing {
 }
 
 func (o *outbox) addReliable(m Message) error {
-	size, order := len(m.Data), &o.channel(m.Channel).order
-	if m.Delivery == Ordered && !order.admits(size, o.budget.share()) || !o.budget.spend(costOf(size)) {
+	size, ch := len(m.Data), o.channel(m.Channel)
+	if m.Delivery == Ordered && !ch.order.admits(size, o.budget.share()) || !o.budget.spend(costOf(size)) {
 		return ErrBackPressure
 	}
 	if out := o.stage(m); m.Delivery == Ordered {
-		out.sequence = order.add(size)
+		out.sequence = ch.order.add(size)
 	}
+	ch.flow(size).staged += size + usualOverhead
 	return nil
 }
 

@@ -3,7 +3,7 @@ package ack
 import "time"
 
 // headerBound is the longest packet header: flags, ack, credit and echo.
-const headerBound = 1 + (8 + 1 + 1 + maxChunks) + 2*9 + 1
+const headerBound = 1 + (8 + 3 + maxChunks) + 2*9 + 1
 
 // NextPacket writes the payload of the next datagram to dst, and returns its
 // packet number and length. A length of zero means that there is none for now.
@@ -51,7 +51,7 @@ func (c *Conn) buildPacket(now instant, dst []byte) int {
 	}
 	if reliable && o.bulkReady() {
 		sendAt := c.rate.sendAt()
-		if f.sendings.len() >= maxTracked*3/4 && c.rate.inFlight > 0 {
+		if stall > 0 || f.sendings.len() >= maxTracked*3/4 && c.rate.inFlight > 0 {
 			sendAt = never
 		}
 		if probing || now >= sendAt {
@@ -80,7 +80,7 @@ func (c *Conn) urgentPacket(now instant, dst []byte, probing, stalled bool) int 
 		r.cancel()
 	} else if r.repeats > 0 {
 		room := len(dst) - headerBound
-		r.allowance.earn(packetOverhead + c.out.urgentSize(usualOverhead, room))
+		r.allowance.earn(packetOverhead+c.out.urgentSize(usualOverhead, room), now-r.flushedAt)
 		plan = r.choose(now, n, room-c.out.urgentSize(entryOverhead, room), 0, !c.out.unreliableReady())
 	}
 	s := c.beginPacket(now, dst, flagIf(probing, flagPrompt)|flagIf(plan.group, flagEcho))
@@ -116,6 +116,7 @@ func (c *Conn) bulkPacket(now instant, dst []byte) int {
 	s := c.beginPacket(now, dst[:size:size], flagPrompt)
 	s.bulk = true
 	c.packer.bulk()
+	c.repeater.allowance.bulk += float64(len(c.packer.buf))
 	return c.endPacket(s)
 }
 
@@ -140,7 +141,7 @@ func (c *Conn) endPacket(s sending) int {
 	p := &c.packer
 	n := p.finish()
 	if s.idEnd = p.idEnd; p.entries > 0 || p.buf[0]&(flagPrompt|flagCredit) != 0 {
-		s.size = n + packetOverhead
+		s.size, s.flying = n+packetOverhead, true
 	}
 	c.book(s)
 	return n

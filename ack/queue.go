@@ -19,6 +19,7 @@ var flowSizes = [...]int{128, smallMessage, 64 << 10}
 // A flow is the reliable messages of one channel and size class.
 type flow struct {
 	backlog deque[part]
+	staged  int     // bytes, with framing
 	paidAt  instant // when its token bucket will be full again
 }
 
@@ -30,16 +31,17 @@ func (ch *outChannel) flow(size int) *flow {
 	return &ch.flows[class]
 }
 
-// urgent reports whether a message may skip the pacer, and if so charges for it.
+// urgent reports whether a staged message may skip the pacer, and if so charges
+// for it. Those of one flush get one answer, as the start of a transfer is no
+// more urgent than the rest.
 func (f *flow) urgent(now instant, size int) bool {
-	if size > smallMessage || f.backlog.len() > 0 {
+	const perByte = time.Second / urgentRate
+	staged, charge := f.staged, size+usualOverhead
+	f.staged -= charge
+	if size > smallMessage || f.backlog.len() > 0 || max(f.paidAt-now, 0)+time.Duration(staged)*perByte > urgentBurst*perByte {
 		return false
 	}
-	paidAt := max(f.paidAt, now) + time.Duration(size+usualOverhead)*time.Second/urgentRate
-	if paidAt-now > urgentBurst*time.Second/urgentRate {
-		return false
-	}
-	f.paidAt = paidAt
+	f.paidAt = max(f.paidAt, now) + time.Duration(charge)*perByte
 	return true
 }
 

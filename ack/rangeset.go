@@ -12,23 +12,19 @@ type span struct{ lo, hi uint64 }
 // size follows the number of gaps, not the distance between its members.
 type rangeSet []span
 
-// add puts a non-empty span in the set, and reports whether any of it was new.
-func (s *rangeSet) add(lo, hi uint64) bool {
+// add puts a non-empty span in the set.
+func (s *rangeSet) add(lo, hi uint64) {
 	set := *s
 	if n := len(set); n > 0 && set[n-1].hi == lo {
 		set[n-1].hi = hi
-		return true
+		return
 	}
 	first := sort.Search(len(set), func(i int) bool { return set[i].hi >= lo })
-	if first < len(set) && set[first].lo <= lo && hi <= set[first].hi {
-		return false
-	}
 	end := first
 	for ; end < len(set) && set[end].lo <= hi; end++ {
 		lo, hi = min(lo, set[end].lo), max(hi, set[end].hi)
 	}
 	*s = slices.Replace(set, first, end, span{lo, hi})
-	return true
 }
 
 // covers reports whether every number from lo up to hi is in the set.

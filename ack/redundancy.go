@@ -71,23 +71,21 @@ func (r *repeater) choose(now instant, n uint64, room, overhead int, withGroup b
 	for r.recent.len() > 0 && !r.wanted(r.recent.front()) {
 		r.dropOldest()
 	}
-	plan, funds := copyPlan{from: r.recent.len()}, room
-	if r.config.Mode != Fixed {
-		funds = r.allowance.funds - overhead
-	}
+	plan := copyPlan{from: r.recent.len()}
+	affordable := func(size int) bool { return r.config.Mode == Fixed || r.allowance.affords(now, size+overhead) }
 	if withGroup && r.groupEchoes > 0 && n-r.origin < 1<<8 && now-r.flushedAt <= echoLateness {
 		size, bound := 1, 1
 		for _, m := range r.group {
 			size, bound = size+len(m.data)+2, bound+len(m.data)+entryOverhead
 		}
-		if size <= funds && bound <= room {
+		if bound <= room && affordable(size) {
 			plan.group, plan.size, room = true, size, room-(bound-size)
 		}
 	}
 	for ; plan.from > 0; plan.from-- {
 		if p := r.recent.at(plan.from - 1); r.wanted(p) {
 			size := plan.size + len(p.m.data) + 1
-			if size > min(funds, room) {
+			if size > room || !affordable(size) {
 				break
 			}
 			plan.size = size

@@ -144,8 +144,8 @@ func TestBulkFillsANarrowLongLinkAndInputDelayStaysBounded(t *testing.T) {
 	before := received
 	p.Run(20 * time.Second)
 	assert.Greater(t, (received-before)/20, capacity*3/4)
-	assert.Less(t, input.latency.quantile(1), 150*ms+80*ms)
-	assert.Less(t, input.latency.quantile(0.5), 150*ms+2*tick)
+	assert.Less(t, input.latency.quantile(1), 150*ms+60*ms)
+	assert.Less(t, input.latency.quantile(0.5), 150*ms+tick)
 }
 
 func TestASlowReaderCausesBackPressureThenCompletion(t *testing.T) {

@@ -6,14 +6,14 @@ import "time"
 // and counters the connection's life.
 type Stats struct {
 	// RTT is the smoothed round trip, without the time that the peer held its ack.
-	// It and the next three describe the stream while the route is Stream, and
+	// It and the next two describe the stream while the route is Stream, and
 	// are zero until measured.
 	RTT time.Duration
 	// MinRTT is the lowest round trip of the last 8 to 16 seconds.
 	MinRTT time.Duration
 	// Jitter is the mean difference between successive round trips.
 	Jitter time.Duration
-	// QueueDelay is the part of the round trip that is put down to queues.
+	// QueueDelay is how long our packets wait in queues on their way.
 	QueueDelay time.Duration
 
 	// LossIn and LossOut are the shares of packets lost each way, from 0 to 1.
@@ -58,15 +58,16 @@ func (c *Conn) Stats() Stats {
 		BytesSent: c.traffic.bytesSent, BytesReceived: c.traffic.bytesReceived, RedundantBytes: c.repeater.bytes,
 		MessagesSent: c.out.accepted, MessagesReceived: c.in.delivered, Resent: c.out.resent, Expired: c.out.expired,
 		QueuedMessages: c.out.messages, QueuedBytes: c.out.bytes, InFlight: c.flight.inFlight,
-		BulkRate: int(min(c.rate.perSecond(&c.flight.rtt), largestMessage)),
-		Repeats:  c.repeater.repeats, Echoes: c.repeater.echoes,
+		QueueDelay: c.flight.gauge.queue,
+		BulkRate:   int(min(c.rate.perSecond(&c.flight.rtt), largestMessage)),
+		Repeats:    c.repeater.repeats, Echoes: c.repeater.echoes,
 	}
 	rtt := &c.flight.rtt
 	if c.route == Stream || rtt.samples == 0 {
 		rtt = &c.stream.rtt
 	}
 	if rtt.samples > 0 {
-		s.RTT, s.MinRTT, s.Jitter, s.QueueDelay = rtt.smoothed, rtt.base(), rtt.jitter, rtt.queue()
+		s.RTT, s.MinRTT, s.Jitter = rtt.smoothed, rtt.base.value(), rtt.jitter
 	}
 	return s
 }

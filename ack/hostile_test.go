@@ -1,0 +1,168 @@
+package ack
+
+import (
+	"encoding/binary"
+	"encoding/hex"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func unhex(tb testing.TB, s string) []byte {
+	b, err := hex.DecodeString(strings.Join(strings.Fields(s), ""))
+	require.NoError(tb, err)
+	return b
+}
+
+type holder struct{}
+
+func (holder) Deliver(Message) bool { return true }
+
+var badPayloads = map[string]string{
+	"":                           "malformed packet header",
+	"01":                         "malformed packet header",
+	"09 00 00":                   "malformed packet header",
+	"40 00":                      "malformed packet header",
+	"40 06":                      "malformed packet header",
+	"08 00 00 00":                "packet never sent",
+	"80 01 00":                   "credit returned for messages never sent",
+	"00 00 05 61":                "malformed entry",
+	"00 90 61":                   "malformed entry", // the next id, after none
+	"00 30 00":                   "malformed entry", // coded against nothing
+	"00 d0 40":                   "malformed entry", // a reserved bit
+	"00 d0 12 02 00 61":          "malformed entry", // an unreliable fragment without an id
+	"00 d0 1c 00 02 02 61":       "ends beyond its message",
+	"00 d0 1c 00 02 00":          "fragment is empty",
+	"00 d0 1e 00 8108 00 61":     "a message of 1025 bytes",
+	"00 d0 1c 00 b960 00 61":     "a message of 12345 bytes",
+	"00 40 00 00 a0 a0":          "credit exceeded",
+	"00 c0 0d 00 05 00 d0 01 05": "one place in an ordered channel",
+
+	"00 c0 1c 00 03 00 01 61 d0 1c 00 04 01 62":  "fragments of one message disagree",
+	"00 c0 1c 00 a01f 00 01 61 d0 10 a01f 00 62": "credit exceeded",
+}
+
+var tightLimits = Limits{MaxMessage: 5000, Bytes: 6000, Messages: 2}
+
+func TestBadPacketsAreProtocolErrorsThatNameTheCause(t *testing.T) {
+	for payload, cause := range badPayloads {
+		err := New(time.Time{}, Config{Local: tightLimits}).ReceivePacket(time.Time{}, 5, unhex(t, payload), holder{})
+		require.ErrorIs(t, err, ErrProtocol, payload)
+		assert.ErrorContains(t, err, cause, payload)
+	}
+}
+
+func TestBadRecordsAreProtocolErrors(t *testing.T) {
+	for _, record := range []string{"", "08", "01", "00 10", "02 00 01 00", "04 00 01", "01 00 d0 04 00"} {
+		err := New(time.Time{}, Config{}).ReceiveRecord(time.Time{}, unhex(t, record), discard{})
+		assert.ErrorIs(t, err, ErrProtocol, record)
+	}
+}
+
+func TestAPeerCannotMakeGapsWithoutEnd(t *testing.T) {
+	for cause, payload := range map[string]func(n uint64) []byte{
+		"too many messages": func(n uint64) []byte { return binary.AppendUvarint(unhex(t, "00 d0 0c"), 2*n) },
+		"too many fragments": func(n uint64) []byte {
+			return append(binary.AppendUvarint(unhex(t, "00 d0 1c 00 808040"), 2*n), 0)
+		},
+	} {
+		c := New(time.Time{}, Config{})
+		var err error
+		for n := uint64(0); err == nil && n <= maxFragmentSpans; n++ {
+			err = c.ReceivePacket(time.Time{}, PacketNumber(2*n), payload(n), discard{})
+		}
+		require.ErrorContains(t, err, cause)
+		assert.LessOrEqual(t, c.history.gaps.len(), maxGaps)
+	}
+}
+
+func TestAPeerThatNeverAcksCannotMakeUsGrow(t *testing.T) {
+	now, space := time.Unix(0, 0), make([]byte, fullPayload)
+	c := New(now, Config{Peer: Limits{Messages: 1 << 30}})
+	c.SetRoute(now, Datagrams)
+	var refusals int
+	for n := range 3 * defaultMessages {
+		now = now.Add(maxTrickle)
+		require.NoError(t, c.ReceivePacket(now, PacketNumber(n), []byte{flagPrompt}, discard{}))
+		if c.Send(now, Message{}) != nil {
+			refusals++
+		}
+		c.Flush(now)
+		for _, size := c.NextPacket(now, space); size > 0; _, size = c.NextPacket(now, space) {
+		}
+	}
+	assert.Equal(t, 2*defaultMessages, refusals)
+	assert.LessOrEqual(t, c.flight.sendings.len(), maxTracked)
+	assert.LessOrEqual(t, c.flight.parts.len()+c.out.resends.len(), 64*maxTracked)
+}
+
+// busyConn returns a Conn with messages of every kind in flight on both lanes.
+func busyConn(t *testing.T, now time.Time) *Conn {
+	c := New(now, Config{Local: tightLimits})
+	for _, route := range []Route{Stream, Datagrams} {
+		c.SetRoute(now, route)
+		for i, size := range []int{0, 20, 30, 900, 3000, 4000} {
+			require.NoError(t, c.Send(now, Message{Delivery: Delivery(i % 4), Data: make([]byte, size)}))
+			c.Flush(now)
+			drain(t, c, now)
+		}
+	}
+	return c
+}
+
+// drain discards c's output, which must end, and leave a deadline in the future.
+func drain(t *testing.T, c *Conn, now time.Time) {
+	var space [MinPayload]byte
+	for range 1000 {
+		if _, n := c.NextPacket(now, space[:]); n+c.NextRecord(now, space[:]) == 0 {
+			require.True(t, c.Deadline().IsZero() || c.Deadline().After(now))
+			return
+		}
+	}
+	t.Fatal("the output does not end")
+}
+
+// fuzzInput gives receive a series of inputs. Each follows a byte for its length
+// and one that moves time and the packet number.
+func fuzzInput(f *testing.F, receive func(c *Conn, now time.Time, pn PacketNumber, input []byte) error) {
+	seeds := []string{"0a 03 10 20 81 02", "10 0002 ff 00 50 00 61", "03 00 02 00 00 50 00 61", "05 00 01 00 d0 0d 00 00"}
+	for payload := range badPayloads {
+		seeds = append(seeds, payload)
+	}
+	for _, seed := range seeds {
+		b := unhex(f, seed)
+		f.Add(append([]byte{byte(len(b)), 0x19}, b...))
+	}
+	f.Fuzz(func(t *testing.T, script []byte) {
+		now, pn := time.Unix(0, 0), PacketNumber(8)
+		c := busyConn(t, now)
+		for in := (cursor{rest: script}); len(in.rest) > 2; {
+			size, step := int(in.byte()), in.byte()
+			now, pn = now.Add(ms<<(step>>4)/4), max(pn+PacketNumber(step&15), 6)-6
+			if err := receive(c, now, pn, in.take(min(size, len(in.rest)))); err != nil {
+				require.ErrorIs(t, err, ErrProtocol)
+				return
+			}
+			drain(t, c, now)
+			s := c.Stats()
+			require.True(t, s.InFlight >= 0 && s.QueuedBytes >= 0 && s.BulkRate > 0 && s.QueueDelay >= 0, "%+v", s)
+			require.True(t, c.in.grant.taken.within(tightLimits.cost()))
+		}
+	})
+}
+
+func FuzzReceivePacket(f *testing.F) {
+	fuzzInput(f, func(c *Conn, now time.Time, pn PacketNumber, input []byte) error {
+		return c.ReceivePacket(now, pn, input, discard{})
+	})
+}
+
+func FuzzReceiveRecord(f *testing.F) {
+	fuzzInput(f, func(c *Conn, now time.Time, pn PacketNumber, input []byte) error {
+		c.SetRoute(now, Route(pn%4))
+		return c.ReceiveRecord(now, input, holder{})
+	})
+}
