@@ -13,6 +13,7 @@ const (
 	// round trip: it is dark, or its queue is long. Then urgent messages share
 	// packets, at least one every maxTrickle, within trickleRate bytes a second.
 	stallAfter  = 200 * time.Millisecond
+	stallLoad   = 1000        // with fewer bytes in flight, there is nothing to relieve
 	firstStall  = time.Second // before any round trip is known
 	maxTrickle  = 100 * time.Millisecond
 	trickleRate = 8000
@@ -52,7 +53,7 @@ func (f *flight) probeAt() instant {
 // stall returns how long the oldest packet has been in flight if that is too
 // long, and else zero.
 func (f *flight) stall(now instant) time.Duration {
-	if f.inFlight == 0 {
+	if f.inFlight < stallLoad {
 		return 0
 	}
 	for f.oldest = max(f.oldest, f.first); !f.at(f.oldest).flying; {
