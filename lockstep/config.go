@@ -1,0 +1,129 @@
+package lockstep
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/stepwire/stepwire/lockstep/internal"
+)
+
+const (
+	maxWindow = 240
+	maxDelay  = 240
+)
+
+// A Delay is how many ticks pass between sampling a local input and running
+// it. More delay means shallower rollbacks for this player, and changes nothing
+// for the others.
+//
+// The zero value is 2 ticks at 60 Hz, scaled with the tick rate; with
+// Config.NoPrediction it adapts to cover the round trip.
+type Delay struct {
+	least, most int
+	set         bool
+}
+
+// FixedDelay is a delay of that many ticks, up to 240.
+func FixedDelay(ticks int) Delay { return Delay{ticks, ticks, true} }
+
+// AdaptiveDelay follows the connection, within the given bounds: half the
+// round trip with prediction, and the round trip and grace without.
+func AdaptiveDelay(least, most int) Delay { return Delay{least, most, true} }
+
+func (d Delay) validate() error {
+	if d.least < 0 || d.most < d.least || d.most > maxDelay {
+		return fmt.Errorf("%w: Delay is %d to %d ticks, and must lie from 0 to %d", ErrInvalidConfig, d.least, d.most, maxDelay)
+	}
+	return nil
+}
+
+// Config is one participant's own choices. Callbacks are optional, and run
+// inside Update. They may call any of the Session's methods but Update.
+type Config struct {
+	// Input writes a local seat's controls to dst, which comes zeroed. It is
+	// called at least once for each tick and each Update, even while the
+	// simulation waits, so it may be asked for one tick several times: the last
+	// sample wins, except that Rules.Buttons accumulate. The tick is the one
+	// that the sample is for. Without Input, every input is neutral.
+	Input func(tick Tick, seat int, dst []byte)
+	// Delay is the input delay; Session.SetDelay changes it.
+	Delay Delay
+
+	// Window is how many ticks may be run on guesses, up to 240. It should
+	// cover the round trip and Rules.Grace. Zero means 16 at 60 Hz.
+	Window int
+	// NoPrediction runs confirmed frames only, and never rolls back.
+	NoPrediction bool
+	// MaxSteps is the most new ticks in one Update; a rollback adds up to
+	// Window more. Zero means 16 at 60 Hz.
+	MaxSteps int
+	// SaveConfirmedOnly keeps one saved state, the latest confirmed, and runs
+	// the predicted ticks again whenever it moves. It suits a game whose saves
+	// cost much more than its steps.
+	SaveConfirmedOnly bool
+	// ExtraRollback repeats that many ticks in each Update that steps, up to
+	// 240, to show what rollback costs a game.
+	ExtraRollback int
+	// JumpAfter is how far a session may fall behind, without gaining, before
+	// it asks for a snapshot. Zero means 3 s, and a negative time never.
+	JumpAfter time.Duration
+	// StopAt, if positive, is the number of ticks to run. Status.Done says when
+	// all are confirmed. The match itself goes on.
+	StopAt Tick
+
+	// Lobby makes the session unready for each match until SetReady(true).
+	Lobby bool
+	// NewGame builds the game for each match, if NewSession was given none.
+	NewGame func(Setup) (Stepper, error)
+	// Result is called when the match has ended and the game is in its final
+	// state. Up to 4,096 bytes go to the server's SequencerConfig.OnEnd.
+	Result func() []byte
+
+	// OnStart is called once for each match, before its first step.
+	OnStart func(Setup)
+	// OnConfirmed sees each confirmed frame once, in order. The checksum is of
+	// the state after it, or 0 if none was taken. The game may be further on.
+	OnConfirmed func(f *Frame, checksum uint64)
+	// OnEvent hears of what steps emit; see Frame.Emit.
+	OnEvent func(EventReport)
+	// OnNotice hears news from outside the simulation.
+	OnNotice func(Notice)
+	// OnOther gets the messages on channels that lockstep does not use.
+	OnOther func(channel uint8, msg []byte)
+}
+
+func (c *Config) validate() error {
+	switch {
+	case c.Window < 0 || c.Window > maxWindow:
+		return fmt.Errorf("%w: Window is %d, and must be from 0 to %d", ErrInvalidConfig, c.Window, maxWindow)
+	case c.ExtraRollback < 0 || c.ExtraRollback > maxWindow:
+		return fmt.Errorf("%w: ExtraRollback is %d, and must be from 0 to %d", ErrInvalidConfig, c.ExtraRollback, maxWindow)
+	case c.MaxSteps < 0:
+		return fmt.Errorf("%w: MaxSteps is %d, and must not be negative", ErrInvalidConfig, c.MaxSteps)
+	case c.StopAt < 0:
+		return fmt.Errorf("%w: StopAt is %d, and must not be negative", ErrInvalidConfig, c.StopAt)
+	}
+	return c.Delay.validate()
+}
+
+// suits returns an error if c asks for rollbacks that a game cannot do.
+func (c *Config) suits(states *internal.States) error {
+	if !states.CanRewind() && (!c.NoPrediction || c.ExtraRollback > 0) {
+		return fmt.Errorf("%w: rollback needs a game with Save and Load, or SaveSlot and LoadSlot; without them, set NoPrediction", ErrInvalidConfig)
+	}
+	return nil
+}
+
+func (c *Config) window(rules *Rules) int64 {
+	if c.NoPrediction {
+		return 0
+	}
+	return int64(cmp.Or(c.Window, rules.scaled(16)))
+}
+
+func (c *Config) notify(n Notice) {
+	if c.OnNotice != nil {
+		c.OnNotice(n)
+	}
+}

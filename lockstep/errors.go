@@ -1,0 +1,65 @@
+package lockstep
+
+import (
+	"errors"
+	"fmt"
+)
+
+// These errors end a participant's part in a room. Session.Update returns
+// them, and SequencerConfig.OnDrop is given them.
+var (
+	ErrLeft       = errors.New("left the room")
+	ErrKicked     = errors.New("kicked from the room by its host")
+	ErrReplaced   = errors.New("the seat was taken back from another connection")
+	ErrTooSlow    = errors.New("dropped for not keeping up with the match: join again")
+	ErrNoSnapshot = errors.New("the frames needed to catch up are gone, and there is no usable snapshot: join the next match")
+	ErrDesync     = errors.New("the game's states differ between participants")
+	ErrProtocol   = errors.New("the other side broke the lockstep protocol or speaks another version")
+)
+
+// These errors refuse one call, and leave the Session as it was.
+var (
+	ErrNotAllowed  = errors.New("not allowed")
+	ErrNotRunning  = errors.New("no match is running")
+	ErrNotYourSeat = errors.New("not a seat of this session")
+	ErrTooLarge    = errors.New("too large")
+	ErrBacklog     = errors.New("too much is waiting to be sent: try again later")
+)
+
+// These errors refuse a configuration.
+var (
+	ErrInvalidRules  = errors.New("invalid rules")
+	ErrInvalidConfig = errors.New("invalid configuration")
+	ErrBadCheckpoint = errors.New("the checkpoint is damaged, of another format version or of another room")
+)
+
+// A RulesError names the field that makes Rules invalid. It matches
+// ErrInvalidRules.
+type RulesError struct {
+	Field  string
+	Reason string
+}
+
+func (e *RulesError) Error() string {
+	return fmt.Sprintf("%v: %s %s", ErrInvalidRules, e.Field, e.Reason)
+}
+
+// Unwrap returns ErrInvalidRules.
+func (e *RulesError) Unwrap() error { return ErrInvalidRules }
+
+// A DesyncError halts a Session under the Halt policy. It matches ErrDesync.
+type DesyncError struct{ Desync }
+
+func (e *DesyncError) Error() string {
+	if e.Culprits == 0 {
+		return fmt.Sprintf("%v after tick %d", ErrDesync, e.Tick)
+	}
+	return fmt.Sprintf("%v after tick %d: seats %v are outvoted", ErrDesync, e.Tick, e.Culprits)
+}
+
+// Unwrap returns ErrDesync.
+func (e *DesyncError) Unwrap() error { return ErrDesync }
+
+func tooLarge(what string, size, limit int) error {
+	return fmt.Errorf("%s of %d bytes is %w: the limit is %d", what, size, ErrTooLarge, limit)
+}

@@ -1,0 +1,135 @@
+package lockstep
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/stepwire/stepwire/lockstep/internal"
+)
+
+// A Stepper is a deterministic simulation. Stepping alone is enough with
+// Config.NoPrediction; rollback needs a Game or a SlotGame.
+type Stepper interface {
+	// Step runs one tick. The same state and frame must give the same result
+	// on every machine, whatever is in f.Timing.
+	Step(f *Frame)
+}
+
+// A Game can save its state as bytes, which gives it rollback, checksums, late
+// joining and repair.
+type Game interface {
+	Stepper
+	// Save appends the whole state to dst. Equal states must give equal bytes.
+	Save(dst []byte) []byte
+	// Load replaces the state, and must not keep the slice. The bytes may come
+	// from another player, so it returns an error for any that it cannot use.
+	Load(state []byte) error
+}
+
+// A Checksummer is a Stepper or a Game that sums its own live state, in place
+// of Checksum over the saved bytes.
+type Checksummer interface {
+	Checksum() uint64
+}
+
+// A SlotGame keeps its own saved states, which suits a big world with
+// copy-on-write parts. Slots are numbered from 0 and stay below Config.Window
+// plus Config.ExtraRollback plus 2. A slot may be loaded many times.
+type SlotGame interface {
+	Stepper
+	SaveSlot(slot int)
+	LoadSlot(slot int)
+}
+
+// A SlotChecksummer is a SlotGame that sums a saved state without serialising.
+type SlotChecksummer interface {
+	ChecksumSlot(slot int) uint64
+}
+
+// A SlotSerializer is a SlotGame that can be joined late and repaired. Its
+// methods have the duties of Game's Save and Load.
+type SlotSerializer interface {
+	AppendSlot(dst []byte, slot int) []byte
+	Load(state []byte) error
+}
+
+// Checksum is the sum that a Session takes of a saved state. It finds
+// accidents; it is not a cryptographic hash.
+func Checksum(state []byte) uint64 { return internal.Checksum(state) }
+
+// A Frame is everything that happens on one tick. A Frame passed to a callback
+// is valid during the call, and only its Events may be changed.
+type Frame struct {
+	Tick Tick
+	// Seed is the match's Setup.Seed.
+	Seed uint64
+	// Inputs has an entry for each seat.
+	Inputs []Input
+	// Commands are ordered by seat, then as they were given. They come on the
+	// first tick of a turn, and are never predicted.
+	Commands []Command
+	// Paused and Last say that the match pauses, or ends, after this tick.
+	Paused, Last bool
+
+	// Events collects what Step emits.
+	Events []Event
+	// Timing differs between participants, and must never affect the state.
+	Timing Timing
+}
+
+// An Input is what one seat does on one tick.
+type Input struct {
+	// Data has Rules.InputSize bytes, all zero if the seat is Absent.
+	Data   []byte
+	Status InputStatus
+	// Joined and Left mark the tick on which the seat stops or starts being
+	// Absent. The seats that start a match join on tick 0.
+	Joined, Left bool
+}
+
+// An InputStatus says where an input came from.
+type InputStatus uint8
+
+const (
+	// Absent means that nobody is playing the seat.
+	Absent InputStatus = iota
+	// Present means that the input is the player's own.
+	Present
+	// Forced means that the player's input was late, so its previous one
+	// stands, with Rules.Buttons cleared.
+	Forced
+)
+
+func (s InputStatus) String() string { return nameOf([]string{"absent", "present", "forced"}, s) }
+
+// A Command is a reliable order from a seat; see Session.Command.
+type Command struct {
+	Seat int
+	Data []byte
+}
+
+// Timing says why a step is being run. Use it to keep sounds and effects
+// quiet, or to skip work that only the screen needs.
+type Timing struct {
+	Predicted bool // it rests on a guess, and may be undone
+	Rollback  bool // the tick has been run before
+	CatchUp   bool // the session is far behind the match
+}
+
+// Emit reports something that happened in this step, such as a hit. However
+// often the tick is run, Config.OnEvent hears of it once, and then of its fate.
+func (f *Frame) Emit(e Event) { f.Events = append(f.Events, e) }
+
+// Clone returns a copy that shares no memory with f.
+func (f *Frame) Clone() *Frame {
+	c := *f
+	c.Inputs, c.Commands, c.Events = slices.Clone(f.Inputs), nil, nil
+	for i := range c.Inputs {
+		c.Inputs[i].Data = bytes.Clone(c.Inputs[i].Data)
+	}
+	for _, command := range f.Commands {
+		c.Commands = append(c.Commands, Command{command.Seat, bytes.Clone(command.Data)})
+	}
+	c.Events = append(c.Events, f.Events...)
+	return &c
+}

@@ -1,0 +1,119 @@
+package lockstep
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+)
+
+// SequencerConfig sets up a Sequencer. Only Rules is required.
+//
+// Hooks run inside the Sequencer's methods, and must not call back into it.
+type SequencerConfig struct {
+	// Rules may be zero if there is a Checkpoint.
+	Rules Rules
+	// Seed should be random. Each match's seed is derived from it.
+	Seed uint64
+
+	// Epoch must be higher than any that the room has had. A Number of 0 means 1.
+	Epoch Epoch
+	// Key is a secret of this room, the same for every Sequencer that it ever
+	// has. Frames are sealed with it, so in a rebuild a player can withhold one
+	// but cannot forge one. Without a Key, a rebuild trusts the players.
+	Key []byte
+	// Rebuild says that the room has lived before, and is to be recovered from
+	// what returning players hold.
+	Rebuild bool
+	// Checkpoint is what an earlier Sequencer's Journal gave. It implies Rebuild.
+	Checkpoint []byte
+
+	// RebuildWindow is how long a rebuild waits from the first return, unless
+	// every seat returns sooner. Zero means 1.5 s.
+	RebuildWindow time.Duration
+	// LoadTimeout is how long a match waits for every game to be built. Zero
+	// means 30 s.
+	LoadTimeout time.Duration
+	// SnapshotInterval is the least time between routine snapshots; large ones
+	// are taken less often. Zero means 10 s.
+	SnapshotInterval time.Duration
+	// AckTimeout is how long a spectator may stop taking frames, and how long a
+	// rebuilt room keeps a seat for its player. Zero means 30 s.
+	AckTimeout time.Duration
+	// MaxSnapshot is the most bytes in a snapshot, up to 1 GiB. Zero means 32 MiB.
+	MaxSnapshot int
+	// MaxLog is the most bytes of frames kept for those who join late. Zero
+	// means 16 MiB, which is about four hours of a duel.
+	MaxLog int
+
+	// OnDrop says that the Sequencer has detached m, and told it the cause:
+	// ErrLeft, ErrKicked, ErrReplaced, ErrTooSlow, ErrNoSnapshot, ErrDesync or
+	// ErrProtocol. Close its connection gracefully.
+	OnDrop func(m *Member, cause error)
+	// OnStart is called when a match starts, or goes on after a rebuild.
+	OnStart func(Setup)
+	// OnFrame sees each confirmed frame in order; after a rebuild, from the
+	// oldest that was recovered.
+	OnFrame func(f *Frame)
+	// OnDesync is called for each desync. It gets no states.
+	OnDesync func(Desync)
+	// OnEnd is called when every player has reported on an ended match, or 5 s
+	// have passed.
+	OnEnd func(Outcome)
+}
+
+func (c SequencerConfig) withDefaults() (SequencerConfig, error) {
+	if min(c.RebuildWindow, c.LoadTimeout, c.SnapshotInterval, c.AckTimeout) < 0 || min(c.MaxSnapshot, c.MaxLog) < 0 {
+		return c, fmt.Errorf("%w: a time or size in SequencerConfig is negative", ErrInvalidConfig)
+	}
+	c.Epoch.Number = cmp.Or(c.Epoch.Number, 1)
+	c.RebuildWindow = cmp.Or(c.RebuildWindow, 1500*time.Millisecond)
+	c.LoadTimeout = cmp.Or(c.LoadTimeout, 30*time.Second)
+	c.SnapshotInterval = cmp.Or(c.SnapshotInterval, 10*time.Second)
+	c.AckTimeout = cmp.Or(c.AckTimeout, 30*time.Second)
+	c.MaxSnapshot = min(cmp.Or(c.MaxSnapshot, 32<<20), maxSnapshotBytes)
+	c.MaxLog = cmp.Or(c.MaxLog, 16<<20)
+	return c, nil
+}
+
+// An Outcome is how a match ended.
+type Outcome struct {
+	Setup Setup
+	Ticks Tick
+	// Results has an entry for each seat.
+	Results []Result
+	// Referee is the referee's result, if there is one. Its Seat is -1.
+	Referee *Result
+}
+
+// A Result is one participant's word on the end of a match.
+type Result struct {
+	Seat     int
+	Reported bool
+	Checksum uint64 // of the final state
+	Data     []byte // from Config.Result
+}
+
+// RoomStatus is where a Sequencer stands. Its counters cover its whole life.
+type RoomStatus struct {
+	Phase      Phase
+	Match      uint64
+	Epoch      Epoch
+	Rebuilding bool
+	Confirmed  Tick
+
+	Occupied SeatSet // held by a member
+	Present  SeatSet // in the latest frame
+	Lagging  SeatSet // not waited for
+	Members  int
+
+	LogBytes, SnapshotBytes int
+
+	Frames       int // turns confirmed
+	Forced       int // inputs
+	LateInputs   int // arrived after their turn was confirmed
+	BadMessages  int
+	BadSnapshots int
+	Snapshots    int
+	Desyncs      int
+	Holds        int // times that the match clock was stopped for want of inputs
+}

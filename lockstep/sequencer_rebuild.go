@@ -1,0 +1,243 @@
+package lockstep
+
+import (
+	"bytes"
+	"encoding/binary"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/stepwire/stepwire/lockstep/internal"
+)
+
+// maxHoleDepth is how far below the highest recovered turn a missing one is
+// taken to have been in flight. A gap further down is merely old: somebody ran
+// those turns and has since forgotten them, so they must not be decided anew.
+const maxHoleDepth = historyTurns / 2
+
+// A rebuild gathers what the returning members and the store hold. Charters and
+// records are believed only under a valid seal, so all that a liar can do is
+// withhold. Inputs and commands are believed only from their own seat.
+type rebuild struct {
+	closeAt time.Duration // never, until the first return
+	charter *charter      // the latest
+	records map[recordKey][]byte
+	reports map[*Member]*report
+
+	stored   *charter // of the checkpoint
+	snapshot snapshot // likewise
+}
+
+type recordKey struct {
+	match, seed uint64
+	epoch       Epoch
+	turn        int64
+}
+
+// A report is one member's word.
+type report struct {
+	charter  *charter
+	used     int64                      // it has run the turns below
+	inputs   map[int]*internal.InputLog // by seat
+	commands []command
+	cost     int
+}
+
+func newRebuild() *rebuild {
+	return &rebuild{closeAt: never, records: make(map[recordKey][]byte), reports: make(map[*Member]*report)}
+}
+
+func (r *rebuild) offer(c *charter) {
+	if r.charter == nil || c.supersedes(r.charter) {
+		r.charter = c
+	}
+}
+
+func (q *Sequencer) beginReport(m *Member, used int64, sealed []byte) {
+	m.reporting = true
+	if c, ok := q.sealer.openCharter(sealed); ok && c.Rules.Diff(*q.rules) == "" {
+		q.rebuild.offer(c)
+		q.rebuild.reports[m] = &report{charter: c, used: used, inputs: make(map[int]*internal.InputLog)}
+	} else if len(sealed) > 0 {
+		q.status.BadMessages++
+	}
+}
+
+func (q *Sequencer) receiveHeld(m *Member, k kind, in *internal.Reader) {
+	if k == kindHeldAll {
+		m.reporting = false
+	}
+	if q.rebuild == nil || q.rebuild.reports[m] == nil || !m.reporting {
+		return
+	}
+	r := q.rebuild.reports[m]
+	switch k {
+	case kindHeldFrames:
+		if !q.keepRecords(r.charter, in) {
+			// One forgery ends the report, so that seals cannot be guessed at.
+			m.reporting = false
+			in.Fail()
+		}
+	case kindHeldInputs:
+		i := int(in.Byte())
+		if !m.seats().Has(i) {
+			in.Fail()
+			return
+		}
+		q.bundles.Read(in, q.rules.InputSize, func(turn int64, input []byte) {
+			if r.inputs[i] == nil {
+				r.inputs[i] = internal.NewInputLog(q.rules.InputSize, inputTurns)
+				r.inputs[i].Reset(turn)
+			}
+			r.inputs[i].Put(turn, input)
+		})
+	case kindHeldCommand:
+		c := readCommand(in, q.rules)
+		if r.cost += c.cost(); in.Err() != nil || !m.seats().Has(c.seat) || r.cost > maxCommandBacklog*m.seats().Len() {
+			in.Fail()
+			return
+		}
+		c.data = bytes.Clone(c.data)
+		r.commands = append(r.commands, c)
+	}
+}
+
+// keepRecords reads a turn and a run of records of c's match, and reports
+// whether all were genuine.
+func (q *Sequencer) keepRecords(c *charter, in *internal.Reader) bool {
+	scratch := newRecord(&c.Rules)
+	for turn := in.Index(); in.Len() > 0; turn++ {
+		sealed := scratch.readSealed(in, &c.Rules)
+		if sealed == nil {
+			return false
+		}
+		if epoch, ok := q.sealer.author(c, turn, sealed); ok {
+			q.rebuild.records[recordKey{c.Match, c.Seed, epoch, turn}] = bytes.Clone(sealed)
+		} else if number, _ := binary.Uvarint(sealed); number >= c.eras[0].epoch.Number {
+			return false
+		}
+	}
+	return in.Err() == nil
+}
+
+// advanceRebuild ends the rebuild when every seat has reported, or the window
+// has closed. A report that was begun in the window gets as long again.
+func (q *Sequencer) advanceRebuild() {
+	r := q.rebuild
+	if r.closeAt == never {
+		return
+	}
+	busy := q.anyMember(func(m *Member) bool {
+		return m.seats() != 0 && m.attached <= r.closeAt && (!m.hello || m.reporting)
+	})
+	switch {
+	case !busy && q.occupied() == q.rules.allSeats():
+	case !q.reached(r.closeAt), busy && !q.reached(r.closeAt+q.cfg.RebuildWindow):
+		return
+	}
+	q.rebuild = nil
+	switch {
+	case r.charter == nil:
+	case !r.charter.frozen:
+		q.openLobby(r.charter.Match)
+	default:
+		q.recoverMatch(r)
+	}
+}
+
+// history returns the recovered records that belong to the latest charter's
+// history. Where two epochs decided one turn, the later stands.
+func (r *rebuild) history() map[int64][]byte {
+	c := r.charter
+	records, authors := make(map[int64][]byte), make(map[int64]Epoch)
+	for key, sealed := range r.records {
+		if key.match == c.Match && key.seed == c.Seed && c.admits(key.epoch, key.turn) && key.epoch.Compare(authors[key.turn]) > 0 {
+			records[key.turn], authors[key.turn] = sealed, key.epoch
+		}
+	}
+	return records
+}
+
+// extent returns the turns that the new log will cover, and the first of them
+// that must be decided anew. furthest is the most turns that anybody has run.
+func extent(records map[int64][]byte, furthest int64) (start, fork, end int64) {
+	if len(records) == 0 {
+		return furthest, furthest, furthest
+	}
+	turns := slices.Sorted(maps.Keys(records))
+	end = turns[len(turns)-1] + 1
+	start = end
+	for _, turn := range slices.Backward(turns) {
+		if turn+1 < start && turn+1 < end-maxHoleDepth {
+			break
+		}
+		start = turn
+	}
+	if furthest < start && furthest >= end-aheadTurns {
+		start = furthest // nobody could run the frames above without these
+	}
+	for fork = start; records[fork] != nil; {
+		fork++
+	}
+	return start, fork, end
+}
+
+// recoverMatch goes on with the match in r's charter.
+func (q *Sequencer) recoverMatch(r *rebuild) {
+	var reports []*report
+	var furthest int64
+	for _, m := range q.members {
+		if rep := r.reports[m]; rep != nil && rep.charter.frozen && rep.charter.sameMatch(&r.charter.Setup) {
+			if rep.used <= min(rep.charter.fork(r.charter), maxClaim) {
+				reports, furthest = append(reports, rep), max(furthest, rep.used)
+			}
+		}
+	}
+	snap := r.snapshot
+	if r.stored == nil || !r.stored.sameMatch(&r.charter.Setup) || snap.turn > r.stored.fork(r.charter) {
+		snap = snapshot{}
+	}
+	records := r.history()
+	start, fork, end := extent(records, max(furthest, snap.turn))
+
+	c := *r.charter
+	c.eras = append(slices.Clone(c.eras[max(len(c.eras)-maxEras+1, 0):]), era{q.cfg.Epoch, fork, end})
+	q.setCharter(&c)
+	if end == 0 {
+		q.setPhase(Loading)
+		q.lobby.loadBy = q.now + q.cfg.LoadTimeout
+		return
+	}
+	if q.cfg.OnStart != nil {
+		q.cfg.OnStart(c.clone())
+	}
+	q.log = frameLog{start: start}
+	if start <= snap.turn && snap.turn <= fork {
+		q.snapshots.latest = snap
+	}
+	q.replayHistory(records, end, slices.DeleteFunc(reports, func(rep *report) bool { return rep.used < start }))
+	q.reopen()
+}
+
+// maxClaim bounds the turns that a member may say it has run.
+const maxClaim = 1 << 26
+
+// reopen sets the recovered match going.
+func (q *Sequencer) reopen() {
+	q.audit.next = q.checksumsDue()
+	for i := range q.seats {
+		s := &q.seats[i]
+		s.reset(q.log.next())
+		if s.member == nil && q.last.present.Has(i) {
+			s.keptUntil, s.expected = q.now+q.cfg.AckTimeout, true
+			q.lag(i)
+		}
+	}
+	q.run()
+	switch {
+	case q.last.flags&flagEnd != 0:
+		q.ended()
+	case q.last.flags&flagPause != 0:
+		q.setPhase(Paused)
+	}
+}

@@ -1,0 +1,210 @@
+package lockstep
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/stepwire/stepwire/lockstep/internal"
+)
+
+// A Session is one participant's side of a room, through all its matches: a
+// player with one or more local seats, a spectator or a referee. It is not safe
+// for concurrent use, and it calls the game only from Update and SetGame.
+type Session struct {
+	transport Transport
+	direct    DirectTransport // nil if the transport is not one
+	cfg       Config
+
+	// Bound once, because a method value passed to an interface allocates.
+	onMessage func(channel uint8, msg []byte)
+	onDirect  func(seats uint64, msg []byte)
+
+	game      Stepper // given to NewSession; may be nil
+	gameUsed  bool
+	gameStart []byte // its first state, for a rematch
+
+	born time.Time     // the first Update
+	now  time.Duration // since born
+
+	// The latest handshake.
+	stream   stream
+	greeting greeting
+	welcomed bool
+	knockAt  time.Duration
+	follows  byte
+	clock    clock
+
+	// The room, as last told.
+	room    roomView
+	charter *charter // nil until the first welcome
+	seats   []SeatInfo
+
+	// What this participant wants, told again after each handshake.
+	profiles map[int]profile
+	ready    bool
+	vote     verb
+	chatter  allowance
+
+	match   *match // nil in the lobby
+	packer  packer
+	field   []byte
+	bundles internal.BundleReader
+	status  Status
+	err     error
+}
+
+// NewSession starts taking part in the room at the other end of t, which
+// supplies the rules, the seats and the role. Nothing happens until Update.
+//
+// The game is a Game or a SlotGame, or any Stepper with Config.NoPrediction.
+// It may be nil, to be built from the Setup by Config.NewGame or for SetGame.
+func NewSession(t Transport, game Stepper, cfg Config) (*Session, error) {
+	if t == nil {
+		return nil, fmt.Errorf("%w: the Transport is nil", ErrInvalidConfig)
+	}
+	if err := cfg.validate(); err != nil {
+		return nil, err
+	}
+	if game != nil {
+		if err := cfg.suits(internal.NewStates(game)); err != nil {
+			return nil, err
+		}
+	}
+	s := &Session{
+		transport: t, cfg: cfg, game: game, stream: stream{link: t}, knockAt: knockInterval,
+		profiles: make(map[int]profile), ready: !cfg.Lobby, status: Status{Seat: -1, Waiting: WaitRelay},
+	}
+	s.direct, _ = t.(DirectTransport)
+	s.onMessage, s.onDirect = s.receive, s.receiveDirect
+	return s, nil
+}
+
+// Update takes in what has arrived, samples the local inputs, runs as many
+// steps as the clock calls for, and sends. Call it once for each drawn frame,
+// and at least once a tick for the least delay. It never blocks.
+//
+// Waiting is not an error: see Status.Waiting. An error is final. It is the
+// transport's, a *DesyncError, the game's own, or matches ErrLeft, ErrKicked,
+// ErrReplaced, ErrTooSlow, ErrNoSnapshot or ErrProtocol.
+func (s *Session) Update(now time.Time) (Status, error) {
+	if s.err != nil {
+		return s.status, s.err
+	}
+	if s.born.IsZero() {
+		s.born = now
+	}
+	elapsed := max(now.Sub(s.born)-s.now, 0)
+	s.now += elapsed
+	s.status.Steps, s.status.LastRollback = 0, 0
+
+	broken := s.transport.Poll(s.onMessage)
+	if s.direct != nil {
+		s.direct.PollDirect(s.onDirect)
+	}
+	s.knock()
+	if s.match != nil && s.err == nil {
+		s.play(s.match, elapsed)
+	} else {
+		s.sendInputs(nil)
+	}
+	s.stream.drain()
+	s.transport.Flush()
+
+	s.fail(broken)
+	if s.stream.overflowed {
+		s.fail(fmt.Errorf("%w (the connection has been blocked for too long)", ErrTooSlow))
+	}
+	s.describe()
+	return s.status, s.err
+}
+
+// Status returns what the latest Update did.
+func (s *Session) Status() Status { return s.status }
+
+// Stats returns the session's counters.
+func (s *Session) Stats() Stats { return s.status.Stats }
+
+// Leave gives up the session's seats at once, without the wait that follows a
+// lost connection. Close the transport gracefully afterwards. Update then
+// returns ErrLeft.
+func (s *Session) Leave() {
+	if s.stream.id != 0 {
+		if s.match != nil {
+			s.sendChecksums(s.match)
+		}
+		s.stream.post(kindLeave, nil)
+		s.stream.drain()
+		s.transport.Flush()
+	}
+	s.fail(ErrLeft)
+}
+
+// fail records the first error.
+func (s *Session) fail(err error) {
+	if s.err == nil {
+		s.err = err
+	}
+}
+
+func (s *Session) receive(channel uint8, msg []byte) {
+	if s.err != nil {
+		return
+	}
+	ok := true
+	switch channel {
+	case channelControl:
+		ok = s.receiveControl(msg)
+	case channelFrames:
+		ok = s.receiveFrames(msg)
+	case channelInputs:
+		ok = s.receiveInputs(msg)
+	case channelSnapshots:
+		ok = s.receiveChunk(msg)
+	default:
+		if s.cfg.OnOther != nil {
+			s.cfg.OnOther(channel, msg)
+		}
+	}
+	if !ok {
+		s.status.BadMessages++
+	}
+}
+
+// describe brings the status up to date.
+func (s *Session) describe() {
+	st, m := &s.status, s.match
+	st.RTT, st.Waiting, st.Lagging = s.clock.rtt, s.waiting(), false
+	if m == nil || m.sim == nil {
+		return
+	}
+	st.Tick, st.Confirmed = Tick(m.sim.line.Next()), Tick(m.sim.confirmed)
+	st.Done = m.sim.done() && m.desync == nil
+	st.Delay = int(m.pacer.delay + 0.5)
+	st.Lagging = m.outrun
+	for seat := range (st.Seats & m.rules.allSeats()).All() {
+		st.Lagging = st.Lagging || s.seats[seat].Lagging
+	}
+}
+
+func (s *Session) waiting() WaitReason {
+	m := s.match
+	switch {
+	case m != nil && m.sim != nil && m.sim.done():
+		return NotWaiting
+	case !s.welcomed:
+		return WaitRelay
+	case m != nil && m.sim == nil:
+		return WaitGame
+	case m == nil || s.room.phase == Loading:
+		return WaitPlayers
+	case m.stateless:
+		return WaitSnapshot
+	case s.room.phase == Paused && s.status.Steps == 0:
+		return WaitResume
+	case m.blocked:
+		return WaitFrames
+	case m.sim.line.Next() == 0:
+		return WaitStart
+	}
+	return NotWaiting
+}

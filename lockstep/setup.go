@@ -1,0 +1,109 @@
+package lockstep
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+
+	"github.com/stepwire/stepwire/lockstep/internal"
+)
+
+// maxChoice is the most bytes in one seat's lobby choice.
+const maxChoice = 256
+
+// A Phase is a stage in a room's life.
+type Phase uint8
+
+const (
+	// Connecting lasts until the room has answered.
+	Connecting Phase = iota
+	// Lobby is when players choose and get ready.
+	Lobby
+	// Loading is when the Setup is frozen and the games are built.
+	Loading
+	// Running is when frames are confirmed.
+	Running
+	// Paused is when the match clock stands still.
+	Paused
+	// Ended lasts until a rematch opens the lobby again.
+	Ended
+)
+
+func (p Phase) String() string {
+	return nameOf([]string{"connecting", "lobby", "loading", "running", "paused", "ended"}, p)
+}
+
+// A Setup is everything that a match starts from.
+type Setup struct {
+	// Match counts the room's matches from 1.
+	Match uint64
+	// Rules has its defaults filled in.
+	Rules Rules
+	// Seed is random, and the same for everybody.
+	Seed uint64
+	// Seats were occupied when the lobby closed.
+	Seats SeatSet
+	// Choices has an entry for each seat; see Session.Choose.
+	Choices [][]byte
+}
+
+// MarshalBinary encodes the set-up, as for a replay.
+func (s Setup) MarshalBinary() ([]byte, error) {
+	if err := s.Rules.Validate(); err != nil {
+		return nil, err
+	}
+	for _, choice := range s.Choices {
+		if len(choice) > maxChoice {
+			return nil, tooLarge("a choice", len(choice), maxChoice)
+		}
+	}
+	s.Rules = s.Rules.WithDefaults()
+	return s.encode(nil), nil
+}
+
+// UnmarshalBinary decodes and validates what MarshalBinary wrote.
+func (s *Setup) UnmarshalBinary(data []byte) error {
+	in := internal.NewReader(data)
+	setup := readSetup(&in)
+	if !in.Done() {
+		return fmt.Errorf("reading a set-up: %w", internal.ErrMalformed)
+	}
+	*s = setup
+	return nil
+}
+
+func (s *Setup) encode(dst []byte) []byte {
+	dst = s.Rules.encode(binary.AppendUvarint(dst, s.Match))
+	dst = binary.BigEndian.AppendUint64(dst, s.Seed)
+	dst = binary.AppendUvarint(dst, uint64(s.Seats&s.Rules.allSeats()))
+	for seat := range s.Rules.Seats {
+		var choice []byte
+		if seat < len(s.Choices) {
+			choice = s.Choices[seat]
+		}
+		dst = internal.AppendBytes(dst, choice)
+	}
+	return dst
+}
+
+func readSetup(in *internal.Reader) Setup {
+	s := Setup{Match: in.Uvarint(), Rules: readRules(in), Seed: in.Uint64()}
+	s.Seats = readSeats(in, s.Rules.allSeats())
+	s.Choices = make([][]byte, s.Rules.Seats)
+	for seat := range s.Choices {
+		if choice := in.Bytes(maxChoice); len(choice) > 0 {
+			s.Choices[seat] = bytes.Clone(choice)
+		}
+	}
+	return s
+}
+
+// clone returns a copy for the application to keep.
+func (s *Setup) clone() Setup {
+	in := internal.NewReader(s.encode(nil))
+	return readSetup(&in)
+}
+
+// sameMatch reports whether s and other describe one match. Numbers alone can
+// repeat, when a room is rebuilt from nothing.
+func (s *Setup) sameMatch(other *Setup) bool { return s.Match == other.Match && s.Seed == other.Seed }

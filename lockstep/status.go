@@ -1,0 +1,87 @@
+package lockstep
+
+import "time"
+
+// A WaitReason says why a Session is not stepping.
+type WaitReason uint8
+
+// The reasons for waiting.
+const (
+	NotWaiting   WaitReason = iota
+	WaitRelay               // for the room to answer, or to be rebuilt
+	WaitPlayers             // for players to join, get ready or load
+	WaitGame                // for SetGame
+	WaitStart               // for tick 0 to come
+	WaitFrames              // for confirmed frames: prediction is at its limit
+	WaitSnapshot            // for a state to go on from
+	WaitResume              // for a pause to end
+)
+
+func (r WaitReason) String() string {
+	return nameOf([]string{"none", "relay", "players", "game", "start", "frames", "snapshot", "resume"}, r)
+}
+
+// Status is where a Session stands after an Update.
+type Status struct {
+	Phase Phase
+	Match uint64
+	Epoch Epoch
+	Seat  int // the first local seat, or -1
+	Seats SeatSet
+	Role  Role
+
+	// Tick is the next tick to run: the game shows the state before it.
+	Tick Tick
+	// Confirmed is the number of ticks that are final.
+	Confirmed Tick
+	// Checksum is of the latest confirmed state that was summed. Once Done, it
+	// is of the final state.
+	Checksum uint64
+	// Done says that the match's end, or Config.StopAt, is confirmed.
+	Done bool
+	// Steps counts the steps of this Update, with those of a rollback.
+	Steps int
+	// Fraction is how far the clock is through the latest tick, from 0 to 1,
+	// for drawing between its state and the one before.
+	Fraction float64
+
+	Waiting WaitReason
+	// CatchingUp says that the session is running old ticks as fast as it may.
+	CatchingUp bool
+	// Lagging says that the match has stopped waiting for a local seat, or that
+	// the game is stepping too slowly to keep up.
+	Lagging bool
+	// Delay is the input delay in ticks.
+	Delay int
+	// RTT is the round trip to the Sequencer, as Update sees it.
+	RTT time.Duration
+
+	Stats
+}
+
+// Stats counts over a Session's whole life.
+type Stats struct {
+	Rollbacks     int
+	RollbackMax   int // the most ticks replayed in one
+	LastRollback  int // the ticks replayed in this Update
+	ReplayedTicks int
+	// StalledTicks counts ticks that fell due while prediction was at its limit.
+	StalledTicks int
+	// Forced counts the local seats' forced inputs.
+	Forced int
+	// Predictions counts the turns that were first run on a guess, and
+	// Mispredictions those of them at which the guesses went wrong.
+	Predictions, Mispredictions int
+
+	Rejoins      int // handshakes after the first
+	Jumps        int // snapshots loaded
+	DirectInputs int // inputs that came by a direct path before the relay's copy
+	BadMessages  int
+	// ConfirmTime is the latest time from sending an input to getting its frame.
+	ConfirmTime time.Duration
+}
+
+// MispredictionRate returns the share of guesses that were wrong, from 0 to 1.
+func (s Stats) MispredictionRate() float64 {
+	return float64(s.Mispredictions) / float64(max(s.Predictions, 1))
+}
