@@ -77,7 +77,7 @@ func (cfg Config) task(profile netsim.Profile, name transport.Name) rig.Task[Res
 		r.LinkResult, r.Transport, r.BaseMs = cell.Result(outcome.Link), name, stats.Ms(profile.Delay)
 		return r, nil
 	}
-	return rig.Task[Result]{Label: cellName(cell.Link, name), Cell: cell, Run: run}
+	return rig.Task[Result]{Label: cellName(cell.Link, name), Weight: cell.Clients * name.Weight(), Run: run}
 }
 
 func cellName(link string, name transport.Name) string {

@@ -97,7 +97,7 @@ func (cfg Config) fanOutTask(name transport.Name) rig.Task[Result] {
 		r.ShareOfLoadServed = min(float64(outcome.Server.Messages)/2, float64(outcome.Clients.Messages)) / oneWay
 		return r, err
 	}
-	return rig.Task[Result]{Label: string(name), Cell: cell, Run: run}
+	return rig.Task[Result]{Label: string(name), Run: run}
 }
 
 func costs(name transport.Name, cell rig.Cell, server rig.Usage, packets uint64) (Result, error) {

@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -15,13 +16,13 @@ import (
 
 // A Task runs one cell and works out its result.
 type Task[Result any] struct {
-	Label string
-	Cell  Cell
-	Run   func(ctx context.Context) (Result, error)
+	Label  string
+	Weight int // how many clients it counts for; zero means that it runs alone
+	Run    func(ctx context.Context) (Result, error)
 }
 
-// RunAll runs tasks in order, side by side for as long as they have no more than limit clients
-// between them, and shows their progress. The first to fail stops the rest.
+// RunAll runs tasks in order, side by side for as long as their weights add up to no more than
+// limit, and shows their progress. The first to fail stops the rest.
 func RunAll[Result any](ctx context.Context, con *cli.Console, title string, limit int, tasks []Task[Result]) ([]Result, error) {
 	watch := newWatch(con.Progress(title, len(tasks)))
 	defer watch.stop()
@@ -29,7 +30,7 @@ func RunAll[Result any](ctx context.Context, con *cli.Console, title string, lim
 	room := semaphore.NewWeighted(int64(limit))
 	group, running := errgroup.WithContext(ctx)
 	for i, task := range tasks {
-		weight := int64(min(task.Cell.Clients, limit))
+		weight := int64(min(cmp.Or(task.Weight, limit), limit))
 		if room.Acquire(running, weight) != nil {
 			break
 		}

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/stepwire/stepwire/session"
+	"github.com/stepwire/stepwire/session/dtls"
+	"github.com/stepwire/stepwire/session/webrtc"
 )
 
 // stepwire is package session on one of its paths. The server's connections share a group.
@@ -18,19 +20,26 @@ type stepwire struct{ name Name }
 
 const channel = 10 // the first that is an application's own
 
-// Options returns what both ends need for the path that n names: the defaults, and its carrier.
-func (n Name) Options() session.Options {
-	return session.Options{}
+// options returns what both ends need for the path that n names: the defaults, and its carrier.
+func (n Name) options() session.Options {
+	switch session.Path(n) {
+	case session.DTLS:
+		return session.Options{Carriers: []session.Carrier{dtls.Carrier{}}}
+	case session.WebRTC:
+		return session.Options{Carriers: []session.Carrier{new(webrtc.Carrier)}}
+	default:
+		return session.Options{}
+	}
 }
 
-// ListenOptions lifts the limit on logins as well, since all clients may come from one address.
+// ListenOptions serves the path that n names. It lifts the limit on logins, since all clients may come from one address.
 func (n Name) ListenOptions() session.ListenOptions {
-	return session.ListenOptions{Options: n.Options(), LoginsPerMinute: math.MaxInt32}
+	return session.ListenOptions{Options: n.options(), LoginsPerMinute: math.MaxInt32}
 }
 
 // DialOptions asks for the path that n names.
 func (n Name) DialOptions() session.DialOptions {
-	return session.DialOptions{Options: n.Options(), Path: session.Path(n), Timeout: patience}
+	return session.DialOptions{Options: n.options(), Path: session.Path(n), Timeout: patience}
 }
 
 const (

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/stepwire/stepwire/session"
 )
 
 // MaxMessage is the size of the largest message that every transport carries in one packet.
@@ -65,13 +67,22 @@ const (
 const Default Name = "auto"
 
 // Ours lists Stepwire's paths.
-var Ours = []Name{Default, "udp", "hybrid", "websocket"}
+var Ours = []Name{Default, "udp", "hybrid", "websocket", "dtls", "webrtc"}
 
 // Peers lists the other transports that deliver every message.
 var Peers = []Name{WebSocketBBR, WebSocketCubic, KCP, KCPWithFEC, QUIC}
 
 // Unreliable lists the transports that never repair a loss. They are yardsticks for CPU.
 var Unreliable = []Name{QUICDatagram, Bare}
+
+// Weight says how many ordinary clients one of this transport's counts for when cells share a machine.
+// It keeps the machine about as busy, and so as punctual, for one transport as for another.
+func (n Name) Weight() int {
+	if n == KCPWithFEC || n == Name(session.WebRTC) {
+		return 2
+	}
+	return 1
+}
 
 // Named returns a transport for messages of exactly size bytes, or an error that lists the names.
 func Named(name Name, size int) (Transport, error) {
