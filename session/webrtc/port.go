@@ -3,6 +3,7 @@
 package webrtc
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -34,6 +35,9 @@ func (c *Carrier) SharePort(addr netip.AddrPort, write func(udp.Packet)) (sessio
 		return nil, errors.New("webrtc: this Carrier already belongs to a server; make one for each")
 	}
 	p := &port{public: slices.Clone(c.Public)}
+	for i, public := range p.public {
+		p.public[i] = netip.AddrPortFrom(public.Addr(), cmp.Or(public.Port(), addr.Port()))
+	}
 	if len(p.public) == 0 {
 		var err error
 		if p.public, err = ownAddrs(addr); err != nil {

@@ -24,6 +24,7 @@ type Carrier struct {
 	// Public lists a server's UDP addresses, as clients reach them. They are
 	// offered to a browser whose URL names the server, since a page cannot look a
 	// name up. By default they are the machine's own, which is wrong behind a NAT.
+	// Port 0 means the port that the server listens on.
 	Public []netip.AddrPort
 
 	port *port // nil on a client

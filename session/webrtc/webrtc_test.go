@@ -62,6 +62,15 @@ func TestACarrierServesOneServer(t *testing.T) {
 	assert.Equal(t, []netip.AddrPort{listener.Addr()}, opts.Carriers[0].(*Carrier).port.public)
 }
 
+func TestAPublicAddressWithoutAPortGetsTheServers(t *testing.T) {
+	public := netip.MustParseAddr("203.0.113.1")
+	carrier := &Carrier{Public: []netip.AddrPort{netip.AddrPortFrom(public, 0), netip.AddrPortFrom(public, 443)}}
+	listener, err := session.Listen("127.0.0.1:0", session.ListenOptions{Options: session.Options{Carriers: []session.Carrier{carrier}}})
+	require.NoError(t, err)
+	defer listener.Abort()
+	assert.Equal(t, []netip.AddrPort{netip.AddrPortFrom(public, listener.Addr().Port()), carrier.Public[1]}, carrier.port.public)
+}
+
 func TestOnlyWebRTCsDatagramsGoToPion(t *testing.T) {
 	assert.True(t, isWebRTC([]byte{22, 0xfe, 0xfd}))
 	assert.True(t, isWebRTC(stun.MustBuild(stun.BindingRequest, stun.NewUsername("a:b")).Raw))
