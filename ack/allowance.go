@@ -35,6 +35,7 @@ const (
 // falls, echoes go before repeats do.
 type allowance struct {
 	ratio               float64
+	reserve             bool // bursts will call for more copies than are being sent
 	funds               int
 	fresh, copied, bulk float64       // recent bytes of each kind
 	peak                time.Duration // of the present queue
@@ -99,7 +100,7 @@ func (a *allowance) grow(now, sentAt instant, elapsed time.Duration) {
 		calm := min(float64(now-a.cutAt)/float64(cautionTime), 1)
 		growth = creepGrowth + calm*calm*calm*ratioGrowth
 	}
-	if a.shortAt >= sentAt || a.ratio < initialRatio {
+	if a.shortAt >= sentAt || a.ratio < initialRatio || a.reserve {
 		a.ratio = min(a.ratio+growth*elapsed.Seconds(), maxRatio)
 	}
 }

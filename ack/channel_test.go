@@ -34,7 +34,8 @@ func TestAStuckOrderedChannelDelaysNoOther(t *testing.T) {
 	p.a.send(Message{Channel: 1, Delivery: Ordered, Data: make([]byte, 1000)})
 	p.a.flush()
 	sent := 1
-	for ; p.a.Send(p.Now(), Message{Channel: 1, Delivery: Ordered, Data: []byte{byte(sent)}}) == nil; sent++ {
+	for p.a.Send(p.Now(), Message{Channel: 1, Delivery: Ordered, Data: []byte{byte(sent)}}) == nil {
+		sent++
 	}
 	p.a.flush()
 	for i := range 100 {

@@ -108,7 +108,7 @@ func (c *Conn) PathChanged(now time.Time) {
 	c.clock(now)
 	c.abandonFlight()
 	f := &c.flight
-	f.rtt, f.gauge, f.reordering, f.loss = newRoundTrip(), gauge{}, 0, average{}
+	f.rtt, f.gauge, f.watch, f.reordering, f.loss = newRoundTrip(), gauge{}, stallWatch{}, 0, average{}
 	c.rate = newRate()
 	c.repeater.reset()
 }

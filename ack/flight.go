@@ -9,14 +9,6 @@ const (
 	// maxBackoff is how often the probe timeout doubles. A game wants to notice at
 	// once when the path comes back.
 	maxBackoff = 2
-	// The path is stalled while a packet is unacked stallAfter beyond the base
-	// round trip: it is dark, or its queue is long. Then urgent messages share
-	// packets, at least one every maxTrickle, within trickleRate bytes a second.
-	stallAfter  = 200 * time.Millisecond
-	stallLoad   = 1000        // with fewer bytes in flight, there is nothing to relieve
-	firstStall  = time.Second // before any round trip is known
-	maxTrickle  = 100 * time.Millisecond
-	trickleRate = 8000
 )
 
 // A flight is the packets that have been sent, and the finding of their fate.
@@ -24,6 +16,7 @@ type flight struct {
 	ledger
 	rtt      roundTrip
 	gauge    gauge
+	watch    stallWatch
 	ackedEnd uint64 // one more than the highest packet acked
 	idEnd    uint64 // one more than the highest message id in an acked packet
 	judged   uint64 // packets below are known to be acked or lost
@@ -48,30 +41,6 @@ func (f *flight) probeAt() instant {
 		return never
 	}
 	return f.sentAt + f.rtt.timeout()<<f.backoff
-}
-
-// stall returns how long the oldest packet has been in flight if that is too
-// long, and else zero.
-func (f *flight) stall(now instant) time.Duration {
-	if f.inFlight < stallLoad {
-		return 0
-	}
-	for f.oldest = max(f.oldest, f.first); !f.at(f.oldest).flying; {
-		f.oldest++
-	}
-	limit := firstStall
-	if f.rtt.samples > 0 {
-		limit = f.rtt.base.value() + 4*f.rtt.jitter + stallAfter
-	}
-	if age := now - f.at(f.oldest).at; age > limit {
-		return age
-	}
-	return 0
-}
-
-// trickleAt returns when the next urgent packet may leave during a stall.
-func (f *flight) trickleAt(stall time.Duration) instant {
-	return f.sentAt + max(min(stall/8, maxTrickle), time.Duration(f.sentSize)*time.Second/trickleRate)
 }
 
 // book records a packet that is leaving.
@@ -114,6 +83,7 @@ func (c *Conn) receiveAck(now instant, a *acknowledgement) error {
 		sentAt := f.at(a.largest).at
 		f.ackTook = now - sentAt
 		if f.rtt.measure(now, f.ackTook, a.delay) {
+			f.watch.measure(sentAt, f.rtt.latest)
 			f.gauge.measure(now, sentAt, a.stamp, &f.rtt)
 			c.repeater.allowance.update(now, sentAt, f.gauge.certainQueue(), c.repeater.model.rate())
 		}

@@ -80,7 +80,7 @@ func TestAPeerCannotMakeGapsWithoutEnd(t *testing.T) {
 }
 
 func TestAPeerThatNeverAcksCannotMakeUsGrow(t *testing.T) {
-	now, space := time.Unix(0, 0), make([]byte, fullPayload)
+	now := time.Unix(0, 0)
 	c := New(now, Config{Peer: Limits{Messages: 1 << 30}})
 	c.SetRoute(now, Datagrams)
 	var refusals int
@@ -91,8 +91,7 @@ func TestAPeerThatNeverAcksCannotMakeUsGrow(t *testing.T) {
 			refusals++
 		}
 		c.Flush(now)
-		for _, size := c.NextPacket(now, space); size > 0; _, size = c.NextPacket(now, space) {
-		}
+		drain(t, c, now)
 	}
 	assert.Equal(t, 2*defaultMessages, refusals)
 	assert.LessOrEqual(t, c.flight.sendings.len(), maxTracked)

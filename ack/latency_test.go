@@ -187,3 +187,25 @@ func TestSilenceBringsFewerPacketsAndNoCopies(t *testing.T) {
 	assert.Less(t, after.PacketsSent-before.PacketsSent, uint64(60))
 	assert.Equal(t, before.RedundantBytes, after.RedundantBytes)
 }
+
+func TestUnreliableOverloadDoesNotGrowTheQueueWithoutEnd(t *testing.T) {
+	p := newPair(t, "delay=30ms,rate=100kbit,queue=60s", 1, Config{})
+	up := p.a.feed(Unreliable, 1000, tick) // five times what fits
+	p.Run(3 * time.Minute)
+	assert.Less(t, up.latency.quantile(1), 4*time.Second)
+	assert.Greater(t, len(up.latency)*1000/180, 100_000/8*3/4, "the link stays in use")
+}
+
+func TestAPathThatGetsMuchLongerIsNotStalledForEver(t *testing.T) {
+	for _, size := range []int{16, 1000} {
+		p := newPair(t, "clean", 1, Config{})
+		up := p.a.feed(Unreliable, size, tick)
+		p.Run(2 * time.Second)
+		p.setLink("delay=300ms", 1)
+		p.Run(12 * time.Second)
+		before := len(up.latency)
+		p.Run(time.Second)
+		assert.InDelta(t, 60, len(up.latency)-before, 1)
+		assert.Equal(t, 300*ms, up.latency[before:].quantile(1))
+	}
+}

@@ -86,7 +86,9 @@ func (m *lossModel) depth() (repeats, echoes int) {
 	}
 	switch {
 	case again > burstyAgain && again > loss+burstyMargin && m.again.events > priorLosses:
-		return repeats, 0 // an echo would fall into the same burst
+		// An echo would fall into the same burst. Repeats end with the ack, so those
+		// beyond a round trip cost nothing except in a burst.
+		return min(2*repeats, maxRepeats), 0
 	case loss > twoEchoLoss:
 		return repeats, 2
 	case loss > oneEchoLoss:

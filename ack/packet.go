@@ -39,38 +39,38 @@ func (c *Conn) buildPacket(now instant, dst []byte) int {
 	o.tidy(now)
 	reliable, stall := c.route == Datagrams, f.stall(now)
 	if reliable && o.reliableReady() || c.route.usesDatagrams() && o.unreliableReady() {
-		if probing || stall == 0 || now >= f.trickleAt(stall) {
+		if probing || stall == 0 || c.reached(now, f.trickleAt(stall)) {
 			return c.urgentPacket(now, dst, probing, stall > 0)
 		}
-		c.sendAt = f.trickleAt(stall)
 	}
 	if now >= c.repeater.echoAt {
 		if n := c.echoPacket(now, dst); n > 0 {
 			return n
 		}
 	}
-	if reliable && o.bulkReady() {
-		sendAt := c.rate.sendAt()
-		if stall > 0 || f.sendings.len() >= maxTracked*3/4 && c.rate.inFlight > 0 {
-			sendAt = never
-		}
-		if probing || now >= sendAt {
-			return c.bulkPacket(now, dst)
-		}
-		c.sendAt = min(c.sendAt, sendAt)
+	if reliable && o.bulkReady() && (probing || c.reached(now, c.bulkAt(stall))) {
+		return c.bulkPacket(now, dst)
 	}
-	if probing || now >= c.history.due && stall == 0 || c.creditDue(now, Datagrams) {
+	if probing || c.creditDue(now, Datagrams) || now >= c.history.due && c.reached(now, f.ackAt(stall)) {
 		return c.endPacket(c.beginPacket(now, dst, flagIf(probing, flagPrompt)))
 	}
-	if now >= c.history.due {
-		// Behind a stall, acks trickle like all else.
-		ackAt := f.at(f.end()-1).at + min(stall/8, maxTrickle)
-		if now >= ackAt {
-			return c.endPacket(c.beginPacket(now, dst, 0))
-		}
-		c.sendAt = min(c.sendAt, ackAt)
-	}
 	return 0
+}
+
+// reached reports whether it is time for something, and else asks to be woken then.
+func (c *Conn) reached(now, at instant) bool {
+	if now < at {
+		c.sendAt = min(c.sendAt, at)
+	}
+	return now >= at
+}
+
+// bulkAt returns when bulk may next be sent: never, if that takes an ack.
+func (c *Conn) bulkAt(stall time.Duration) instant {
+	if stall > 0 || c.flight.sendings.len() >= maxTracked*3/4 && c.rate.inFlight > 0 {
+		return never
+	}
+	return c.rate.sendAt()
 }
 
 func (c *Conn) urgentPacket(now instant, dst []byte, probing, stalled bool) int {
@@ -122,7 +122,8 @@ func (c *Conn) bulkPacket(now instant, dst []byte) int {
 
 // beginPacket writes the header, and readies the packer for the entries.
 func (c *Conn) beginPacket(now instant, dst []byte, flags byte) sending {
-	s, header := sending{at: now}, append(dst[:0], flags)
+	dst[0] = flags
+	s, header := sending{at: now}, dst[:1]
 	if c.history.news {
 		header, s.ackEnd = c.history.appendAck(now, header), c.history.end
 	}
@@ -152,77 +153,4 @@ func flagIf(set bool, flag byte) byte {
 		return flag
 	}
 	return 0
-}
-
-// ReceivePacket takes in the payload of an authenticated datagram, and hands r
-// the messages that it completes. It keeps no part of payload. Any error wraps
-// [ErrProtocol].
-func (c *Conn) ReceivePacket(now time.Time, pn PacketNumber, payload []byte, r Receiver) error {
-	at, n, h := c.clock(now), uint64(pn), &c.history
-	if n >= maxNumber || len(payload) > MaxRecord {
-		return violation("packet number or size out of range")
-	}
-	marks, ok := h.admit(at, n, c.flight.end())
-	if !ok {
-		return nil
-	}
-	c.traffic.packetsReceived++
-	c.traffic.bytesReceived += uint64(len(payload))
-
-	in := cursor{rest: payload}
-	flags, origin, err := c.readHeader(at, &in, n, marks)
-	if err != nil {
-		return err
-	}
-	if len(in.rest) > 0 || flags&(flagPrompt|flagCredit) != 0 {
-		h.owe(at, flags&flagPrompt != 0)
-	}
-	c.reader.start(in.rest, marks.idEnd, false)
-	err = c.readEntries(h.serve(origin), r)
-	h.landmarks.idEnd = max(h.landmarks.idEnd, c.reader.idEnd)
-	return err
-}
-
-// readHeader acts on packet n's header. origin is the packet that first carried
-// its unreliable messages.
-func (c *Conn) readHeader(now instant, in *cursor, n uint64, marks landmarks) (flags byte, origin uint64, err error) {
-	flags = in.byte()
-	if flags&flagAckMask != 0 {
-		if a := readAck(in, flags, marks.largest); !in.bad {
-			c.history.landmarks.largest = max(c.history.landmarks.largest, a.largest)
-			err = c.receiveAck(now, &a)
-		}
-	} else if flags&flagChunks != 0 {
-		in.fail()
-	}
-	if flags&flagCredit != 0 && err == nil {
-		err = c.out.budget.read(in)
-	}
-	var back uint64
-	if flags&flagEcho != 0 {
-		if back = in.low(1); back == 0 || back > n {
-			in.fail()
-		}
-	}
-	if in.bad && err == nil {
-		err = violation("malformed packet header")
-	}
-	return flags, n - back, err
-}
-
-// readEntries passes the reader's entries to the inbox. Whole unreliable ones
-// are skipped unless this is their first copy.
-func (c *Conn) readEntries(firstCopy bool, r Receiver) error {
-	var e entry
-	for c.reader.more() {
-		if err := c.reader.next(&e); err != nil {
-			return err
-		}
-		if firstCopy || e.delivery.reliable() || e.total > 0 {
-			if err := c.in.accept(&e, r); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

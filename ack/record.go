@@ -58,7 +58,8 @@ func (c *Conn) buildRecord(now instant, dst []byte) int {
 	if !numbered && now < st.receiptAt {
 		return 0
 	}
-	header := append(dst[:0], 0)
+	dst[0] = 0
+	header := dst[:1]
 	if now >= st.receiptAt-(receiptDelay-receiptRide) {
 		header = st.appendReceipt(now, header)
 	}

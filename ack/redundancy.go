@@ -54,6 +54,7 @@ func (r *repeater) plan() {
 	}
 	r.echoes = min(max(echoes, 0), len(echoDelays))
 	r.repeats = min(max(repeats, r.echoes), maxRepeats)
+	r.allowance.reserve = r.repeats == maxRepeats && r.echoes == 0
 }
 
 // A copyPlan is the copies chosen for one packet.
