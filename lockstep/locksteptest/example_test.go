@@ -1,0 +1,42 @@
+package locksteptest_test
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/lockstep/locksteptest"
+	"github.com/stepwire/stepwire/udp/netsim"
+)
+
+// Race has a bug: Save leaves out the speed.
+type Race struct{ distance, speed int64 }
+
+func (r *Race) Step(f *lockstep.Frame) {
+	r.speed += int64(f.Inputs[0].Data[0]) - int64(f.Inputs[1].Data[0])
+	r.distance += r.speed
+}
+
+func (r *Race) Save(dst []byte) []byte { return binary.AppendVarint(dst, r.distance) }
+
+func (r *Race) Load(state []byte) error {
+	r.distance, _ = binary.Varint(state)
+	return nil
+}
+
+var race = locksteptest.Options{
+	Rules:   lockstep.Rules{Seats: 2, InputSize: 1},
+	NewGame: func(lockstep.Setup) (lockstep.Stepper, error) { return new(Race), nil },
+}
+
+func ExampleCheck() {
+	fmt.Println(locksteptest.Check(race))
+	// Output: after tick 0, at byte 0 of the state, a rollback changes the outcome: a step changes something that is not saved, or that loading does not put back
+}
+
+func ExamplePlay() {
+	_, err := locksteptest.Play(race, locksteptest.PlayOptions{Link: netsim.MustProfile("loss20")})
+	fmt.Println(errors.Is(err, lockstep.ErrDesync))
+	// Output: true
+}

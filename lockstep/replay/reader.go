@@ -1,0 +1,207 @@
+package replay
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"strings"
+
+	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/lockstep/internal"
+)
+
+// Entry is one step of a replay: a frame or a state, never both. What it points
+// to is valid until the next is read.
+type Entry struct {
+	Frame    *lockstep.Frame
+	Checksum uint64 // of the state after Frame; zero if none was recorded
+
+	State *lockstep.Restored // the recorder joined late, jumped or was repaired
+}
+
+// Reader reads a replay as a stream, without needing the game.
+type Reader struct {
+	in     *bufio.Reader
+	header Header
+	crc    uint32
+	err    error
+
+	next   lockstep.Tick
+	inputs []lockstep.Input // of the last frame
+	frame  lockstep.Frame
+	record bytes.Buffer
+}
+
+// NewReader reads the start of a replay.
+func NewReader(in io.Reader) (*Reader, error) {
+	r := &Reader{in: bufio.NewReader(in)}
+	start := make([]byte, len(magic)+1)
+	n, err := io.ReadFull(r.in, start)
+	switch {
+	case !strings.HasPrefix(magic, string(start[:min(n, len(magic))])):
+		return nil, ErrNotReplay
+	case err != nil:
+		return nil, r.located(cutIfEnded(err))
+	case start[len(magic)] != version:
+		return nil, fmt.Errorf("%w: its format is version %d, and this one reads %d", ErrVersion, start[len(magic)], version)
+	}
+	if err := r.readHeader(); err != nil {
+		return nil, r.located(err)
+	}
+	return r, nil
+}
+
+func (r *Reader) readHeader() error {
+	kind, body, err := r.readRecord()
+	if err != nil {
+		return err
+	}
+	var h headerJSON
+	if kind != kindHeader || json.Unmarshal(body, &h) != nil || h.Rules.Validate() != nil {
+		return ErrCorrupt
+	}
+	r.header = Header{h.Game, lockstep.Setup{
+		Match: h.Match, Rules: h.Rules, Seed: h.Seed, Seats: lockstep.SeatSet(h.Seats), Choices: h.Choices,
+	}}
+	r.inputs = absentInputs(h.Rules)
+	r.frame.Inputs = absentInputs(h.Rules)
+	return nil
+}
+
+// Header returns the replay's header.
+func (r *Reader) Header() Header { return r.header }
+
+// Next returns the next entry, or io.EOF at the end of a whole replay. Every
+// entry before an [ErrCut] or an [ErrCorrupt] was sound. An error is final.
+func (r *Reader) Next() (Entry, error) {
+	for r.err == nil {
+		entry, err := r.readEntry()
+		if r.err = r.located(err); err == nil && entry != (Entry{}) {
+			return entry, nil
+		}
+	}
+	return Entry{}, r.err
+}
+
+// readEntry returns the zero Entry for a record that is to be skipped.
+func (r *Reader) readEntry() (Entry, error) {
+	kind, body, err := r.readRecord()
+	if err != nil || kind >= kindOptional {
+		return Entry{}, err
+	}
+	var entry Entry
+	var next lockstep.Tick
+	fields := internal.NewReader(body)
+	switch kind {
+	case kindFrame:
+		entry.Frame, entry.Checksum = &r.frame, r.decodeFrame(&fields)
+		next = r.frame.Tick + 1
+	case kindState:
+		next = lockstep.Tick(fields.Index())
+		entry.State = &lockstep.Restored{Tick: next, State: fields.Rest()}
+	case kindEnd:
+		return Entry{}, io.EOF
+	default:
+		return Entry{}, fmt.Errorf("%w: it has a record of kind %d", ErrVersion, kind)
+	}
+	if !fields.Done() {
+		return Entry{}, ErrCorrupt
+	}
+	r.next = next
+	return entry, nil
+}
+
+func (r *Reader) decodeFrame(fields *internal.Reader) (checksum uint64) {
+	flags, f := fields.Byte(), &r.frame
+	*f = lockstep.Frame{
+		Tick: r.next, Seed: r.header.Setup.Seed, Paused: flags&flagPaused != 0, Last: flags&flagLast != 0,
+		Inputs: f.Inputs, Commands: f.Commands[:0], Events: f.Events[:0],
+	}
+	if flags&^knownFlags != 0 {
+		fields.Fail()
+	}
+	if flags&flagTick != 0 {
+		f.Tick = lockstep.Tick(fields.Index())
+	}
+	r.decodeChanges(fields)
+	// The frame gets copies, so that a game which writes to it spoils nothing.
+	for seat, in := range r.inputs {
+		copyInput(&f.Inputs[seat], in)
+	}
+	if flags&flagCommands != 0 {
+		for n := fields.Int(fields.Len()); n > 0 && fields.Err() == nil; n-- {
+			f.Commands = append(f.Commands, lockstep.Command{Seat: fields.Int(len(r.inputs) - 1), Data: fields.Bytes(maxRecord)})
+		}
+	}
+	if flags&flagChecksum != 0 {
+		checksum = fields.Uint64()
+	}
+	return checksum
+}
+
+func (r *Reader) decodeChanges(fields *internal.Reader) {
+	for seat := range lockstep.SeatSet(fields.Uvarint()).All() {
+		p := fields.Byte()
+		status := lockstep.InputStatus(p &^ (presenceJoined | presenceLeft))
+		if seat >= len(r.inputs) || status > lockstep.Forced {
+			fields.Fail()
+			return
+		}
+		in := &r.inputs[seat]
+		in.Status, in.Joined, in.Left = status, p&presenceJoined != 0, p&presenceLeft != 0
+		copy(in.Data, fields.Take(len(in.Data)))
+	}
+}
+
+func (r *Reader) readRecord() (kind byte, body []byte, err error) {
+	size, err := r.readSize()
+	if err != nil {
+		return 0, nil, cutIfEnded(err)
+	}
+	r.record.Reset()
+	if _, err := io.CopyN(&r.record, r.in, int64(size+crc32.Size)); err != nil {
+		return 0, nil, cutIfEnded(err)
+	}
+	record := r.record.Next(size)
+	if r.crc = crc32.Update(r.crc, castagnoli, record); r.crc != binary.BigEndian.Uint32(r.record.Bytes()) {
+		return 0, nil, ErrCorrupt
+	}
+	return record[0], record[1:], nil
+}
+
+// readSize relies on every record, with its CRC, being longer than any size.
+func (r *Reader) readSize() (int, error) {
+	head, err := r.in.Peek(binary.MaxVarintLen32)
+	if err != nil {
+		return 0, err
+	}
+	size, n := binary.Uvarint(head)
+	if size == 0 || size > maxRecord {
+		return 0, ErrCorrupt
+	}
+	_, err = r.in.Discard(n)
+	return int(size), err
+}
+
+func cutIfEnded(err error) error {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return ErrCut
+	}
+	return err
+}
+
+// located says how far the sound part of the file reaches.
+func (r *Reader) located(err error) error {
+	switch {
+	case !errors.Is(err, ErrCut) && !errors.Is(err, ErrCorrupt):
+		return err
+	case r.inputs == nil:
+		return fmt.Errorf("%w in its header", err)
+	}
+	return fmt.Errorf("%w at tick %d", err, r.next)
+}
