@@ -1,0 +1,172 @@
+package authority_test
+
+import (
+	"cmp"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/lockstep/authority"
+	"github.com/stepwire/stepwire/lockstep/authority/internal/pipe"
+)
+
+// ahead returns a duo whose client has made three inputs, of which the host has applied one.
+func ahead(t testing.TB) *duo {
+	d := newDuo(t, eager)
+	d.step(1)
+	d.download()
+	d.press(1, 1, 1)
+	d.upload()
+	d.step(1)
+	return d
+}
+
+func TestClientAppliesItsInputAtOnceAndReplaysWhatTheHostHasNot(t *testing.T) {
+	d := ahead(t)
+	want := body{position: 6, speed: 3, firstSteps: 3}
+	assert.Equal(t, want, d.predicted)
+	d.download()
+	assert.Equal(t, want, d.predicted)
+	assert.Equal(t, authority.ClientStats{States: 2, Replayed: 2, Pending: 2}, d.client.Stats())
+}
+
+func TestOutsideForceIsOneCorrectionAndOlderStatesDoNotUndoIt(t *testing.T) {
+	d := ahead(t)
+	d.truth.position += 100
+	d.step(1)
+	slices.Reverse(d.down.Messages)
+	d.download()
+	d.step(1)
+	d.download()
+	assert.EqualValues(t, 106, d.predicted.position)
+	assert.Equal(t, authority.ClientStats{States: 3, Outdated: 1, Corrections: 1, Replayed: 1}, d.client.Stats())
+	assert.Len(t, d.seen, 4, "an old state still serves interpolation")
+}
+
+func TestPredictionAndReconciliationCanBeSwitchedOffAndOn(t *testing.T) {
+	d := ahead(t)
+	d.client.NoReconciliation = true
+	d.download()
+	assert.EqualValues(t, 1, d.predicted.position)
+	d.press(1)
+	assert.EqualValues(t, 3, d.predicted.position)
+
+	d.client.NoPrediction, d.client.NoReconciliation = true, false
+	d.step(1)
+	d.download()
+	d.press(1)
+	assert.Equal(t, d.truth.position, d.predicted.position)
+
+	d.client.NoPrediction = false
+	d.step(1)
+	d.download()
+	assert.EqualValues(t, 15, d.predicted.position)
+}
+
+func TestRestartDropsTheOldLifesInputsOnBothSides(t *testing.T) {
+	d := ahead(t)
+	oldState := d.down.Take()
+	d.truth = body{position: 500}
+	d.seat.Restart()
+	d.press(9)
+	d.upload()
+	assert.Empty(t, d.step(1))
+
+	d.down.Messages = append(d.down.Messages, oldState...)
+	d.download()
+	assert.EqualValues(t, 500, d.predicted.position)
+	d.press(2)
+	d.upload()
+	assert.Equal(t, []byte{2}, d.step(1))
+	d.download()
+	assert.EqualValues(t, 502, d.predicted.position)
+	assert.Equal(t, 1, d.restarts)
+	assert.Zero(t, d.client.Stats().Corrections)
+}
+
+func TestClientStallsWhileTheHostIsSilentAndThenRecovers(t *testing.T) {
+	d := newDuo(t, authority.HostConfig{})
+	d.press(upTo(authority.MaxPending)...)
+	for range 1000 {
+		d.up.Take()
+		require.ErrorIs(t, d.client.Step([]byte{1}), authority.ErrStalled)
+	}
+	assert.Equal(t, authority.MaxPending, d.predicted.firstSteps)
+	d.upload()
+	d.step(1)
+	d.download()
+	d.press(1)
+	assert.Equal(t, 6, d.client.Stats().Pending)
+}
+
+func TestBadStatesChangeNothing(t *testing.T) {
+	state := make([]byte, 8)
+	for cause, msg := range map[string][]byte{
+		"cut short":               {9, 0},
+		"does not match its size": append([]byte{9, 0, 0, 0, 1, 0}, state...),
+		"are not outstanding":     append([]byte{9, 0, 4, 0, 0, 0}, state...),
+		"tick 9 acknowledges":     append([]byte{9, 1, 1, 0, 0, 0}, state...),
+		errShortState.Error():     {9, 0, 1, 0, 0, 0, 7},
+	} {
+		d := ahead(t)
+		before := d.predicted
+		err := d.client.Receive(authority.Channel, msg)
+		require.ErrorIs(t, err, authority.ErrMalformed)
+		require.ErrorContains(t, err, cause)
+		assert.Equal(t, before, d.predicted)
+		d.download()
+		assert.Equal(t, authority.ClientStats{States: 2, Replayed: 2, Pending: 2}, d.client.Stats())
+	}
+}
+
+func FuzzClient(f *testing.F) {
+	f.Add(append([]byte{9, 0, 1, 1, 0, 0}, upTo(8)...), append([]byte{10, 1, 0, 0, 0, 0}, upTo(8)...))
+	f.Add(append([]byte{9, 0, 1, 1, 1, 0}, upTo(992)...), []byte{9, 0, 1, 1, 1, 1, 4})
+	f.Fuzz(func(t *testing.T, first, second []byte) {
+		d := ahead(t)
+		for _, msg := range [][]byte{first, second} {
+			before := d.predicted
+			if err := d.client.Receive(authority.Channel, msg); err != nil {
+				require.Equal(t, before, d.predicted)
+			}
+			d.press(1)
+		}
+	})
+}
+
+// steadyTick returns one tick of a host and a client with five inputs pending.
+func steadyTick(tb testing.TB) func() {
+	var (
+		down, up         pipe.Pipe
+		truth, predicted body
+		tick             lockstep.Tick
+	)
+	host, err := authority.NewHost(authority.HostConfig{InputSize: 6, PublishEvery: 1})
+	require.NoError(tb, err)
+	seat := host.Join(&down, truth.Save)
+	client, err := authority.NewClient(&up, &predicted, authority.ClientConfig{InputSize: 6})
+	require.NoError(tb, err)
+	input := make([]byte, 6)
+	return func() {
+		input[0]++
+		err := cmp.Or(client.Step(input), up.Drain(seat))
+		if input, status := seat.Next(); status != authority.Idle {
+			truth.Step(input, false)
+		}
+		if err := cmp.Or(err, host.Publish(tick), down.Drain(client)); err != nil {
+			tb.Fatal(err)
+		}
+		tick++
+	}
+}
+
+func BenchmarkTick(b *testing.B) {
+	tick := steadyTick(b)
+	b.ReportAllocs()
+	for b.Loop() {
+		tick()
+	}
+}

@@ -1,0 +1,191 @@
+package entity
+
+import (
+	"fmt"
+
+	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/lockstep/internal"
+)
+
+// Receive handles a message from the host, unless it is for another channel. It may call
+// any of the hooks. A message is applied whole or not at all. An error wraps
+// [authority.ErrMalformed], and usually means that the two sides' schemas differ: the
+// replica will not converge, so the game should disconnect.
+func (r *Replica[E]) Receive(channel uint8, msg []byte) error {
+	switch channel {
+	case ReliableChannel:
+		return r.receiveDiff(msg)
+	case UnreliableChannel:
+		return r.receiveMotion(msg)
+	}
+	return nil
+}
+
+func (r *Replica[E]) receiveDiff(msg []byte) error {
+	in := internal.NewReader(msg)
+	number, at := readUint(&in, r.applied.below+diffWindow-1), stamp(readUint(&in, maxTick))+1
+	if err := r.check(in, false); err != nil {
+		return malformed("diff", err)
+	}
+	if number < r.applied.below || r.arrived[number%diffWindow] {
+		return nil
+	}
+	for in.Len() > 0 {
+		switch rec := r.readRecord(&in); rec.kind {
+		case wholeRecord, confirmationRecord:
+			r.applyWhole(at, &rec)
+		case changeRecord:
+			r.applyChange(at, &rec)
+		case removalRecord:
+			r.applyRemoval(at, &rec)
+		case consentRecord, refusalRecord:
+			r.applyVerdict(&rec)
+		case caughtUpRecord:
+			r.caughtUpAt = number + 1
+		}
+	}
+
+	r.arrived[number%diffWindow] = true
+	for ; r.arrived[r.applied.below%diffWindow]; r.applied.below++ {
+		r.arrived[r.applied.below%diffWindow] = false
+	}
+	r.applied.bytes += uint64(len(msg))
+	r.stats.DiffBytes = r.applied.bytes
+	r.sendReceipt()
+	return nil
+}
+
+func (r *Replica[E]) receiveMotion(msg []byte) error {
+	in := internal.NewReader(msg)
+	at := stamp(readUint(&in, maxTick)) + 1
+	if err := r.check(in, true); err != nil {
+		return malformed("motion", err)
+	}
+	if in.Len() == 0 {
+		r.sendReceipt()
+	}
+	for in.Len() > 0 {
+		rec := r.readMotion(&in)
+		r.applyChange(at, &rec)
+	}
+	r.stats.MotionBytes += uint64(len(msg))
+	return nil
+}
+
+func (r *Replica[E]) sendReceipt() {
+	r.scratch = r.applied.appendTo(r.scratch[:0])
+	_ = r.host.SendUnreliable(UnreliableChannel, r.scratch) // the host asks again if it needs to
+}
+
+// check reads to the end of a message, trying out every record in it.
+func (r *Replica[E]) check(in internal.Reader, motion bool) error {
+	for in.Len() > 0 {
+		var rec record
+		if motion {
+			rec = r.readMotion(&in)
+		} else {
+			rec = r.readRecord(&in)
+		}
+		if in.Err() != nil || rec.parts == 0 {
+			continue
+		}
+		err := r.decode(&r.trial, rec.data, rec.parts, rec.parts)
+		if err == nil && rec.kind <= confirmationRecord {
+			err = r.checkTemplate(rec.template)
+		}
+		if err != nil {
+			return fmt.Errorf("entity %v: %w", rec.id, err)
+		}
+	}
+	if in.Err() != nil {
+		return errShape
+	}
+	return nil
+}
+
+func (r *Replica[E]) applyWhole(at stamp, rec *record) {
+	c, guess := r.cellOf(rec.id), r.takeGuess(rec.request)
+	switch {
+	case at <= c.since:
+		r.stats.Ignored++
+		why := Destroyed
+		if c.id == rec.id {
+			why = c.reason
+		}
+		r.discard(guess.id(), guess.held, why)
+	case c.id == rec.id && c.held != nil:
+		c.since = at
+		r.applyChange(at, rec)
+		r.discard(guess.id(), guess.held, Destroyed)
+	default:
+		r.vacate(c, at, rec.id, Destroyed)
+		r.introduce(c, rec, guess.held)
+	}
+	r.answer(guess, rec.id, nil)
+}
+
+// introduce fills a vacant cell with a new entity, or with the provisional one that it confirms.
+func (r *Replica[E]) introduce(c *cell[E], rec *record, provisional *replicated[E]) {
+	held := provisional
+	if provisional == nil {
+		held = r.obtain()
+	}
+	r.setParts(held, c.since, rec)
+	if provisional == nil {
+		r.runTemplate(rec.template, rec.id, &held.entity)
+		r.alive++
+	}
+	c.held = held
+	r.moved(rec.id, held, c.since)
+}
+
+func (r *Replica[E]) applyChange(at stamp, rec *record) {
+	var set partSet
+	held := r.find(rec.id)
+	if held != nil {
+		set = r.setParts(held, at, rec)
+	}
+	if set == 0 {
+		r.stats.Ignored++
+	}
+	if set&motionPart != 0 {
+		r.moved(rec.id, held, at)
+	}
+}
+
+// setParts sets the parts of a checked record that are newer than the entity's own.
+func (r *Replica[E]) setParts(held *replicated[E], at stamp, rec *record) (newer partSet) {
+	for i := range held.stamps {
+		if rec.parts&(1<<i) != 0 && at > held.stamps[i] {
+			held.stamps[i] = at
+			newer |= 1 << i
+		}
+	}
+	_ = r.decode(&held.entity, rec.data, rec.parts, newer) // it passed the trial
+	return newer
+}
+
+func (r *Replica[E]) moved(id ID, held *replicated[E], at stamp) {
+	if r.config.Moved != nil {
+		r.config.Moved(id, &held.entity, lockstep.Tick(at-1))
+	}
+}
+
+func (r *Replica[E]) applyRemoval(at stamp, rec *record) {
+	if c := r.cellOf(rec.id); at > c.since {
+		r.vacate(c, at, rec.id, rec.reason)
+	} else {
+		r.stats.Ignored++
+	}
+}
+
+// vacate empties a cell on news of id. If it held some other entity, that one must have
+// been destroyed for the host to reuse its slot.
+func (r *Replica[E]) vacate(c *cell[E], at stamp, id ID, why Reason) {
+	old := *c
+	*c = cell[E]{id: id, since: at, reason: why}
+	if old.id != id {
+		why = Destroyed
+	}
+	r.discard(old.id, old.held, why)
+}

@@ -1,0 +1,109 @@
+package entity
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+var errNotAllowed = errors.New("the host takes no such requests")
+
+// A desk is where one client's requests wait for their turn, and verdicts for a diff.
+// Together they number at most MaxRequests.
+type desk struct {
+	done     Request
+	early    map[Request]request
+	verdicts []verdict
+}
+
+type verdict struct {
+	request Request
+	spawned ID
+	refusal error
+}
+
+func (v *Viewer[E]) receiveRequest(msg []byte) error {
+	d := &v.desk
+	q, ok := parseRequest(msg)
+	answered := d.done - Request(len(d.verdicts))
+	switch {
+	case !ok:
+		return malformed("request", errShape)
+	case q.number > answered+MaxRequests:
+		return malformed("request", fmt.Errorf("number %d is more than %d past the last answered, %d", q.number, MaxRequests, answered))
+	case q.number <= d.done:
+		return nil
+	case q.number > d.done+1:
+		if d.early == nil {
+			d.early = make(map[Request]request)
+		}
+		q.data = slices.Clone(q.data)
+		d.early[q.number] = q
+		return nil
+	}
+	for ; ok && !v.closed; q, ok = d.early[d.done+1] {
+		delete(d.early, q.number)
+		spawned, refusal := v.decide(q)
+		d.done++
+		d.verdicts = append(d.verdicts, verdict{q.number, spawned, refusal})
+	}
+	return nil
+}
+
+func (v *Viewer[E]) decide(q request) (ID, error) {
+	switch {
+	case q.kind == actionRequest && v.config.Action != nil:
+		return 0, v.config.Action(q.data)
+	case q.kind == spawnRequest && v.config.Spawn != nil:
+		return v.spawnProposal(q)
+	}
+	return 0, errNotAllowed
+}
+
+func (v *Viewer[E]) spawnProposal(q request) (ID, error) {
+	var e E
+	w := v.world
+	if err := w.checkTemplate(q.template); err != nil {
+		return 0, err
+	}
+	if err := w.decode(&e, q.data, w.all, w.all); err != nil {
+		return 0, err
+	}
+	if err := v.config.Spawn(q.template, &e); err != nil {
+		return 0, err
+	}
+	id, err := w.Spawn(q.template, e)
+	if s := w.find(id); s != nil {
+		c := v.copyOf(s)
+		c.proposed, c.request = id, q.number
+	}
+	return id, err
+}
+
+// sendVerdicts answers requests ahead of all other news, since a player is waiting.
+func (v *Viewer[E]) sendVerdicts() {
+	v.desk.verdicts = slices.DeleteFunc(v.desk.verdicts, func(d verdict) bool {
+		if !v.out.open() {
+			return false
+		}
+		switch s := v.world.find(d.spawned); {
+		case d.refusal != nil:
+			v.out.addRecord(&record{kind: refusalRecord, request: d.request, data: refusalText(d.refusal)})
+		case s != nil && v.visible(s) != 0:
+			v.sendWhole(s, v.copyOf(s))
+		default:
+			if s != nil {
+				// Should the entity come into view, it is a stranger like any other.
+				v.copyOf(s).proposed = 0
+			}
+			v.out.addRecord(&record{kind: consentRecord, request: d.request, id: d.spawned, reason: v.whyGone(d.spawned)})
+		}
+		return true
+	})
+}
+
+func refusalText(err error) []byte {
+	text := err.Error()
+	return []byte(strings.ToValidUTF8(text[:min(len(text), maxRefusal)], ""))
+}

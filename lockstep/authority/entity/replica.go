@@ -1,0 +1,145 @@
+package entity
+
+import (
+	"iter"
+
+	"github.com/stepwire/stepwire/lockstep"
+)
+
+// ReplicaConfig holds a client's optional hooks. They may look entities up and make requests.
+type ReplicaConfig[E any] struct {
+	// Moved is called when an entity's motion is set, from its first appearance on, with
+	// the host's tick. It is the place to feed an [authority.Interpolator].
+	Moved func(id ID, e *E, tick lockstep.Tick)
+	// Answered is called once for each request.
+	Answered func(Answer)
+}
+
+// ReplicaStats counts what a replica has received.
+type ReplicaStats struct {
+	DiffBytes, MotionBytes uint64
+	Ignored                uint64 // records that were out of date, or about an entity not held
+}
+
+// A Replica is a client's copy of the entities that it may see. A pointer to an entity is
+// valid until it is removed. Changes that the client makes to shared fields stay local,
+// and last until the host next changes the same component.
+type Replica[E any] struct {
+	codec[E]
+	config ReplicaConfig[E]
+	host   lockstep.Link
+
+	cells []cell[E] // by slot
+	spare []*replicated[E]
+	alive int
+
+	guesses  [MaxRequests]guess[E] // by request number
+	requests Request
+
+	applied    receipt
+	arrived    [diffWindow]bool // diffs from applied.below on, by number
+	caughtUpAt uint64           // applied.below that completes catch-up; zero until known
+
+	trial   E // what a message is decoded into before it is trusted
+	scratch []byte
+	stats   ReplicaStats
+}
+
+// A cell is the newest word on one of the host's slots. It outlives its entity, so
+// that a late diff cannot bring the entity back.
+type cell[E any] struct {
+	id     ID
+	since  stamp
+	held   *replicated[E] // nil once removed
+	reason Reason         // for the removal
+}
+
+type replicated[E any] struct {
+	entity E
+	stamps []stamp // by part
+}
+
+// NewReplica returns an empty replica, which the host's diffs fill.
+func NewReplica[E any](host lockstep.Link, schema Schema[E], config ReplicaConfig[E]) (*Replica[E], error) {
+	c, err := newCodec(schema)
+	if err != nil {
+		return nil, err
+	}
+	return &Replica[E]{codec: c, config: config, host: host}, nil
+}
+
+// Get returns an entity, or nil if the replica does not hold it.
+func (r *Replica[E]) Get(id ID) *E {
+	held := r.find(id)
+	if id.Provisional() {
+		held = r.guessFor(Request(id &^ provisionalBit)).held
+	}
+	if held == nil {
+		return nil
+	}
+	return &held.entity
+}
+
+// Len returns the number of entities, provisional ones included.
+func (r *Replica[E]) Len() int { return r.alive }
+
+// All yields every entity, provisional ones last.
+func (r *Replica[E]) All() iter.Seq2[ID, *E] {
+	return func(yield func(ID, *E) bool) {
+		for _, c := range r.cells {
+			if c.held != nil && !yield(c.id, &c.held.entity) {
+				return
+			}
+		}
+		for i := range r.guesses {
+			if g := &r.guesses[i]; g.held != nil && !yield(g.id(), &g.held.entity) {
+				return
+			}
+		}
+	}
+}
+
+// CaughtUp reports whether everything that existed when the client joined has arrived.
+func (r *Replica[E]) CaughtUp() bool { return r.caughtUpAt != 0 && r.applied.below >= r.caughtUpAt }
+
+// Stats returns the counters so far.
+func (r *Replica[E]) Stats() ReplicaStats { return r.stats }
+
+func (r *Replica[E]) find(id ID) *replicated[E] {
+	if i := id.index(); i < uint32(len(r.cells)) && r.cells[i].id == id {
+		return r.cells[i].held
+	}
+	return nil
+}
+
+func (r *Replica[E]) cellOf(id ID) *cell[E] {
+	if missing := int(id.index()) + 1 - len(r.cells); missing > 0 {
+		r.cells = append(r.cells, make([]cell[E], missing)...)
+	}
+	return &r.cells[id.index()]
+}
+
+func (r *Replica[E]) obtain() *replicated[E] {
+	last := len(r.spare) - 1
+	if last < 0 {
+		return &replicated[E]{stamps: make([]stamp, len(r.parts))}
+	}
+	held := r.spare[last]
+	r.spare = r.spare[:last]
+	return held
+}
+
+func (r *Replica[E]) recycle(held *replicated[E]) {
+	held.entity = *new(E)
+	clear(held.stamps)
+	r.spare = append(r.spare, held)
+}
+
+// discard ends an entity that can no longer be looked up.
+func (r *Replica[E]) discard(id ID, held *replicated[E], why Reason) {
+	if held != nil {
+		r.alive--
+		r.runRemoved(id, &held.entity, why)
+		r.recycle(held)
+	}
+}

@@ -1,0 +1,158 @@
+package entity
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/stepwire/stepwire/lockstep/authority"
+	"github.com/stepwire/stepwire/lockstep/internal"
+)
+
+const (
+	defaultMaxEntities = 1 << 16
+	mostEntities       = 1 << 24
+)
+
+// A Component encodes some fields of an entity, which then travel together. It is sent
+// when its encoding changes, so rounding in Append saves traffic.
+type Component[E any] struct {
+	// Size, if set, is the length of every encoding, and Decode is given no other. Without
+	// it the length travels too, and may be zero for an entity that lacks the component.
+	Size int
+	// Append appends the component's fields of e to dst.
+	Append func(dst []byte, e *E) []byte
+	// Decode overwrites those fields, and no others, from src, which it must not keep.
+	// src comes from the network: Decode must return an error, not panic, if it is bad.
+	// It is first tried on a scratch entity, so it must have no other effects.
+	Decode func(e *E, src []byte) error
+}
+
+// A Schema describes the game's entity type E. Host and client must agree on everything
+// but the hooks. Fields of E that no component covers stay local to each side.
+type Schema[E any] struct {
+	// Motion is what changes nearly every tick, such as position and velocity. Optional.
+	Motion Component[E]
+	// Components are what changes now and then, such as health or a name.
+	Components []Component[E]
+	// Templates lists the kinds of entity, each with a hook that fills in its local
+	// fields, or nil. The hook runs once for each entity that appears on a side, after
+	// the shared fields are set and before the entity can be looked up.
+	Templates map[Template]func(id ID, e *E)
+	// Removed, if set, is called once an entity can no longer be looked up, with the last
+	// state that this side knew. e is recycled afterwards.
+	Removed func(id ID, e *E, why Reason)
+	// MaxEntities bounds the entities alive at once, and with them a replica's memory.
+	// Zero means 65,536, and the most is 16,777,216.
+	MaxEntities int
+}
+
+// A codec is a checked Schema.
+type codec[E any] struct {
+	Schema[E]
+	parts  []Component[E]
+	layout layout
+	all    partSet
+	part   []byte // scratch
+}
+
+func newCodec[E any](s Schema[E]) (codec[E], error) {
+	s.MaxEntities = cmp.Or(s.MaxEntities, defaultMaxEntities)
+	var problem string
+	switch {
+	case s.MaxEntities < 0 || s.MaxEntities > mostEntities:
+		problem = fmt.Sprintf("MaxEntities is %d, use 1 to %d", s.MaxEntities, mostEntities)
+	case len(s.Components) > MaxComponents:
+		problem = fmt.Sprintf("%d components, merge them into at most %d", len(s.Components), MaxComponents)
+	case len(s.Templates) == 0:
+		problem = "Templates is empty, list each kind of entity, with a nil hook if it needs none"
+	}
+	parts := append([]Component[E]{s.Motion}, s.Components...)
+	sizes := make(layout, len(parts))
+	for i, part := range parts {
+		sizes[i] = cmp.Or(part.Size, varies)
+		switch {
+		case i == 0 && part.Append == nil && part.Decode == nil:
+			parts[i], sizes[i] = nothing[E](), 0
+		case part.Append == nil || part.Decode == nil:
+			problem = partName(i) + " needs both Append and Decode"
+		case part.Size < 0:
+			problem = partName(i) + " has a negative Size"
+		}
+	}
+	if problem != "" {
+		return codec[E]{}, fmt.Errorf("entity: %w: %s", authority.ErrConfig, problem)
+	}
+	return codec[E]{Schema: s, parts: parts, layout: sizes, all: 1<<len(parts) - 1}, nil
+}
+
+func nothing[E any]() Component[E] {
+	return Component[E]{
+		Append: func(dst []byte, _ *E) []byte { return dst },
+		Decode: func(*E, []byte) error { return nil },
+	}
+}
+
+func partName(i int) string {
+	if i == 0 {
+		return "Motion"
+	}
+	return fmt.Sprintf("Components[%d]", i-1)
+}
+
+func (c *codec[E]) checkTemplate(t Template) error {
+	if _, ok := c.Templates[t]; !ok {
+		return fmt.Errorf("%w %d: list it in Schema.Templates on both sides", ErrUnknownTemplate, t)
+	}
+	return nil
+}
+
+func (c *codec[E]) runTemplate(t Template, id ID, e *E) {
+	if hook := c.Templates[t]; hook != nil {
+		hook(id, e)
+	}
+}
+
+func (c *codec[E]) runRemoved(id ID, e *E, why Reason) {
+	if c.Removed != nil {
+		c.Removed(id, e, why)
+	}
+}
+
+// encode appends every part of e.
+func (c *codec[E]) encode(dst []byte, e *E) ([]byte, error) {
+	start := len(dst)
+	for i, part := range c.parts {
+		c.part = part.Append(c.part[:0], e)
+		if size := c.layout[i]; size != varies && size != len(c.part) {
+			return dst, fmt.Errorf("%w: %s appended %d bytes, but its Size is %d", authority.ErrConfig, partName(i), len(c.part), size)
+		}
+		if i == 0 && len(c.part) > MaxMotionSize {
+			return dst, fmt.Errorf("%w: Motion takes %d bytes, over %d; move some of it to a component",
+				authority.ErrTooLarge, len(c.part), MaxMotionSize)
+		}
+		if dst = c.layout.appendPart(dst, i, c.part); len(dst)-start > MaxSize {
+			return dst, fmt.Errorf("%w: %s takes the entity to %d bytes, over %d; split it into several",
+				authority.ErrTooLarge, partName(i), len(dst)-start, MaxSize)
+		}
+	}
+	return dst, nil
+}
+
+// decode reads the parts in present, and sets those that are also in wanted.
+func (c *codec[E]) decode(e *E, encoded []byte, present, wanted partSet) error {
+	r := internal.NewReader(encoded)
+	for i, part := range c.parts {
+		if present&(1<<i) == 0 {
+			continue
+		}
+		if src := c.layout.readPart(&r, i); wanted&(1<<i) != 0 && r.Err() == nil {
+			if err := part.Decode(e, src); err != nil {
+				return fmt.Errorf("%s: %w", partName(i), err)
+			}
+		}
+	}
+	if !r.Done() {
+		return errShape
+	}
+	return nil
+}

@@ -1,0 +1,191 @@
+package entity
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/lockstep/authority"
+	"github.com/stepwire/stepwire/lockstep/internal"
+)
+
+const (
+	defaultBudget = 3000
+	defaultWindow = 64 << 10
+	defaultReview = 8
+)
+
+// ViewerConfig says what one client sees and may do. The zero value shows it everything
+// and refuses its requests.
+type ViewerConfig[E any] struct {
+	// Filter reports whether the client may know of an entity. It is asked before anything
+	// about the entity is sent. It must not change the world.
+	Filter func(id ID, e *E) bool
+	// Review is the most calls to Publish that pass before Filter is asked again about an
+	// entity that has not changed. Zero means 8.
+	Review int
+	// Priority weighs an entity for when the budget is short. One that waits gains its
+	// weight again at every Publish, so none starves. Nil weighs all as 1. It must not
+	// change the world.
+	Priority func(id ID, e *E) float64
+	// Budget is the bytes that one Publish may send, on average. Zero means 3,000, which
+	// is 1.44 Mbit/s at 60 a second.
+	Budget int
+	// Window is the bytes of diffs that may be on their way. It keeps a link that is slower
+	// than the budget from queueing stale diffs. Zero means 64 KiB.
+	Window int
+
+	// Action validates and carries out an action, which is valid during the call. Requests
+	// come once each, in the order made. An error refuses one, and the client sees its text.
+	Action func(action []byte) error
+	// Spawn validates a client's provisional entity, and may amend it. If it returns nil,
+	// the entity is spawned in the world.
+	Spawn func(template Template, e *E) error
+}
+
+// ViewerStats counts one client's traffic.
+type ViewerStats struct {
+	DiffBytes, MotionBytes uint64
+	Waiting                int    // entities with news that has not been sent
+	Blocked                uint64 // publications in which the window or the transport held diffs back
+}
+
+// A Viewer is the host's record of one client's replica.
+type Viewer[E any] struct {
+	world  *World[E]
+	config ViewerConfig[E]
+	out    outbox
+	desk   desk
+
+	copies []copyState // by slot
+	// Slots with news wait in backlog if it predates the viewer, and otherwise in live.
+	live, backlog []waiter
+	caughtUp      bool
+	reviewed      int // the next slot to ask Filter about
+	closed        bool
+}
+
+// A copyState is what the client will hold in a slot once all that was sent has arrived.
+type copyState struct {
+	id         ID      // zero if nothing
+	introduced uint64  // the diff that told it of id
+	stale      partSet // changed since last sent
+	queued     bool
+	unsettled  bool // its motion was last sent unreliably
+	refresh    bool // its motion is due to be sent reliably
+	// The client spawned the entity proposed as request, and must be told so whenever it
+	// might be hearing of the entity for the first time.
+	proposed ID
+	request  Request
+}
+
+// Join adds a client, which catches up over the next calls to Publish. The client needs
+// a new [Replica] for each Viewer.
+func (w *World[E]) Join(to lockstep.Link, config ViewerConfig[E]) (*Viewer[E], error) {
+	if config.Review < 0 || config.Budget < 0 || config.Window < 0 {
+		return nil, fmt.Errorf("entity: %w: Review, Budget and Window must not be negative", authority.ErrConfig)
+	}
+	config.Review = cmp.Or(config.Review, defaultReview)
+	v := &Viewer[E]{
+		world:  w,
+		config: config,
+		out: outbox{
+			to:     to,
+			layout: w.layout,
+			budget: cmp.Or(config.Budget, defaultBudget),
+			window: uint64(cmp.Or(config.Window, defaultWindow)),
+		},
+	}
+	for _, s := range w.slots {
+		if s.alive {
+			v.enqueue(&v.backlog, s)
+		}
+	}
+	w.viewers = append(w.viewers, v)
+	return v, nil
+}
+
+// Leave removes the client from the world's audience. Its entities stay.
+func (v *Viewer[E]) Leave() {
+	v.closed = true
+	v.world.viewers = slices.DeleteFunc(v.world.viewers, func(other *Viewer[E]) bool { return other == v })
+}
+
+// Receive handles a message from the client, unless it is for another channel. It may
+// call the Action and Spawn hooks. An error wraps [authority.ErrMalformed].
+func (v *Viewer[E]) Receive(channel uint8, msg []byte) error {
+	switch {
+	case v.closed:
+	case channel == ReliableChannel:
+		return v.receiveRequest(msg)
+	case channel == UnreliableChannel:
+		r := internal.NewReader(msg)
+		got := receipt{below: readUint(&r, v.out.sent.below), bytes: readUint(&r, v.out.sent.bytes)}
+		if !r.Done() {
+			return malformed("receipt", errShape)
+		}
+		v.out.acked = receipt{max(v.out.acked.below, got.below), max(v.out.acked.bytes, got.bytes)}
+	}
+	return nil
+}
+
+// Stats returns the counters so far.
+func (v *Viewer[E]) Stats() ViewerStats {
+	return ViewerStats{
+		DiffBytes:   v.out.sent.bytes,
+		MotionBytes: v.out.motionBytes,
+		Waiting:     len(v.live) + len(v.backlog),
+		Blocked:     v.out.blocked,
+	}
+}
+
+func (v *Viewer[E]) copyOf(s *slot[E]) *copyState {
+	if missing := len(v.world.slots) - len(v.copies); missing > 0 {
+		v.copies = append(v.copies, make([]copyState, missing)...)
+	}
+	return &v.copies[s.id.index()]
+}
+
+// visible returns the entity that the client should hold in a slot, or zero.
+func (v *Viewer[E]) visible(s *slot[E]) ID {
+	if s.alive && (v.config.Filter == nil || v.config.Filter(s.id, &s.entity)) {
+		return s.id
+	}
+	return 0
+}
+
+func (v *Viewer[E]) enqueue(queue *[]waiter, s *slot[E]) {
+	if c := v.copyOf(s); !c.queued {
+		c.queued = true
+		*queue = append(*queue, waiter{index: s.id.index()})
+	}
+}
+
+func (v *Viewer[E]) noteChange(s *slot[E], changed partSet) {
+	c := v.copyOf(s)
+	c.stale |= changed
+	if c.id != 0 && changed != 0 || c.id != v.visible(s) {
+		v.enqueue(&v.live, s)
+	}
+}
+
+func (v *Viewer[E]) noteRest(s *slot[E]) {
+	if c := v.copyOf(s); c.id != 0 && (c.unsettled || c.stale&motionPart != 0) {
+		c.refresh = true
+		v.enqueue(&v.live, s)
+	}
+}
+
+// review asks Filter about the next share of the world, since what a client may see
+// changes when the client moves, too.
+func (v *Viewer[E]) review() {
+	if v.config.Filter == nil {
+		return
+	}
+	slots := v.world.slots
+	for range (len(slots) + v.config.Review - 1) / v.config.Review {
+		v.noteChange(slots[v.reviewed], 0)
+		v.reviewed = (v.reviewed + 1) % len(slots)
+	}
+}

@@ -1,0 +1,131 @@
+package authority
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/lockstep/internal"
+)
+
+const (
+	defaultPublishEvery = 3
+	defaultDepth        = 5
+)
+
+// HostConfig sets up a Host. Only InputSize is required.
+type HostConfig struct {
+	// InputSize is the bytes in one input, from 1 to lockstep.MaxInputSize.
+	InputSize int
+	// PublishEvery is the ticks from one published state to the next. Zero means 3.
+	PublishEvery int
+	// Depth is the ticks that a seat's first input waits, and so how late any later one
+	// may be without being missed. Zero means 5; negative means none.
+	Depth int
+	// Skip decides when a seat has fallen too far behind its client. Nil means
+	// SkipTo(Depth+1, 2*Depth+4).
+	Skip SkipPolicy
+}
+
+// A SkipPolicy is told how many inputs wait in a seat's inbox, before each step, and
+// returns how many of the oldest to discard. The newest is always kept.
+type SkipPolicy func(waiting int) (discard int)
+
+// SkipTo returns the policy that cuts an inbox down to keep inputs whenever it holds more
+// than limit. The player feels one correction, and is then back to the usual latency.
+func SkipTo(keep, limit int) SkipPolicy {
+	return func(waiting int) int {
+		if waiting > limit {
+			return waiting - keep
+		}
+		return 0
+	}
+}
+
+// NeverSkip is the policy that applies every input, however late. The latency that an
+// outage adds then stays, up to MaxPending ticks.
+func NeverSkip(int) int { return 0 }
+
+// A Host is the server's side of prediction. On each tick the game takes an input from
+// every seat, steps its world, and calls Publish.
+type Host struct {
+	config     HostConfig
+	seats      []*Seat
+	due        lockstep.Tick
+	bundles    internal.BundleReader
+	state, msg []byte // scratch
+}
+
+// NewHost returns a host with no seats.
+func NewHost(config HostConfig) (*Host, error) {
+	if err := checkInputSize(config.InputSize); err != nil {
+		return nil, err
+	}
+	if config.PublishEvery < 0 {
+		return nil, fmt.Errorf("authority: %w: PublishEvery is %d, use 1 or more", ErrConfig, config.PublishEvery)
+	}
+	if config.Depth > MaxPending/2 {
+		return nil, fmt.Errorf("authority: %w: Depth is %d, use at most %d", ErrConfig, config.Depth, MaxPending/2)
+	}
+	config.PublishEvery = cmp.Or(config.PublishEvery, defaultPublishEvery)
+	config.Depth = max(cmp.Or(config.Depth, defaultDepth), 0)
+	if config.Skip == nil {
+		config.Skip = SkipTo(config.Depth+1, 2*config.Depth+4)
+	}
+	return &Host{config: config}, nil
+}
+
+// Join adds a seat for a new [Client]. The host calls state to append what that client may
+// know of the world, in the game's own encoding. state must not add or remove seats.
+func (h *Host) Join(client lockstep.Link, state func(dst []byte) []byte) *Seat {
+	s := &Seat{
+		host:   h,
+		client: client,
+		state:  state,
+		inbox:  internal.NewInputLog(h.config.InputSize, MaxPending),
+		last:   make([]byte, h.config.InputSize),
+	}
+	h.seats = append(h.seats, s)
+	return s
+}
+
+// Leave stops publishing to the seat's client.
+func (s *Seat) Leave() {
+	s.host.seats = slices.DeleteFunc(s.host.seats, func(other *Seat) bool { return other == s })
+}
+
+// Publish sends each client its state, if one is due. Call it after stepping each tick.
+// A state over MaxStateSize is not sent, and is reported once the others have been.
+func (h *Host) Publish(tick lockstep.Tick) (err error) {
+	if tick < 0 || tick > internal.MaxIndex {
+		return fmt.Errorf("authority: %w: cannot publish tick %d, count ticks from 0", ErrConfig, tick)
+	}
+	if tick < h.due {
+		return nil
+	}
+	h.due = tick + lockstep.Tick(h.config.PublishEvery)
+	for _, s := range h.seats {
+		err = cmp.Or(err, h.publishTo(s, tick))
+	}
+	return err
+}
+
+func (h *Host) publishTo(s *Seat, tick lockstep.Tick) error {
+	if h.state = s.state(h.state[:0]); len(h.state) > MaxStateSize {
+		return fmt.Errorf("authority: %w: a state of %d bytes, the most is %d; replicate the rest as entities",
+			ErrTooLarge, len(h.state), MaxStateSize)
+	}
+	header := stateHeader{
+		tick:     tick,
+		life:     s.life,
+		applied:  s.inbox.Floor(),
+		received: s.inbox.Next(),
+		last:     max(len(h.state)-1, 0) / partSize,
+	}
+	for part := range header.last + 1 {
+		h.msg = appendStatePart(h.msg[:0], header, part, h.state)
+		_ = s.client.SendUnreliable(Channel, h.msg) // as good as lost: the next state replaces it
+	}
+	return nil
+}

@@ -1,0 +1,169 @@
+package authority_test
+
+import (
+	"maps"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/lockstep/authority"
+)
+
+var eager = authority.HostConfig{Depth: -1, Skip: authority.NeverSkip}
+
+func TestInboxHandsOutEachInputOnceAndInOrder(t *testing.T) {
+	d := newDuo(t, eager)
+	d.press(1, 2, 3, 4)
+	bundles := d.up.Take()
+	slices.Reverse(bundles)
+	d.up.Messages = slices.Clone(bundles)
+	d.upload()
+	assert.Equal(t, []byte{1, 2}, d.step(2))
+	d.up.Messages = bundles
+	d.upload()
+	assert.Equal(t, []byte{3, 4}, d.step(2))
+	assert.Equal(t, authority.SeatStats{Applied: 4}, d.seat.Stats())
+}
+
+func TestInboxRepeatsTheLastInputWhileTheNextIsMissing(t *testing.T) {
+	d := newDuo(t, eager)
+	d.press(1)
+	d.upload()
+	d.press(2)
+	d.up.Take()
+	assert.Equal(t, []byte{1, 1}, d.step(2))
+	_, status := d.seat.Next()
+	assert.Equal(t, authority.Repeated, status)
+	d.press(3)
+	d.upload()
+	assert.Equal(t, []byte{2, 3}, d.step(2))
+}
+
+func TestSeatIsIdleUntilItsFirstInputHasWaitedItsDepth(t *testing.T) {
+	d := newDuo(t, authority.HostConfig{Depth: 3})
+	assert.Empty(t, d.step(10))
+	d.press(7)
+	d.upload()
+	assert.Empty(t, d.step(3))
+	assert.Equal(t, []byte{7}, d.step(1))
+}
+
+func TestInboxSkipsAheadByTheGamesPolicy(t *testing.T) {
+	for name, test := range map[string]struct {
+		policy authority.SkipPolicy
+		want   []byte
+	}{
+		"default":    {nil, []byte{15, 16}},
+		"never":      {authority.NeverSkip, []byte{1, 2}},
+		"to three":   {authority.SkipTo(3, 19), []byte{18, 19}},
+		"within":     {authority.SkipTo(3, 20), []byte{1, 2}},
+		"gently":     {func(int) int { return 1 }, []byte{2, 4}},
+		"everything": {func(int) int { return 1000 }, []byte{20, 20}},
+		"negative":   {func(int) int { return -4 }, []byte{1, 2}},
+	} {
+		d := newDuo(t, authority.HostConfig{Skip: test.policy})
+		d.press(upTo(20)...)
+		d.upload()
+		assert.Equal(t, test.want, d.step(2), name)
+	}
+}
+
+func TestNewestOfTheLargestInputsFlowFirstAfterAnOutage(t *testing.T) {
+	config := eager
+	config.InputSize = lockstep.MaxInputSize
+	d := newDuo(t, config)
+	d.press(upTo(100)...)
+	d.up.Messages = d.up.Messages[99:]
+	d.upload()
+	assert.Equal(t, upTo(100)[87:], d.step(13))
+	assert.Equal(t, authority.SeatStats{Applied: 13, Skipped: 87}, d.seat.Stats())
+	d.download()
+	assert.Equal(t, d.truth.position, d.predicted.position)
+}
+
+func TestHostPublishesEveryNTicksUntilTheSeatLeaves(t *testing.T) {
+	d := newDuo(t, authority.HostConfig{PublishEvery: 4})
+	d.step(10)
+	d.seat.Leave()
+	d.step(10)
+	d.download()
+	assert.Equal(t, []lockstep.Tick{0, 4, 8}, slices.Sorted(maps.Keys(d.seen)))
+}
+
+func TestLargeStatesArriveWholeOrNotAtAll(t *testing.T) {
+	d := newDuo(t, eager)
+	for _, size := range []int{991, 992, 993, 2 * 992, authority.MaxStateSize} {
+		d.padding = upTo(size - 8)
+		d.step(1)
+		slices.Reverse(d.down.Messages)
+		d.download()
+		assert.Equal(t, d.padding, d.seen[d.tick-1][8:])
+	}
+	d.step(2)
+	d.down.Messages = d.down.Messages[1:]
+	d.download()
+	assert.NotContains(t, d.seen, d.tick-2)
+	assert.Contains(t, d.seen, d.tick-1)
+
+	d.padding = append(d.padding, 0)
+	assert.ErrorIs(t, d.host.Publish(d.tick), authority.ErrTooLarge)
+}
+
+func TestWireFormatIsAsDocumented(t *testing.T) {
+	d := newDuo(t, eager)
+	d.press(5, 5)
+	assert.Equal(t, []byte{0, 1, 0, 2, 0b01, 1, 5}, d.up.Messages[1].Data)
+	d.upload()
+	d.tick = 9
+	d.step(1)
+	assert.Equal(t, []byte{9, 0, 1, 1, 0, 0, 0, 0, 0, 5, 0, 0, 0, 5}, d.down.Messages[0].Data)
+}
+
+func TestBadInputsAreRefusedWhole(t *testing.T) {
+	for cause, msg := range map[string][]byte{
+		"cut short":                 {0, 1, 0, 2, 0b11, 1, 5},
+		"left over":                 {0, 1, 0, 1, 0, 0},
+		"client's InputSize is 6":   {0, 6, 0, 1, 0},
+		"inputs for life 3":         {3, 1, 0, 1, 0},
+		"input 128 is 128 or more":  {0, 1, 127, 2, 0},
+		"input 4294967295 is 128 o": {0, 1, 0xff, 0xff, 0xff, 0xff, 0x0f, 1, 0},
+	} {
+		d := newDuo(t, eager)
+		err := d.seat.Receive(authority.Channel, msg)
+		require.ErrorIs(t, err, authority.ErrMalformed)
+		require.ErrorContains(t, err, cause)
+		assert.Zero(t, d.seat.Stats())
+	}
+}
+
+func TestBadConfigurationIsNamed(t *testing.T) {
+	for cause, config := range map[string]authority.HostConfig{
+		"InputSize is 0":     {},
+		"InputSize is 65":    {InputSize: 65},
+		"PublishEvery is -1": {InputSize: 1, PublishEvery: -1},
+		"Depth is 100":       {InputSize: 1, Depth: 100},
+	} {
+		_, err := authority.NewHost(config)
+		require.ErrorIs(t, err, authority.ErrConfig)
+		require.ErrorContains(t, err, cause)
+	}
+	assert.ErrorContains(t, newDuo(t, eager).client.Step(nil), "an input of 0 bytes, but InputSize is 1")
+}
+
+func FuzzSeat(f *testing.F) {
+	f.Add([]byte{0, 1, 0, 2, 1, 1, 5}, []byte{0, 1, 100, 9, 0, 0})
+	f.Fuzz(func(t *testing.T, first, second []byte) {
+		d := newDuo(t, eager)
+		for _, msg := range [][]byte{first, second} {
+			before := d.seat.Stats()
+			if err := d.seat.Receive(authority.Channel, msg); err != nil {
+				require.Equal(t, before, d.seat.Stats())
+			}
+			require.LessOrEqual(t, d.seat.Stats().Waiting, authority.MaxPending)
+			d.step(3)
+		}
+	})
+}

@@ -1,0 +1,82 @@
+package authority
+
+import (
+	"math"
+	"time"
+
+	"github.com/stepwire/stepwire/lockstep"
+)
+
+// A Moment is a time on the host's clock, in 256ths of a tick. It is an integer so
+// that a client can put it in an input, and the host reads back exactly the same.
+type Moment int64
+
+const momentsPerTick = 256
+
+// At returns the moment of the state published for tick.
+func At(tick lockstep.Tick) Moment { return Moment(tick) * momentsPerTick }
+
+const (
+	defaultPlayoutDelay = 8
+	playoutSmoothing    = 0.05 // share of each state's earliness or lateness that is believed
+	playoutSlew         = 0.1  // most by which drawn time may run fast or slow
+)
+
+// A Playout chooses the moment at which to draw other bodies: far enough behind the
+// arriving states that there is one on each side of it, and moving evenly although
+// they arrive unevenly. Set its fields before the first Observe.
+type Playout struct {
+	// TickRate is the host's ticks in a second. Zero means 60.
+	TickRate int
+	// Delay is how many ticks to stay behind. Zero means 8, which rides out one lost
+	// state and a tick of jitter when every third tick is published.
+	Delay int
+
+	started bool
+	origin  time.Time
+	newest  lockstep.Tick
+	// Times below are in ticks. A lead is the host's tick less the ticks since origin.
+	lead, shownLead float64
+	shownAt         float64
+}
+
+// Observe notes that the state of tick arrived now.
+func (p *Playout) Observe(now time.Time, tick lockstep.Tick) {
+	if !p.started {
+		p.started, p.origin, p.newest = true, now, tick
+		p.lead, p.shownLead = float64(tick), float64(tick)
+	}
+	if tick <= p.newest {
+		return
+	}
+	p.newest = tick
+	lead := float64(tick) - p.since(now)
+	if p.isJump(lead - p.lead) {
+		p.lead = lead
+	}
+	p.lead += (lead - p.lead) * playoutSmoothing
+}
+
+// Moment returns the moment to draw now, or zero before any state. It runs backwards
+// only when the host's clock has lost over half a second against ours.
+func (p *Playout) Moment(now time.Time) Moment {
+	if !p.started {
+		return 0
+	}
+	at := max(p.since(now), p.shownAt)
+	gap, reach := p.lead-p.shownLead, (at-p.shownAt)*playoutSlew
+	if !p.isJump(gap) {
+		gap = min(max(gap, -reach), reach)
+	}
+	p.shownLead += gap
+	p.shownAt = at
+	delay := float64(positiveOr(p.Delay, defaultPlayoutDelay))
+	return Moment(math.Round((at + p.shownLead - delay) * momentsPerTick))
+}
+
+// isJump reports whether a difference is too large to be jitter, or to be eased away.
+func (p *Playout) isJump(ticks float64) bool { return math.Abs(ticks) > p.rate()/2 }
+
+func (p *Playout) since(now time.Time) float64 { return now.Sub(p.origin).Seconds() * p.rate() }
+
+func (p *Playout) rate() float64 { return float64(positiveOr(p.TickRate, defaultTickRate)) }
