@@ -23,6 +23,7 @@ type Ticket struct {
 	Room   string          `json:"room"`
 	RoomID uint64          `json:"room_id,string"` // tells apart the rooms that have had this name
 	Rules  json.RawMessage `json:"rules"`
+	Game   string          `json:"game,omitempty"`
 
 	Epoch uint64 `json:"epoch"`
 	Relay uint64 `json:"relay,string"` // the id of the epoch's owner

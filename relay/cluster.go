@@ -1,0 +1,192 @@
+package relay
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/stepwire/stepwire/relay/store"
+)
+
+const (
+	// A lease can be this short because its lapse alone moves no room: a player
+	// must also fail to reach the owner.
+	leaseTTL     = 1500 * time.Millisecond
+	syncInterval = 300 * time.Millisecond
+	// settleTime lets owners write their rooms again after the store was away,
+	// before anybody concludes from its records that they are dead.
+	settleTime = 2 * time.Second
+
+	storeTimeout = 2 * time.Second
+	bulkTimeout  = 10 * time.Second // for the calls that carry snapshots
+)
+
+// A cluster is a relay's dealings with its store. They all happen outside the
+// rooms' locks, and no match ever waits for them.
+type cluster struct {
+	server *Server
+	store  store.Store
+
+	syncing sync.Mutex // held through a round of updates
+
+	mu       sync.Mutex
+	seen     clusterView
+	expected bool // the store should have this relay on its list
+}
+
+// A clusterView is what the relay last learned from the store.
+type clusterView struct {
+	relays  []string // never modified
+	err     error
+	settled time.Time // no room is to be taken before then
+}
+
+// view is zero for a relay without a store.
+func (c *cluster) view() clusterView {
+	if c == nil {
+		return clusterView{}
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.seen
+}
+
+// successor returns another relay that is up, if there is one.
+func (c *cluster) successor() string {
+	others := slices.DeleteFunc(slices.Clone(c.view().relays), func(name string) bool { return name == c.server.name })
+	if len(others) == 0 {
+		return ""
+	}
+	return others[c.server.random()%uint64(len(others))]
+}
+
+// announce keeps this relay on the store's list, unless it is stopping, and
+// learns who else is.
+func (c *cluster) announce(ctx context.Context) error {
+	s, ttl := c.server, leaseTTL
+	if s.draining.Load() {
+		ttl = 0
+	}
+	c.mu.Lock()
+	expected := c.expected
+	c.mu.Unlock()
+
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
+	defer cancel()
+	relays, err := c.store.Announce(ctx, s.name, ttl)
+	c.observe(err)
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.expected = true
+	if err != nil {
+		return err
+	}
+	if at, listed := slices.BinarySearch(relays, s.name); !listed {
+		relays = slices.Insert(relays, at, s.name)
+		if expected {
+			c.seen.settled = s.listener.Now().Add(settleTime)
+		}
+	}
+	c.seen.relays = relays[:min(len(relays), maxRelays)]
+	return nil
+}
+
+// observe records how a call to the store went.
+func (c *cluster) observe(err error) {
+	c.mu.Lock()
+	before := c.seen.err
+	c.seen.err = err
+	c.mu.Unlock()
+	if err != nil {
+		c.server.count(func(s *Stats) { s.StoreErrors++ })
+	}
+	if err != nil && before == nil {
+		c.server.log.Error("the store is down: running rooms go on, new ones are refused", "error", err)
+	} else if err == nil && before != nil {
+		c.server.log.Info("the store is back")
+	}
+}
+
+func (c *cluster) schedule(after time.Duration) {
+	c.server.listener.AfterFunc(after, func() {
+		c.syncing.Lock()
+		defer c.syncing.Unlock()
+		if !c.server.stopped.Load() {
+			c.sync()
+			c.schedule(syncInterval)
+		}
+	})
+}
+
+// sync renews every room's lease and sends the store what is new.
+func (c *cluster) sync() {
+	if c.announce(context.Background()) != nil {
+		return
+	}
+	var rooms []*room
+	var updates []store.Update
+	c.server.eachRoom(func(now time.Time, r *room) {
+		rooms, updates = append(rooms, r), append(updates, r.nextUpdate(now))
+	})
+	outcomes, err := c.write(updates)
+	for i, r := range rooms {
+		// Only syncs touch r.stored, and they take turns.
+		r.stored.whole = err == nil && outcomes[i] == store.Stored
+		switch {
+		case err != nil || outcomes[i] == store.Gap:
+		case updates[i].Owner == "":
+			c.server.forget(r)
+		case outcomes[i] == store.Fenced:
+			c.fenced(r)
+		}
+	}
+}
+
+func (c *cluster) write(updates []store.Update) ([]store.Outcome, error) {
+	if len(updates) == 0 {
+		return nil, nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), bulkTimeout)
+	defer cancel()
+	outcomes, err := c.store.Write(ctx, updates)
+	c.observe(err)
+	return outcomes, err
+}
+
+// fenced stops a room that a later epoch has taken over. But if the record is
+// that of a stranger, who took the name while the store had forgotten it, the
+// players here have nowhere else to go, and play on.
+func (c *cluster) fenced(r *room) {
+	ctx, cancel := context.WithTimeout(context.Background(), storeTimeout)
+	defer cancel()
+	record, err := c.store.Lookup(ctx, r.name)
+	head, _ := parseHead(record.Head)
+	stranger := err == nil && head.Version != 0 && head.RoomID != r.id
+	r.group.Do(func(now time.Time) {
+		heard := r.roster.find(func(m *member) bool { return m.peer != nil && m.peer.Reachable() }) != nil
+		if !stranger || !heard {
+			r.surrender(now, "another relay has taken the room over")
+		}
+	})
+}
+
+// leave stops each room, and gives the store its last state with the lease
+// released, so that the next owner need not wait.
+func (c *cluster) leave(stop func(time.Time, *room)) {
+	c.syncing.Lock()
+	defer c.syncing.Unlock()
+	var updates []store.Update
+	c.server.eachRoom(func(now time.Time, r *room) {
+		u := r.nextUpdate(now)
+		if stop(now, r); c.server.room(r.name) == r {
+			u = r.nextUpdate(now) // it was closed, not surrendered
+		}
+		u.Owner, u.TTL = "", 0
+		updates = append(updates, u)
+	})
+	if c.announce(context.Background()) == nil {
+		_, _ = c.write(updates) // a failure is logged, and the leases lapse by themselves
+	}
+}

@@ -1,0 +1,54 @@
+package relay
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/stepwire/stepwire/session"
+)
+
+// Why a login is refused. They arrive in a *session.RefusedError, whose reason
+// gives the particulars, and match with errors.Is. A wrong access key is
+// session.ErrBadKey.
+const (
+	ErrBadToken     session.Code = "bad-token"      // the token is malformed, or no key of the relay signed it
+	ErrTokenExpired session.Code = "token-expired"  // the token is genuine but too old
+	ErrForbidden    session.Code = "forbidden"      // the options ask for more than the token grants
+	ErrBadRequest   session.Code = "bad-request"    // a name, a seat or the rules are invalid
+	ErrNoRoom       session.Code = "no-room"        // there is no such room, and no rules to open it with
+	ErrRoomFull     session.Code = "room-full"      // too few seats, or places to watch, are free
+	ErrSeatTaken    session.Code = "seat-taken"     // another player holds a seat that was asked for
+	ErrRulesDiffer  session.Code = "rules-differ"   // the room has other rules, or another game
+	ErrTooManyRooms session.Code = "too-many-rooms" // the relay is at Limits.Rooms
+	ErrDraining     session.Code = "draining"       // the relay is stopping, and opens no rooms
+	ErrStoreDown    session.Code = "store-down"     // the relay cannot reach its store, and opens no rooms
+)
+
+// Why a [Client] ends. All match with errors.Is.
+const (
+	ErrKicked     session.Code = "kicked"      // the room's host removed this player
+	ErrReplaced   session.Code = "replaced"    // the same player took the seat from elsewhere
+	ErrDropped    session.Code = "dropped"     // the player could not follow the match; the ticket is still good
+	ErrRoomClosed session.Code = "room-closed" // the room is gone for good
+	ErrRelayLost  session.Code = "relay-lost"  // no relay took the player back within JoinOptions.Reconnect
+)
+
+// Codes that a Client acts on by itself.
+const (
+	codeRedirect  session.Code = "redirect"        // log in at the relay that the detail names
+	codeRetry     session.Code = "retry"           // log in again shortly
+	codeConnected session.Code = "still-connected" // the silent connection is alive at this end: wait for it
+	codeMoved     session.Code = "moved"           // the room goes on under another epoch: look for it
+	codeStartOver session.Code = "start-over"      // the room gave way to a recovered one: join as a newcomer
+)
+
+func refuse(code session.Code, format string, args ...any) error {
+	return &session.RefusedError{Code: code, Reason: fmt.Sprintf(format, args...)}
+}
+
+// codeOf returns the code that a login was refused or a connection closed with,
+// if any.
+func codeOf(err error) session.Code {
+	code, _ := errors.AsType[session.Code](err)
+	return code
+}

@@ -1,0 +1,109 @@
+package relay
+
+import (
+	"cmp"
+	"context"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/session"
+)
+
+// JoinOptions say which room to enter, and as what. The first to name a room
+// opens it.
+type JoinOptions struct {
+	// Room is the room's name, of up to 128 bytes. A Token can supply it.
+	Room string
+	// Rules must be the room's. Leave them zero to adopt those of a room that
+	// exists, or of the Token.
+	Rules lockstep.Rules
+	// Game optionally names the game and its version. All in a room must agree.
+	Game string
+	// Player is the name that the others see. A Token's subject replaces it.
+	Player string
+
+	// Seats asks for particular seats, counted from 0.
+	Seats []int
+	// LocalPlayers asks for that many free seats. Zero means one.
+	LocalPlayers int
+	// Spectate asks for no seat.
+	Spectate bool
+	// Host asks for the host's role, which goes only to whoever opens the room.
+	// With a Token, its role decides instead.
+	Host bool
+
+	// Token is a join token, which stands in for the URL's access key.
+	Token string
+	// Ticket takes back the place of an earlier process. One that is stale,
+	// damaged or for something else is ignored.
+	Ticket string
+	// OnTicket is given each new ticket, to save. Join and Poll call it.
+	OnTicket func(ticket string)
+
+	// Reconnect is how long to look for a room whose relay was lost. Zero means 2
+	// minutes, and a negative value not at all.
+	Reconnect time.Duration
+	// Dial sets up each connection, and its Timeout limits joining. The Client
+	// supplies its Protocol and Hello.
+	Dial session.DialOptions
+}
+
+// Join enters a room on the relay at url, or on the relay that it redirects to.
+// ctx limits only the joining.
+func Join(ctx context.Context, url string, opts JoinOptions) (*Client, error) {
+	c, err := Connect(url, opts)
+	if err != nil {
+		return nil, err
+	}
+	pace := time.NewTicker(retryAfterFailure / 5)
+	defer pace.Stop()
+	for {
+		if err := c.advance(nil); err != nil {
+			return nil, err
+		}
+		if c.Joined() {
+			return c, nil
+		}
+		select {
+		case <-c.search.newest:
+			c.search.newest = nil
+		case <-pace.C:
+		case <-ctx.Done():
+			c.Abort()
+			return nil, fmt.Errorf("relay: joining room %q: %w", opts.Room, context.Cause(ctx))
+		}
+	}
+}
+
+// Connect is [Join] without the wait, for a game loop that must not block and
+// for virtual time. [Client.Poll] completes the login or returns its error, so
+// the Client can go straight to lockstep.NewSession.
+func Connect(url string, opts JoinOptions) (*Client, error) {
+	home, err := session.ParseURL(url)
+	if err != nil {
+		return nil, err
+	}
+	opts.Reconnect = cmp.Or(opts.Reconnect, 2*time.Minute)
+	opts.Dial.Timeout = cmp.Or(opts.Dial.Timeout, session.DefaultTimeout)
+	opts.Dial.Protocol, opts.Dial.Token = protocolName, strings.TrimSpace(cmp.Or(opts.Token, opts.Dial.Token))
+	h := hello{
+		Room: opts.Room, Player: opts.Player, Game: opts.Game, Rules: opts.Rules,
+		Seats: slices.Clone(opts.Seats), LocalPlayers: opts.LocalPlayers, Spectate: opts.Spectate, Host: opts.Host,
+		Client: hex.EncodeToString(randomOf(opts.Dial.Network, 16)),
+	}
+	if len(opts.Ticket) <= maxTicket {
+		h.Ticket = opts.Ticket
+	}
+	if err := h.validate(); err != nil {
+		return nil, err
+	}
+	c := &Client{opts: opts, now: clockOf(opts.Dial.Network), search: newSearch(home, h, opts.Dial)}
+	if err := c.advance(nil); err != nil {
+		return nil, err
+	}
+	return c, nil
+}

@@ -1,0 +1,131 @@
+package relay
+
+import (
+	"cmp"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/stepwire/stepwire/auth"
+	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/relay/store"
+	"github.com/stepwire/stepwire/session"
+)
+
+// Options configure a [Server]. The zero value makes a relay that admits
+// whoever has its URL.
+type Options struct {
+	// Listen sets up TLS, paths, the limits on each connection and the logger.
+	// The relay supplies its Protocol, Key and Login.
+	Listen session.ListenOptions
+
+	// AccessKey is the secret in the invite URL. If empty, one is made.
+	AccessKey string
+	// TokensOnly turns the access key off.
+	TokensOnly bool
+	// TokenKeys verify join tokens.
+	TokenKeys []auth.TokenKey
+	// TicketKey signs seat tickets. Matches survive a restart, or move to another
+	// relay, only under the same key. If zero, one is made.
+	TicketKey auth.TicketKey
+
+	// Public is the host, with or without a port, at which players reach this
+	// relay. It defaults to the listener's, and must differ between relays that
+	// share a store.
+	Public string
+	// Fingerprint is the key that this relay's URLs pin. It defaults to the
+	// listener's.
+	Fingerprint string
+	// PublicCA says that players meet a certificate from an authority, here or at
+	// a proxy, so that URLs pin nothing.
+	PublicCA bool
+
+	// Store joins this relay to the others that use it. The caller closes it.
+	Store store.Store
+	// Limits bound what players can make the relay hold.
+	Limits Limits
+
+	// The hooks run outside every lock, and different rooms call them
+	// concurrently. They must not stop the Server. A panic in one is logged.
+
+	// Game builds the server's own copy of the game for each match. Its checksums
+	// and snapshots then overrule the players'.
+	Game func(room string, setup lockstep.Setup) (lockstep.Stepper, error)
+	// Record returns what takes down a match, or nil. It is called again for a
+	// match that was rebuilt, whose frames start from the oldest one recovered.
+	Record func(room string, setup lockstep.Setup) Recorder
+	// OnEnd hears how a match ended, after its Recorder is closed. A match whose
+	// relay is lost as it ends may be reported twice, with the same Setup.
+	OnEnd func(Result)
+}
+
+// A Recorder receives the confirmed frames of one match, in order. An error
+// ends the recording, not the match.
+type Recorder interface {
+	WriteFrame(f *lockstep.Frame) error
+	Close() error
+}
+
+// A Result is how a match ended.
+type Result struct {
+	Room    string
+	Players []string // by seat, who last sat there
+	lockstep.Outcome
+}
+
+// Limits bound a [Server]. Zero means the default. The limits on connections
+// are in session.ListenOptions.
+type Limits struct {
+	// Rooms is the most rooms at once: 10,000.
+	Rooms int
+	// Spectators is the most members without a seat in one room: 256.
+	Spectators int
+	// SnapshotBytes is the largest game state: 32 MiB.
+	SnapshotBytes int
+	// SeatHold is how long a member's place is kept after its connection is lost:
+	// 2 minutes. A room is freed with its last member.
+	SeatHold time.Duration
+	// IdleRoom closes a room in which nobody joins and no frame is confirmed for
+	// this long: 1 hour.
+	IdleRoom time.Duration
+}
+
+// WithDefaults returns the limits with each zero replaced.
+func (l Limits) WithDefaults() Limits {
+	return Limits{
+		Rooms:         cmp.Or(l.Rooms, 10_000),
+		Spectators:    cmp.Or(l.Spectators, 256),
+		SnapshotBytes: cmp.Or(l.SnapshotBytes, 32<<20),
+		SeatHold:      cmp.Or(l.SeatHold, 2*time.Minute),
+		IdleRoom:      cmp.Or(l.IdleRoom, time.Hour),
+	}
+}
+
+func (l Limits) validate() error {
+	if l.Rooms < 0 || l.Spectators < 0 || l.SnapshotBytes < 0 || l.SeatHold < 0 || l.IdleRoom < 0 {
+		return fmt.Errorf("relay: no limit may be negative: %+v", l)
+	}
+	return nil
+}
+
+// clockOf and randomOf give the time and randomness of a network, which are the
+// system's if it is nil.
+func clockOf(n session.Network) func() time.Time {
+	if n == nil {
+		return time.Now
+	}
+	return n.Now
+}
+
+func randomOf(n session.Network, size int) []byte {
+	source := rand.Reader
+	if n != nil {
+		source = n.Rand()
+	}
+	data := make([]byte, size)
+	if _, err := io.ReadFull(source, data); err != nil {
+		panic(fmt.Sprintf("relay: the network's source of randomness failed: %v", err))
+	}
+	return data
+}

@@ -1,0 +1,147 @@
+package relay
+
+import (
+	"context"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/relay/store"
+	"github.com/stepwire/stepwire/session"
+	"github.com/stepwire/stepwire/session/simnet"
+	"github.com/stepwire/stepwire/udp/netsim"
+)
+
+// Every later version must still read the files in testdata.
+func golden(t testing.TB, name string) []byte {
+	data, err := os.ReadFile("testdata/" + name + ".json")
+	require.NoError(t, err)
+	return data
+}
+
+var goldenRules = lockstep.Rules{Seats: 4, InputSize: 6, TickRate: 30, Late: lockstep.Wait}
+
+func matchesGolden[T hello | welcome | roomHead](t *testing.T, name string, want T, parse func([]byte) (T, error)) {
+	assert.JSONEq(t, string(golden(t, name)), string(encode(want)))
+	got, err := parse(golden(t, name))
+	require.NoError(t, err)
+	assert.Equal(t, want, got)
+}
+
+func TestMessagesAndRecordsMatchTheirGoldenCopies(t *testing.T) {
+	matchesGolden(t, "hello", hello{
+		Room: "friday", Player: "ann", Game: "tug 1", Rules: goldenRules, Seats: []int{0, 2}, LocalPlayers: 2, Host: true, Ticket: "t1.a.b",
+		Client: "c0ffee", Attempt: 7, Resuming: true, Connected: 3, Lost: []string{"stepwire://a.example:7777"},
+	}, parseHello)
+	matchesGolden(t, "welcome", welcome{
+		notice: notice{Ticket: "t1.a.b", Relays: []string{"stepwire://b.example:7777"}},
+		Room:   "friday", Rules: goldenRules, Seats: []int{0, 2}, Epoch: store.Epoch{Number: 2, Relay: 1 << 63}, Relay: "stepwire://b.example:7777",
+	}, parseWelcome)
+	matchesGolden(t, "head-1", roomHead{
+		Version: 1, RoomID: 1 << 63, Seen: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), Game: "tug 1", Rules: goldenRules, Unclaimed: 8,
+		Members:    []place{{ID: 9, Player: "ann", Subject: true, Seats: 5, Role: lockstep.Host}},
+		Departures: []departure{{place{ID: 8, Player: "bob", Seats: 2}, ErrKicked}},
+	}, parseHead)
+}
+
+func TestProtocolCanGrow(t *testing.T) {
+	_, err := parseHello([]byte(`{"client":"c","attempt":1,"room":"friday","colour":"red"}`))
+	assert.NoError(t, err)
+	_, err = parseHello([]byte(`{"client":"c","attempt":1,"room":"friday","needs":["colour"]}`))
+	assert.ErrorIs(t, err, session.ErrVersion)
+	_, err = parseHead([]byte(`{"version":2,"rules":7}`))
+	assert.ErrorContains(t, err, "version 2")
+}
+
+func TestDamagedHeadCountsAsNone(t *testing.T) {
+	for _, text := range []string{`{"version":1,`, `{"version":1}`, `{"version":1,"rules":{"seats":2},"members":[{"seats":"4"}]}`} {
+		head, err := parseHead([]byte(text))
+		require.NoError(t, err)
+		assert.Zero(t, head, text)
+	}
+}
+
+// A Client that is welcomed by a deposed owner must not follow it.
+func TestClientRefusesAnOlderEpoch(t *testing.T) {
+	network := netsim.New(1)
+	epochs := []store.Epoch{{Number: 2, Relay: 5}, {Number: 1, Relay: 9}, {Number: 2, Relay: 4}, {Number: 3, Relay: 1}}
+	opts := session.ListenOptions{Options: session.Options{Protocol: protocolName, Network: simnet.On(network.NewHost("relay"))}}
+	opts.Login = func(context.Context, *session.Request) (session.Admission, error) {
+		return session.Admission{Join: func(time.Time, *session.Peer) ([]byte, error) {
+			w := welcome{notice: notice{Ticket: "ticket"}, Rules: goldenRules, Epoch: epochs[0]}
+			epochs = epochs[1:]
+			return encode(w), nil
+		}}, nil
+	}
+	l, err := session.Listen(":7777", opts)
+	require.NoError(t, err)
+	var join JoinOptions
+	join.Dial.Network = simnet.On(network.NewHost("player"))
+	c, err := Connect(l.URL().String(), join)
+	require.NoError(t, err)
+	network.Every(10*time.Millisecond, func() { require.NoError(t, c.Poll(nil)) })
+
+	require.True(t, network.RunUntil(time.Second, c.Joined))
+	first, err := l.Accept(t.Context())
+	require.NoError(t, err)
+	first.Shutdown(codeMoved, "")
+	require.True(t, network.RunUntil(5*time.Second, func() bool { return c.Stats().Reconnects > 0 }))
+	assert.EqualValues(t, 3, c.Stats().Epoch)
+}
+
+// FuzzLogin sends two logins to a real room.
+func FuzzLogin(f *testing.F) {
+	f.Add(golden(f, "hello"), []byte(`{"probe":true}`))
+	f.Add([]byte(`{"client":"a","attempt":1,"room":"r","rules":{"seats":64},"local_players":64}`), []byte(`{"client":"b","attempt":1,"room":"r","spectate":true}`))
+	f.Fuzz(func(t *testing.T, first, second []byte) {
+		network := netsim.New(1)
+		var opts Options
+		opts.Listen.Network = simnet.On(network.NewHost("relay"))
+		s, err := Listen(":7777", opts)
+		require.NoError(t, err)
+		dial := session.DialOptions{Options: session.Options{Protocol: protocolName, Network: simnet.On(network.NewHost("player"))}}
+		for _, dial.Hello = range [][]byte{first, second} {
+			_, _ = session.Connect(s.URL().String(), dial) // too long a hello fails here
+			network.Run(100 * time.Millisecond)
+		}
+		for _, room := range s.Rooms() {
+			free := allSeats(room.Rules)
+			for _, m := range room.Members {
+				require.Zero(t, lockstep.Seats(m.Seats...)&^free)
+				free &^= lockstep.Seats(m.Seats...)
+			}
+		}
+	})
+}
+
+func FuzzParseHead(f *testing.F) {
+	f.Add(golden(f, "head-1"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if head, err := parseHead(data); err == nil && head.Version != 0 {
+			roster := newRoster(time.Time{}, origin{identity: head.identity("friday"), head: head})
+			require.Len(t, roster.members, len(head.Members))
+		}
+	})
+}
+
+// FuzzWelcome checks what a relay's answers can make a Client dial.
+func FuzzWelcome(f *testing.F) {
+	f.Add(golden(f, "welcome"))
+	f.Add([]byte(`{"to":"stepwire+plain://a.example:1"}`))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		s := newSearch(session.URL{Host: "home.example:7777"}, hello{}, session.DialOptions{})
+		a := &attempt{target: s.targets[0]}
+		s.failed(time.Time{}, a, &session.RefusedError{Code: codeRedirect, Detail: data})
+		if w, err := parseWelcome(data); err == nil {
+			s.succeeded(a, w)
+		}
+		require.LessOrEqual(t, len(s.targets), 2*maxRelays)
+		for _, target := range s.targets {
+			require.False(t, target.url.Plain, "the key would leave TLS")
+		}
+	})
+}

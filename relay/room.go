@@ -1,0 +1,208 @@
+package relay
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/relay/store"
+	"github.com/stepwire/stepwire/session"
+)
+
+// choreInterval is how often a room looks for what has expired.
+const choreInterval = time.Second
+
+// A room is the session.Handler of its members' connections. It decides who is
+// in, and leaves the match to its Sequencer.
+type room struct {
+	identity
+	server  *Server
+	log     *slog.Logger
+	group   *session.Group
+	epoch   store.Epoch
+	opened  time.Time
+	rebuilt bool
+	hooks   hookQueue
+
+	// Guarded by the group's lock.
+	sequencer  *lockstep.Sequencer
+	setup      lockstep.Setup // of the latest match
+	roster     roster
+	peers      map[*session.Peer]*member
+	recording  *recording
+	stored     storedState
+	counted    lockstep.RoomStatus // as of the last addition to the server's totals
+	ignored    uint64              // messages on unknown channels since then
+	lastActive time.Time
+	nextChores time.Time
+	visited    bool // a login has reached it
+	resumed    bool // a player or the store has shown that it was in use before this epoch
+	closed     bool
+}
+
+func newRoom(s *Server, o origin) (*room, error) {
+	now := s.listener.Now()
+	r := &room{
+		identity: o.identity, server: s, log: s.log.With("room", o.name), epoch: o.epoch, opened: now, rebuilt: o.rebuilt,
+		roster: newRoster(now, o), peers: map[*session.Peer]*member{}, lastActive: now, nextChores: now.Add(choreInterval),
+		resumed: o.head.Version != 0,
+	}
+	r.hooks.room = r
+	cfg := lockstep.SequencerConfig{
+		Rules: o.rules, Seed: s.random(), Epoch: lockstep.Epoch(o.epoch), Key: r.frameKey(),
+		Rebuild: o.rebuilt, Checkpoint: o.checkpoint, MaxSnapshot: s.opts.Limits.SnapshotBytes,
+		OnDrop: r.dropped, OnStart: r.matchStarted, OnEnd: r.matchEnded,
+		OnDesync: func(d lockstep.Desync) { r.log.Warn("desync", "tick", d.Tick, "culprits", d.Culprits) },
+	}
+	if s.opts.Record != nil {
+		cfg.OnFrame = r.record
+	}
+	var err error
+	if r.sequencer, err = lockstep.NewSequencer(now, cfg); errors.Is(err, lockstep.ErrBadCheckpoint) {
+		r.log.Warn("rebuilding from the players alone", "error", err)
+		cfg.Checkpoint = nil
+		r.sequencer, err = lockstep.NewSequencer(now, cfg)
+	}
+	r.group = s.listener.NewGroup(r)
+	return r, err
+}
+
+// frameKey lets whichever relay rebuilds the room tell the frames that a relay
+// confirmed from those that a player made up.
+func (r *room) frameKey() []byte {
+	mac := hmac.New(sha256.New, r.server.opts.TicketKey[:])
+	fmt.Fprintf(mac, "frames %d %s", r.id, r.name)
+	return mac.Sum(nil)
+}
+
+// Receive implements session.Handler.
+func (r *room) Receive(now time.Time, p *session.Peer, channel uint8, msg []byte) {
+	m := r.peers[p]
+	if m == nil {
+		return // its connection is closing
+	}
+	m.arrived = true
+	switch {
+	case channel < lockstepChannels:
+		r.sequencer.Receive(now, m.attached, channel, msg)
+	case channel != noticeChannel:
+		r.ignored++
+	}
+}
+
+// Leave implements session.Handler.
+func (r *room) Leave(now time.Time, p *session.Peer, cause error) {
+	m := r.peers[p]
+	if m == nil {
+		return
+	}
+	r.log.Info("connection ended", "player", m.Player, "cause", cause)
+	r.detach(now, m)
+	if codeOf(cause) == session.ErrClosed || !m.arrived {
+		r.roster.remove(m, session.ErrClosed)
+	}
+}
+
+// Wake implements session.Handler.
+func (r *room) Wake(now time.Time) time.Time {
+	if r.closed {
+		return time.Time{}
+	}
+	next := r.sequencer.Advance(now)
+	if !now.Before(r.nextChores) {
+		r.chores(now)
+	}
+	if r.visited && r.roster.empty() {
+		r.close(now, ErrRoomClosed, "everybody has left")
+	}
+	if next.IsZero() || r.nextChores.Before(next) {
+		return r.nextChores
+	}
+	return next
+}
+
+func (r *room) chores(now time.Time) {
+	limits := r.server.opts.Limits
+	r.nextChores = now.Add(choreInterval)
+	r.visited = r.visited || now.Sub(r.opened) > session.DefaultTimeout
+	r.count(now)
+	r.settleUnclaimed(now)
+	for _, m := range slices.Backward(r.roster.members) { // removing one shifts only those after it
+		switch {
+		case m.peer == nil && now.Sub(m.lostAt) >= limits.SeatHold:
+			r.roster.remove(m, session.ErrTimeout)
+		case m.peer == nil:
+		case !m.arrived && m.peer.Stats().Silence >= session.DefaultTimeout:
+			// It may have died without its ticket, and could never take the seat back.
+			m.peer.Close(codeMoved, "the welcome was not confirmed")
+			r.detach(now, m)
+			r.roster.remove(m, session.ErrTimeout)
+		default:
+			r.refresh(now, m)
+		}
+	}
+	if now.Sub(r.lastActive) >= limits.IdleRoom {
+		r.close(now, ErrRoomClosed, fmt.Sprintf("the room was idle for the relay's limit of %v", limits.IdleRoom))
+	}
+}
+
+// dropped hears from the Sequencer, which it must not call, that a member is out.
+func (r *room) dropped(attached *lockstep.Member, cause error) {
+	m := r.roster.find(func(m *member) bool { return m.attached == attached })
+	if m == nil {
+		return
+	}
+	r.log.Info("member dropped", "player", m.Player, "cause", cause)
+	code := ErrDropped
+	switch {
+	case errors.Is(cause, lockstep.ErrLeft):
+		code = session.ErrClosed
+	case errors.Is(cause, lockstep.ErrKicked):
+		code = ErrKicked
+	}
+	m.peer.Close(code, cause.Error())
+	r.unplug(r.server.listener.Now(), m)
+	if code != ErrDropped {
+		r.roster.remove(m, code)
+	}
+}
+
+// close ends the room for good. With a store, it keeps its name until the store
+// knows, so that no relay takes it for lost and brings it back.
+func (r *room) close(now time.Time, code session.Code, reason string) {
+	r.stop(now, code, reason)
+	if r.server.cluster == nil {
+		r.server.forget(r)
+	}
+}
+
+// surrender stops this epoch of a room that lives on, and sends its players to
+// look for it.
+func (r *room) surrender(now time.Time, reason string) {
+	if !r.closed {
+		r.server.count(func(s *Stats) { s.RoomsLost++ })
+	}
+	r.stop(now, codeMoved, reason)
+	r.server.forget(r)
+}
+
+func (r *room) stop(now time.Time, code session.Code, reason string) {
+	if r.closed {
+		return
+	}
+	r.closed = true
+	r.log.Info("room stopped", "reason", reason)
+	r.count(now)
+	for _, m := range r.roster.members {
+		if m.peer != nil {
+			m.peer.Close(code, reason)
+			r.unplug(now, m)
+		}
+	}
+	r.stopRecording()
+}
