@@ -1,0 +1,61 @@
+package admin
+
+import (
+	_ "embed" // for the page
+	"fmt"
+	"html/template"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/stepwire/stepwire/cmd/internal/cli"
+	"github.com/stepwire/stepwire/relay"
+)
+
+// maxRooms is how many rooms the page lists. Its search finds the others.
+const maxRooms = 100
+
+//go:embed status.html
+var statusHTML string
+
+var statusPage = template.Must(template.New("status").Funcs(template.FuncMap{
+	"text":    cli.Printable,
+	"age":     func(since time.Time) string { return time.Since(since).Round(time.Second).String() },
+	"ms":      func(d time.Duration) string { return fmt.Sprintf("%.1f ms", d.Seconds()*1000) },
+	"percent": func(share float64) string { return fmt.Sprintf("%.1f%%", share*100) },
+}).Parse(statusHTML))
+
+type status struct {
+	Version  string
+	Started  time.Time
+	NotReady error
+	Stats    relay.Stats
+	Search   string
+	Live     bool
+	Rooms    []relay.RoomInfo
+	Unlisted int
+}
+
+func (o *observer) serveStatus(w http.ResponseWriter, r *http.Request) {
+	search := strings.TrimSpace(r.FormValue("q"))
+	matches := func(name string) bool { return strings.Contains(strings.ToLower(name), strings.ToLower(search)) }
+	rooms := slices.DeleteFunc(o.relay.Rooms(), func(room relay.RoomInfo) bool {
+		return !matches(room.Name) && !slices.ContainsFunc(room.Members, func(m relay.MemberInfo) bool { return matches(m.Player) })
+	})
+	listed := min(len(rooms), maxRooms)
+
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.Header().Set("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'")
+	w.Header().Set("Cache-Control", "no-store")
+	_ = statusPage.Execute(w, status{ // It fails only if the browser has gone.
+		Version:  cli.Version(),
+		Started:  o.started,
+		NotReady: o.ready(),
+		Stats:    o.relay.Stats(),
+		Search:   search,
+		Live:     r.FormValue("live") != "",
+		Rooms:    rooms[:listed],
+		Unlisted: len(rooms) - listed,
+	})
+}

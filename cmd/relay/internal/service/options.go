@@ -1,0 +1,178 @@
+package service
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/stepwire/stepwire/auth"
+	"github.com/stepwire/stepwire/cmd/internal/cli"
+	"github.com/stepwire/stepwire/cmd/relay/internal/address"
+	"github.com/stepwire/stepwire/cmd/relay/internal/certs"
+	"github.com/stepwire/stepwire/cmd/relay/internal/keyfile"
+	"github.com/stepwire/stepwire/cmd/relay/internal/record"
+	"github.com/stepwire/stepwire/cmd/relay/internal/settings"
+	"github.com/stepwire/stepwire/cmd/relay/internal/state"
+	"github.com/stepwire/stepwire/relay"
+	"github.com/stepwire/stepwire/relay/redisstore"
+	"github.com/stepwire/stepwire/session"
+)
+
+// options translates the settings that need no file and no socket.
+func (s *service) options() relay.Options {
+	cfg := s.settings
+	opts := relay.Options{
+		Listen: session.ListenOptions{
+			Options:          session.Options{Logger: s.log},
+			MaxConns:         int(cfg.MaxConnections),
+			LoginsPerMinute:  int(cfg.LoginsPerMinute),
+			PacketsPerSecond: int(cfg.PacketsPerSecond),
+			BytesPerSecond:   int(cfg.BytesPerSecond),
+		},
+		TokensOnly: cfg.Mode == "token",
+		Public:     s.public().String(),
+		Limits: relay.Limits{
+			Rooms:         int(cfg.MaxRooms),
+			Spectators:    int(cfg.MaxSpectators),
+			SnapshotBytes: int(cfg.MaxSnapshot),
+			SeatHold:      time.Duration(cfg.SeatHold),
+			IdleRoom:      time.Duration(cfg.IdleRoom),
+		},
+	}
+	if cfg.UDPListen.Given {
+		opts.Listen.UDPAddr, opts.Listen.UDPPort = cfg.UDPListen.String(), cfg.UDPListen.Port
+	}
+	for _, origin := range cfg.Origins {
+		opts.Listen.Origins = append(opts.Listen.Origins, string(origin))
+	}
+	return opts
+}
+
+func (s *service) public() address.HostPort {
+	return address.Advertised(s.settings.Public.HostPort, s.settings.Listen.HostPort)
+}
+
+func (s *service) useState(opts *relay.Options) (err error) {
+	if s.dir, err = state.Locate(s.settings.StateDir); err != nil {
+		return err
+	}
+	if s.keys, err = s.dir.Init(); err != nil {
+		return err
+	}
+	opts.TicketKey = s.keys.Ticket
+	if !opts.TokensOnly {
+		opts.AccessKey = s.keys.Access
+	}
+	return nil
+}
+
+func (s *service) useTokenKeys(opts *relay.Options) error {
+	files, err := keyfile.Watch(s.settings.TokenKeys, s.readTokenKeys)
+	if err != nil {
+		return named("token-key", err)
+	}
+	opts.TokenKeys = files.Get()
+	s.tasks = append(s.tasks, func(ctx context.Context) { files.Run(ctx, s.log, s.server.SetTokenKeys) })
+	return nil
+}
+
+func (s *service) readTokenKeys() ([]auth.TokenKey, error) {
+	keys := []auth.TokenKey{s.keys.Token}
+	for _, path := range s.settings.TokenKeys {
+		key, err := keyfile.TokenKey(path)
+		if err != nil {
+			return nil, err
+		}
+		keys = append(keys, key)
+	}
+	return keys, nil
+}
+
+func (s *service) useTLS(opts *relay.Options) (err error) {
+	switch cfg := s.settings; {
+	case cfg.BehindProxy:
+		opts.Listen.Plain, opts.Listen.TrustProxy, opts.PublicCA = true, true, true
+		return nil
+	case cfg.CertFile != "":
+		if s.cert, err = certs.Files(cfg.CertFile, cfg.KeyFile); err != nil {
+			return named("tls-cert", err)
+		}
+	case cfg.ACME != "":
+		if s.cert, err = s.acme(); err != nil {
+			return err
+		}
+	default:
+		s.cert = certs.Pinned(s.keys.Certificate)
+	}
+	opts.Listen.TLS, opts.Fingerprint = s.cert.Config(), s.cert.Fingerprint()
+	opts.PublicCA = opts.Fingerprint == ""
+	s.tasks = append(s.tasks, func(ctx context.Context) { s.cert.Run(ctx, s.log) })
+	return nil
+}
+
+func (s *service) acme() (source *certs.ACME, err error) {
+	cfg := s.settings
+	opts := certs.ACMEOptions{Domain: string(cfg.ACME), Email: cfg.ACMEEmail, Directory: string(cfg.ACMEDirectory)}
+	if opts.Cache, err = s.dir.ACME(opts.Directory); err != nil {
+		return nil, err
+	}
+	if cfg.ACMERoots != "" {
+		if opts.Roots, err = keyfile.Roots(cfg.ACMERoots); err != nil {
+			return nil, named("acme-ca", err)
+		}
+	}
+	source = certs.NewACME(opts)
+	if !cfg.ACMEHTTP.Off {
+		challenges := source.Challenges() // before the first order, which would otherwise not try port 80
+		err = s.serveHTTP("acme-http", cfg.ACMEHTTP.HostPort, func() http.Handler { return challenges })
+	}
+	return source, err
+}
+
+func (s *service) useStore(opts *relay.Options) (err error) {
+	flag, url := "redis", s.settings.Redis
+	if s.settings.RedisFile != "" {
+		flag = "redis-file"
+		if url, err = keyfile.Line(s.settings.RedisFile); err != nil {
+			return named(flag, err)
+		}
+	}
+	if url == "" {
+		return nil
+	}
+	redis.SetLogger(redisLog{s.log})
+	store, err := redisstore.Open(url)
+	if err != nil {
+		return cli.Usagef("%w", named(flag, err))
+	}
+	opts.Store = store
+	s.closers = append(s.closers, store.Close)
+	return nil
+}
+
+// redisLog takes the Redis client's complaints, which would break into a JSON
+// log many times a second. The relay itself logs an outage, once.
+type redisLog struct{ log *slog.Logger }
+
+func (r redisLog) Printf(ctx context.Context, format string, args ...any) {
+	r.log.DebugContext(ctx, "redis client", "says", fmt.Sprintf(format, args...))
+}
+
+func (s *service) useRecording(opts *relay.Options) error {
+	if s.settings.Record == "" {
+		return nil
+	}
+	dir, err := record.Open(s.settings.Record)
+	if err != nil {
+		return named("record", err)
+	}
+	opts.Record = dir.Record
+	return nil
+}
+
+// named puts the setting at fault in front of an error.
+func named(flag string, err error) error { return fmt.Errorf("%s: %w", settings.Name(flag), err) }

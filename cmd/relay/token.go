@@ -1,0 +1,95 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/stepwire/stepwire/auth"
+	"github.com/stepwire/stepwire/cmd/internal/cli"
+	"github.com/stepwire/stepwire/cmd/relay/internal/keyfile"
+	"github.com/stepwire/stepwire/cmd/relay/internal/settings"
+	"github.com/stepwire/stepwire/cmd/relay/internal/state"
+	"github.com/stepwire/stepwire/lockstep"
+)
+
+type tokenCommand struct {
+	settings.State
+	Room     string        `required:"" placeholder:"NAME" help:"The room that the token opens."`
+	Player   string        `required:"" placeholder:"NAME" help:"Who holds it. Only the same name can take their seat back."`
+	Seat     []int         `placeholder:"K" help:"The seat, counted from 0. Repeat it for several local players. Default: any free seat."`
+	Role     string        `enum:"player,host,spectator" default:"player" placeholder:"ROLE" help:"player (default), host or spectator."`
+	Rules    string        `placeholder:"JSON" help:"The rules that the room must have."`
+	TTL      time.Duration `default:"10m" placeholder:"TIME" help:"How long it can be used to log in. A match outlasts it. Default: 10m."`
+	TokenKey string        `type:"path" placeholder:"FILE" help:"Sign with this secret or Ed25519 private key, not the state directory's."`
+}
+
+func (*tokenCommand) Help() string {
+	return cli.Examples("relay token --room friday --player p1 --seat 0")
+}
+
+// Validate refuses a token that no relay would admit.
+func (c *tokenCommand) Validate() error {
+	if c.Room == "" || c.Player == "" {
+		return errors.New("--room and --player each need a name")
+	}
+	if c.TTL < time.Second {
+		return errors.New("--ttl must be at least 1s")
+	}
+	if len(c.Seat) > 0 && c.Role == "spectator" {
+		return errors.New("--seat: a spectator has no seat")
+	}
+	seats := lockstep.MaxSeats
+	if c.Rules != "" {
+		var rules lockstep.Rules
+		decoder := json.NewDecoder(strings.NewReader(c.Rules))
+		decoder.DisallowUnknownFields()
+		if err := decoder.Decode(&rules); err != nil {
+			return fmt.Errorf("--rules: %w", err)
+		}
+		if err := rules.Validate(); err != nil {
+			return fmt.Errorf("--rules: %w", err)
+		}
+		seats = rules.Seats
+	}
+	for _, seat := range c.Seat {
+		if seat < 0 || seat >= seats {
+			return fmt.Errorf("--seat %d is not from 0 to %d", seat, seats-1)
+		}
+	}
+	return nil
+}
+
+func (c *tokenCommand) Run(con *cli.Console) error {
+	key, err := c.key()
+	if err != nil {
+		return err
+	}
+	token, err := key.Sign(auth.Claims{
+		Room:    c.Room,
+		Player:  c.Player,
+		Seats:   c.Seat,
+		Role:    c.Role,
+		Rules:   json.RawMessage(c.Rules),
+		Expires: time.Now().Add(c.TTL),
+	})
+	if err != nil {
+		return err
+	}
+	return con.Report(nil, func(w io.Writer) { fmt.Fprintln(w, token) })
+}
+
+func (c *tokenCommand) key() (auth.TokenKey, error) {
+	if c.TokenKey != "" {
+		return keyfile.TokenKey(c.TokenKey)
+	}
+	dir, err := state.Locate(c.StateDir)
+	if err != nil {
+		return auth.TokenKey{}, err
+	}
+	keys, err := dir.Keys()
+	return keys.Token, err
+}

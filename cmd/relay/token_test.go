@@ -1,0 +1,126 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/relay"
+	"github.com/stepwire/stepwire/session"
+)
+
+var duel = lockstep.Rules{Seats: 2, InputSize: 1}
+
+func join(t *testing.T, url string, opts relay.JoinOptions) (*relay.Client, error) {
+	t.Helper()
+	opts.Dial.Timeout = patience
+	client, err := relay.Join(t.Context(), url, opts)
+	if err == nil {
+		t.Cleanup(client.Abort)
+	}
+	return client, err
+}
+
+func TestWithTokensOnlyATokenOpensItsOwnSeatAndNothingElse(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	s := serve(t, dir, "--access", "token")
+	assert.Empty(t, s.invite.Key)
+	assert.Equal(t, s.url(), run(t, "invite", "--state-dir", dir).succeed())
+	keyed := s.invite
+	keyed.Key = strings.TrimSpace(readFile(t, dir, "keys", "access.key"))
+	_, err := join(t, keyed.String(), relay.JoinOptions{Room: "friday", Rules: duel})
+	require.ErrorIs(t, err, session.ErrBadKey)
+
+	mint := func(player string) string {
+		return run(t, "token", "--state-dir", dir, "--room", "friday", "--player", player, "--seat", "1",
+			"--rules", `{"seats": 2, "input_size": 1}`).succeed()
+	}
+	token := mint("p1")
+	_, err = join(t, s.url(), relay.JoinOptions{Token: token, Room: "saturday"})
+	require.ErrorIs(t, err, relay.ErrForbidden)
+	client, err := join(t, s.url(), relay.JoinOptions{Token: token})
+	require.NoError(t, err)
+	assert.Equal(t, []int{1}, client.Seats())
+	assert.Empty(t, client.Rules().Diff(duel))
+
+	_, err = join(t, s.url(), relay.JoinOptions{Token: mint("p2")})
+	assert.ErrorIs(t, err, relay.ErrSeatTaken)
+}
+
+func TestTheManualsBackendsMintTokensThatGetIn(t *testing.T) {
+	t.Parallel()
+	manual := readFile(t, "..", "..", "docs", "relay-tokens.md")
+	for language, c := range map[string]struct{ program, script, makeKeys, trusted string }{
+		"python": {"python3", "mint.py", "openssl rand -hex 32 > backend.key", "backend.key"},
+		"js":     {"node", "mint.mjs", "openssl genpkey -algorithm ed25519 -out backend.pem\nopenssl pkey -in backend.pem -pubout -out backend.pub", "backend.pub"},
+	} {
+		t.Run(language, func(t *testing.T) {
+			t.Parallel()
+			require.Contains(t, manual, c.makeKeys)
+			script := writeFile(t, c.script, regexp.MustCompile("(?s)```"+language+"\r?\n(.*?)```").FindStringSubmatch(manual)[1])
+			tool(t, "openssl")
+			keys, mint := tool(t, "sh", "-ec", c.makeKeys), tool(t, c.program, script)
+			keys.Dir, mint.Dir = filepath.Dir(script), filepath.Dir(script)
+			start(t, keys).succeed()
+
+			s := serve(t, t.TempDir(), "--access", "token", "--token-key", filepath.Join(keys.Dir, c.trusted))
+			client, err := join(t, s.url(), relay.JoinOptions{Token: start(t, mint).succeed(), Rules: duel})
+			require.NoError(t, err)
+			assert.Equal(t, "friday", client.Room())
+			assert.Equal(t, []int{1}, client.Seats())
+		})
+	}
+}
+
+func TestTokenKeysRotateWithoutARestart(t *testing.T) {
+	t.Parallel()
+	blue, green := writeFile(t, "blue.key", strings.Repeat("b", 32)+"\r\n"), writeFile(t, "green.key", "\ufeff"+strings.Repeat("g", 32))
+	s := serve(t, t.TempDir(), "--access", "token", "--token-key", blue, "--token-key", green)
+	mint := func(key string) string {
+		return run(t, "token", "--token-key", key, "--room", "r", "--player", "p").succeed()
+	}
+	accepts := func(token string) bool { return checkRelay(t, s.url(), "--token", token).OK }
+	old := mint(blue)
+	assert.True(t, accepts(old))
+
+	require.NoError(t, os.WriteFile(blue, []byte(strings.Repeat("n", 32)), 0o600))
+	s.awaitLog("reloaded")
+	assert.False(t, accepts(old))
+	assert.True(t, accepts(mint(blue)))
+	assert.True(t, accepts(mint(green)))
+}
+
+func TestATokenThatNoRelayWouldAdmitIsNotMinted(t *testing.T) {
+	t.Parallel()
+	for _, flags := range [][]string{
+		{"--ttl", "0s"}, {"--seat", "64"}, {"--role", "referee"}, {"--seat", "0", "--role", "spectator"},
+		{"--rules", `{"seat": 2}`}, {"--rules", `{"seats": 99}`}, {"--seat", "2", "--rules", `{"seats": 2}`},
+		{"--room", ""}, {"--player", ""},
+	} {
+		p := run(t, append([]string{"token", "--room", "r", "--player", "p"}, flags...)...)
+		assert.Equal(t, 2, p.wait(), flags)
+		assert.Contains(t, p.stderr.String(), flags[0])
+	}
+}
+
+func TestALimitIsNamedInItsRefusalAndAnEmptyRoomIsFreed(t *testing.T) {
+	t.Parallel()
+	s := serve(t, t.TempDir(), "--max-rooms", "1")
+	first, err := join(t, s.url(), relay.JoinOptions{Room: "first", Rules: duel})
+	require.NoError(t, err)
+	_, err = join(t, s.url(), relay.JoinOptions{Room: "second", Rules: duel})
+	require.ErrorIs(t, err, relay.ErrTooManyRooms)
+	assert.EqualValues(t, 1, s.metric(`stepwire_refusals_total{code="`+string(relay.ErrTooManyRooms)+`"}`))
+
+	require.NoError(t, first.Close(t.Context()))
+	await(t, "the room to be freed", func() bool { return s.metric("stepwire_rooms") == 0 })
+	_, err = join(t, s.url(), relay.JoinOptions{Room: "second", Rules: duel})
+	assert.NoError(t, err)
+}
