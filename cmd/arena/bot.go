@@ -1,0 +1,29 @@
+package main
+
+import (
+	"context"
+
+	"github.com/stepwire/stepwire/cmd/arena/internal/player"
+	"github.com/stepwire/stepwire/cmd/internal/cli"
+)
+
+type botCommand struct {
+	roomFlags
+	Inputs string       `placeholder:"FILE" help:"Play recorded inputs: one line a tick, one hex field a seat."`
+	JSON   cli.JSONFlag `help:"Print the result as JSON."`
+}
+
+func (*botCommand) Help() string {
+	return "Started again after a crash, a bot takes its seat back.\n\n" +
+		cli.Examples(`arena bot "$(relay invite)" --room friday --ticks 600 --record friday.replay`)
+}
+
+func (c *botCommand) Run(ctx context.Context, con *cli.Console) error {
+	controls, err := recordedControls(c.Inputs)
+	if err != nil {
+		return err
+	}
+	return c.take(ctx, con, visit{controls: controls, reads: c.Inputs, attend: func(ctx context.Context, p *player.Player) error {
+		return show{ticks: c.Ticks, players: []participant{p}}.asProgress(ctx, con)
+	}})
+}

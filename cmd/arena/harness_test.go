@@ -1,0 +1,191 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/stepwire/stepwire/lockstep/fixed"
+	"github.com/stepwire/stepwire/relay"
+	"github.com/stepwire/stepwire/session"
+	"github.com/stepwire/stepwire/udp/netsim"
+)
+
+const patience = 90 * time.Second
+
+// TestMain lets the test binary stand in for the arena program.
+func TestMain(m *testing.M) {
+	if os.Getenv("ARENA_TEST_PROCESS") != "" {
+		main()
+	}
+	// The tests mostly wait for a match's clock, so more can run at once than
+	// there are processors. The command line still has the last word.
+	if err := flag.Set("test.parallel", "8"); err != nil {
+		panic(err)
+	}
+	os.Exit(m.Run())
+}
+
+func together(t *testing.T, tests map[string]func(*testing.T)) {
+	t.Parallel()
+	for name, test := range tests {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t)
+		})
+	}
+}
+
+// arena runs a command line in this process.
+func arena(t *testing.T, args ...string) (status int, stdout, stderr string) {
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	var out, log strings.Builder
+	return app.Run(ctx, args, &out, &log), out.String(), log.String()
+}
+
+// result is the JSON of bot and replay, spelled as users' scripts spell it.
+type result struct {
+	Seat, Ticks, Rollbacks, Forced, Resumes, Verified int
+	Hash, Path, Error                                 string
+	Complete                                          bool
+}
+
+func decode[T any](t *testing.T, text string) (v T) {
+	require.NoError(t, json.Unmarshal([]byte(text), &v), text)
+	return v
+}
+
+// venue is a relay on a real socket, and a directory for its players' files.
+type venue struct {
+	t      *testing.T
+	server *relay.Server
+	url    string
+	dir    string
+	inputs string
+	lines  [][]string // of the inputs file
+}
+
+func newVenue(t *testing.T) *venue {
+	server, err := relay.Listen("127.0.0.1:0", relay.Options{Listen: session.ListenOptions{Options: sessionOptions()}})
+	require.NoError(t, err)
+	t.Cleanup(func() { server.Close() })
+	v := &venue{t: t, server: server, url: server.URL().String(), dir: t.TempDir()}
+	v.inputs, v.lines = writeInputs(t)
+	return v
+}
+
+// writeInputs makes a short file of inputs that change every few ticks.
+func writeInputs(t *testing.T) (path string, lines [][]string) {
+	var text strings.Builder
+	for tick := range 97 {
+		first, second := fixed.Rand(tick/2), fixed.Rand(1000+tick/3)
+		line := fmt.Sprintf("%012x %012x\n", first.Uint64()>>16, second.Uint64()>>16)
+		text.WriteString(line)
+		lines = append(lines, strings.Fields(line))
+	}
+	path = filepath.Join(t.TempDir(), "inputs.txt")
+	require.NoError(t, os.WriteFile(path, []byte(text.String()), 0o600))
+	return path, lines
+}
+
+// proxy returns a link to the relay that a test can break, and its URL.
+func (v *venue) proxy() (*netsim.Proxy, string) {
+	url := v.server.URL()
+	proxy, err := netsim.NewProxy(url.Host, netsim.ProxyOptions{Profile: netsim.MustProfile("clean")})
+	require.NoError(v.t, err)
+	v.t.Cleanup(func() { proxy.Close() })
+	url.Host = proxy.Addr().String()
+	return proxy, url.String()
+}
+
+// bot is an arena bot in a process of its own.
+type bot struct {
+	t              *testing.T
+	cmd            *exec.Cmd
+	stdout, stderr bytes.Buffer
+	framesFile     string
+}
+
+func (v *venue) bot(url string, args ...string) *bot {
+	b := &bot{t: v.t, framesFile: filepath.Join(v.t.TempDir(), "frames.txt")}
+	self, err := os.Executable()
+	require.NoError(v.t, err)
+	ctx, cancel := context.WithTimeout(v.t.Context(), patience)
+	b.cmd = exec.CommandContext(ctx, self, append([]string{
+		"bot", url, "--room", "friday", "--json", "--inputs", v.inputs, "--frames", b.framesFile,
+	}, args...)...)
+	b.cmd.Env = append(os.Environ(), "ARENA_TEST_PROCESS=1", "XDG_CACHE_HOME="+v.dir, "HOME="+v.dir, "LocalAppData="+v.dir)
+	b.cmd.Stdout, b.cmd.Stderr = &b.stdout, &b.stderr
+	require.NoError(v.t, b.cmd.Start())
+	v.t.Cleanup(func() {
+		cancel()
+		_ = b.cmd.Wait() // most tests have waited already
+	})
+	return b
+}
+
+func (b *bot) wait() (status int) {
+	_ = b.cmd.Wait() // the status tells
+	return b.cmd.ProcessState.ExitCode()
+}
+
+func (b *bot) finish() result {
+	require.Zero(b.t, b.wait(), b.stderr.String())
+	return decode[result](b.t, b.stdout.String())
+}
+
+// frames returns the whole lines written so far.
+func (b *bot) frames() []string {
+	text, _ := os.ReadFile(b.framesFile) // it may not be there yet
+	lines := strings.Split(string(text), "\n")
+	return lines[:len(lines)-1]
+}
+
+func (b *bot) awaitFrames(n int) {
+	require.Eventually(b.t, func() bool { return len(b.frames()) >= n }, patience, 20*time.Millisecond)
+}
+
+// requireAgreement waits for the bots, and checks that they end alike, that
+// no two saw different frames, and that each real input is the file's.
+func (v *venue) requireAgreement(ticks int, bots ...*bot) (results []result) {
+	seen := map[int]string{}
+	for _, b := range bots {
+		results = append(results, b.finish())
+		require.Equal(v.t, ticks, results[len(results)-1].Ticks)
+		require.Equal(v.t, results[0].Hash, results[len(results)-1].Hash)
+		for _, line := range b.frames() {
+			tick := v.requireFromFile(line)
+			if other, ok := seen[tick]; ok {
+				require.Equal(v.t, other, line)
+			}
+			seen[tick] = line
+		}
+	}
+	require.Len(v.t, seen, ticks)
+	return results
+}
+
+func (v *venue) requireFromFile(line string) (tick int) {
+	fields := strings.Fields(line)
+	tick, err := strconv.Atoi(fields[0])
+	require.NoError(v.t, err)
+	for seat, field := range fields[1:] {
+		neutralStart := tick < 10 && field == "000000000000"
+		if field != "-" && !strings.HasSuffix(field, "*") && !neutralStart {
+			require.Equal(v.t, v.lines[tick%len(v.lines)][seat%2], field, "tick %d, seat %d", tick, seat)
+		}
+	}
+	return tick
+}
