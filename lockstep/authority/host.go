@@ -52,7 +52,7 @@ func NeverSkip(int) int { return 0 }
 type Host struct {
 	config     HostConfig
 	seats      []*Seat
-	due        lockstep.Tick
+	next, due  lockstep.Tick // the lowest tick that Publish accepts, and that it sends
 	bundles    internal.BundleReader
 	state, msg []byte // scratch
 }
@@ -95,12 +95,14 @@ func (s *Seat) Leave() {
 	s.host.seats = slices.DeleteFunc(s.host.seats, func(other *Seat) bool { return other == s })
 }
 
-// Publish sends each client its state, if one is due. Call it after stepping each tick.
-// A state over MaxStateSize is not sent, and is reported once the others have been.
+// Publish sends each client its state, if one is due. Call it after stepping each tick,
+// with ticks that rise. A state over MaxStateSize is not sent, and is reported once
+// the others have been.
 func (h *Host) Publish(tick lockstep.Tick) (err error) {
-	if tick < 0 || tick > internal.MaxIndex {
-		return fmt.Errorf("authority: %w: cannot publish tick %d, count ticks from 0", ErrConfig, tick)
+	if tick < h.next || tick > internal.MaxIndex {
+		return fmt.Errorf("authority: %w: cannot publish tick %d, the next must be %d to %d", ErrConfig, tick, h.next, int64(internal.MaxIndex))
 	}
+	h.next = tick + 1
 	if tick < h.due {
 		return nil
 	}

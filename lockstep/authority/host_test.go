@@ -91,6 +91,7 @@ func TestHostPublishesEveryNTicksUntilTheSeatLeaves(t *testing.T) {
 	d.step(10)
 	d.download()
 	assert.Equal(t, []lockstep.Tick{0, 4, 8}, slices.Sorted(maps.Keys(d.seen)))
+	assert.ErrorIs(t, d.host.Publish(0), authority.ErrConfig, "clients would ignore it as old")
 }
 
 func TestLargeStatesArriveWholeOrNotAtAll(t *testing.T) {
