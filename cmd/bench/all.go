@@ -27,9 +27,10 @@ func (c *allCommand) Validate() error {
 func (c *allCommand) Run(ctx context.Context, con *cli.Console) error {
 	var latency latencyCommand
 	var load loadCommand
-	if err := errors.Join(kong.ApplyDefaults(&latency), kong.ApplyDefaults(&load)); err != nil {
+	var authority authorityCommand
+	if err := errors.Join(kong.ApplyDefaults(&latency), kong.ApplyDefaults(&load), kong.ApplyDefaults(&authority)); err != nil {
 		return err
 	}
-	latency.Links = c.Links
-	return c.Common.run(ctx, con, latency.measure, load.measure)
+	latency.Links, authority.Links = c.Links, c.Links
+	return c.Common.run(ctx, con, latency.measure, load.measure, authority.measure)
 }

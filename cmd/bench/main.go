@@ -7,17 +7,19 @@ package main
 import (
 	"github.com/stepwire/stepwire/cmd/bench/internal/latency"
 	"github.com/stepwire/stepwire/cmd/bench/internal/load"
+	"github.com/stepwire/stepwire/cmd/bench/internal/replication"
 	"github.com/stepwire/stepwire/cmd/bench/internal/rig"
 	"github.com/stepwire/stepwire/cmd/internal/cli"
 )
 
 type commands struct {
-	Latency latencyCommand `cmd:"" help:"Time reliable messages over impaired links."`
-	Load    loadCommand    `cmd:"" help:"Measure a server's CPU, allocations and memory."`
-	All     allCommand     `cmd:"" help:"Run every benchmark, and write an HTML report."`
+	Latency   latencyCommand   `cmd:"" help:"Time reliable messages over impaired links."`
+	Load      loadCommand      `cmd:"" help:"Measure a server's CPU, allocations and memory."`
+	Authority authorityCommand `cmd:"" help:"Measure catch-up, traffic and allocations in authority mode."`
+	All       allCommand       `cmd:"" help:"Run every benchmark, and write an HTML report."`
 }
 
-var experiments = []rig.Registered{latency.Experiment, load.FanOut}
+var experiments = []rig.Registered{latency.Experiment, load.FanOut, replication.Experiment}
 
 var app = cli.App[commands]{
 	Name: "bench",
