@@ -25,6 +25,9 @@ const (
 
 // Keyboard turns key presses into a pad. It is safe for concurrent use.
 type Keyboard struct {
+	// OnKey, if set before the first press, is given every key's lower-case letter.
+	OnKey func(letter rune)
+
 	mu                 sync.Mutex
 	move               game.Stick
 	steered            time.Time
@@ -45,6 +48,9 @@ func (k *Keyboard) Pad(now time.Time) game.Pad {
 }
 
 func (k *Keyboard) press(now time.Time, event *tcell.EventKey) {
+	if k.OnKey != nil {
+		k.OnKey(letter(event))
+	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	switch letter(event) {

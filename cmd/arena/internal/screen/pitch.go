@@ -32,7 +32,7 @@ func kit(t game.Team) (bright, dim tcell.Color) {
 }
 
 // drawPitch draws the world in area, and marks the craft of the seat own.
-func drawPitch(s tcell.Screen, area image.Rectangle, w *game.World, own int) {
+func drawPitch(s tcell.Screen, area image.Rectangle, w *game.World, own int, sprites []Sprite) {
 	c := newCanvas(area, w.Pitch.Half.X.Float()+netDepth, w.Pitch.Half.Y.Float()+2)
 	c.fill(func(x, y float64) tcell.Color { return ground(w, x, y, 1/c.scale) })
 	trail := func(b game.Body, radius fixed.Num, colour tcell.Color) {
@@ -57,6 +57,9 @@ func drawPitch(s tcell.Screen, area image.Rectangle, w *game.World, own int) {
 	}
 	c.disc(w.Ball.Position, game.BallRadius, white)
 	c.show(s)
+	for _, sprite := range sprites {
+		c.mark(s, sprite.At, sprite.Glyph, sprite.Ink)
+	}
 	for seat, craft := range w.Crafts {
 		switch {
 		case craft.Present && s.Colors() == 0:

@@ -19,9 +19,17 @@ type Scene struct {
 	Title   string
 	World   *game.World // nil before the match is set up
 	Seat    int         // whose craft to mark, or -1
+	Sprites []Sprite    // drawn over the world
 	Notice  string      // shown across the pitch
 	Readout []string    // a heading and then rows, in a fixed-width font
 	Help    string
+}
+
+// Sprite is a character at a point of the pitch.
+type Sprite struct {
+	At    fixed.Vec
+	Glyph string
+	Ink   tcell.Color
 }
 
 // Screen is a terminal that has been taken over. It is not safe for concurrent use.
@@ -82,7 +90,7 @@ func (s *Screen) Draw(scene Scene) {
 	readout := fit(scene.Readout, max(height/4, 2))
 	below := height - 1 - len(readout)
 	if w := scene.World; w != nil {
-		drawPitch(s.term, image.Rectangle{image.Pt(0, 2), image.Pt(width, below)}, w, scene.Seat)
+		drawPitch(s.term, image.Rectangle{image.Pt(0, 2), image.Pt(width, below)}, w, scene.Seat, scene.Sprites)
 		s.drawScore(w, scene.Seat)
 	}
 	s.centre(0, scene.Title, faint)
