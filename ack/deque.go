@@ -13,7 +13,7 @@ func (d *deque[T]) at(i int) *T { return &d.ring[(d.head+i)&(len(d.ring)-1)] }
 
 func (d *deque[T]) push(v T) {
 	if d.n == len(d.ring) {
-		ring := make([]T, max(4, 2*d.n))
+		ring := make([]T, max(16, 2*d.n))
 		n := copy(ring, d.ring[d.head:])
 		copy(ring[n:], d.ring[:d.head])
 		d.ring, d.head = ring, 0
@@ -27,6 +27,8 @@ func (d *deque[T]) pop() T {
 	v := d.ring[d.head]
 	d.ring[d.head] = zero
 	d.head = (d.head + 1) & (len(d.ring) - 1)
-	d.n--
+	if d.n--; d.n == 0 {
+		d.head = 0 // a queue that is mostly empty stays on one cache line
+	}
 	return v
 }

@@ -1,6 +1,9 @@
 package ack
 
-import "math/bits"
+import (
+	"math/bits"
+	"slices"
+)
 
 const (
 	smallestBuffer = 32
@@ -8,6 +11,10 @@ const (
 	// poolBytes and poolMessages bound what a connection keeps after a burst.
 	poolBytes    = 512 << 10
 	poolMessages = 1024
+	// Small things are allocated in blocks, so that a little more in flight than
+	// ever before seldom costs an allocation.
+	blockMessages = 16
+	blockBytes    = 1024
 )
 
 // A pool recycles one connection's buffers and messages, so that steady traffic
@@ -28,10 +35,16 @@ func (p *pool) buffer(size int) []byte {
 	if class >= bufferClasses {
 		return make([]byte, size)
 	}
-	free := p.buffers[class]
-	if len(free) == 0 {
-		return make([]byte, size, smallestBuffer<<class)
+	if len(p.buffers[class]) == 0 {
+		each := smallestBuffer << class
+		if each >= blockBytes {
+			return make([]byte, size, each)
+		}
+		p.buffers[class] = slices.Grow(p.buffers[class], blockBytes/each)
+		p.buffers[class] = slices.AppendSeq(p.buffers[class], slices.Chunk(make([]byte, blockBytes), each))
+		p.bytes += blockBytes
 	}
+	free := p.buffers[class]
 	b := free[len(free)-1]
 	p.buffers[class] = free[:len(free)-1]
 	p.bytes -= cap(b)
@@ -54,12 +67,15 @@ func (p *pool) recycle(b []byte) {
 
 // message returns an outgoing copy of m.
 func (p *pool) message(m Message) *outgoing {
-	var o *outgoing
-	if n := len(p.messages); n > 0 {
-		o, p.messages = p.messages[n-1], p.messages[:n-1]
-	} else {
-		o = new(outgoing)
+	if len(p.messages) == 0 {
+		block := make([]outgoing, blockMessages)
+		p.messages = slices.Grow(p.messages, blockMessages)
+		for i := range block {
+			p.messages = append(p.messages, &block[i])
+		}
 	}
+	o := p.messages[len(p.messages)-1]
+	p.messages = p.messages[:len(p.messages)-1]
 	o.channel, o.delivery, o.data = m.Channel, m.Delivery, p.clone(m.Data)
 	return o
 }
