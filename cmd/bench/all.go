@@ -7,11 +7,13 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/stepwire/stepwire/cmd/internal/cli"
+	"github.com/stepwire/stepwire/cmd/internal/inputs"
 )
 
 type allCommand struct {
-	Links  linkFlags `embed:""`
-	Common runFlags  `embed:""`
+	Links  linkFlags  `embed:""`
+	Inputs inputsFlag `embed:""`
+	Common runFlags   `embed:""`
 }
 
 func (allCommand) Help() string { return cli.Examples("bench all --out report") }
@@ -25,12 +27,22 @@ func (c *allCommand) Validate() error {
 
 // Run gives each benchmark its own defaults, but for the flags that it shares with this command.
 func (c *allCommand) Run(ctx context.Context, con *cli.Console) error {
-	var latency latencyCommand
-	var load loadCommand
-	var authority authorityCommand
-	if err := errors.Join(kong.ApplyDefaults(&latency), kong.ApplyDefaults(&load), kong.ApplyDefaults(&authority)); err != nil {
+	if c.Inputs.File != "" {
+		if _, err := inputs.Load(c.Inputs.File); err != nil { // now, rather than minutes into the run
+			return err
+		}
+	}
+	var (
+		latency   latencyCommand
+		match     matchCommand
+		load      loadCommand
+		authority authorityCommand
+	)
+	err := errors.Join(kong.ApplyDefaults(&latency), kong.ApplyDefaults(&match), kong.ApplyDefaults(&load), kong.ApplyDefaults(&authority))
+	if err != nil {
 		return err
 	}
-	latency.Links, authority.Links = c.Links, c.Links
-	return c.Common.run(ctx, con, latency.measure, load.measure, authority.measure)
+	latency.Links, match.Links, authority.Links = c.Links, c.Links, c.Links
+	match.Inputs, load.Inputs = c.Inputs, c.Inputs
+	return c.Common.run(ctx, con, latency.measure, match.measure, load.measure, authority.measure)
 }

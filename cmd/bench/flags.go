@@ -66,6 +66,15 @@ func within[T cmp.Ordered](flag string, value, lowest, highest T) error {
 	return nil
 }
 
+func eachWithin(flag string, values []int, lowest, highest int) error {
+	for _, value := range values {
+		if err := within(flag, value, lowest, highest); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // oneOf checks that each of a flag's names is allowed.
 func oneOf(flag string, names []transport.Name, allowed ...[]transport.Name) error {
 	all := slices.Concat(allowed...)
@@ -77,12 +86,12 @@ func oneOf(flag string, names []transport.Name, allowed ...[]transport.Name) err
 	return nil
 }
 
-// chosen returns a flag's names, or the defaults if it has none.
-func chosen(names []transport.Name, defaults ...[]transport.Name) []transport.Name {
-	if len(names) == 0 {
+// chosen returns a flag's values, or the defaults if it has none.
+func chosen[T any](values []T, defaults ...[]T) []T {
+	if len(values) == 0 {
 		return slices.Concat(defaults...)
 	}
-	return distinct(names)
+	return distinct(values)
 }
 
 // distinct leaves out the values that are spelt like an earlier one.

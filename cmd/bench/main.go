@@ -7,6 +7,7 @@ package main
 import (
 	"github.com/stepwire/stepwire/cmd/bench/internal/latency"
 	"github.com/stepwire/stepwire/cmd/bench/internal/load"
+	"github.com/stepwire/stepwire/cmd/bench/internal/match"
 	"github.com/stepwire/stepwire/cmd/bench/internal/replication"
 	"github.com/stepwire/stepwire/cmd/bench/internal/rig"
 	"github.com/stepwire/stepwire/cmd/internal/cli"
@@ -14,12 +15,13 @@ import (
 
 type commands struct {
 	Latency   latencyCommand   `cmd:"" help:"Time reliable messages over impaired links."`
+	Match     matchCommand     `cmd:"" help:"Play lockstep matches through the relay over impaired links."`
 	Load      loadCommand      `cmd:"" help:"Measure a server's CPU, allocations and memory."`
 	Authority authorityCommand `cmd:"" help:"Measure catch-up, traffic and allocations in authority mode."`
 	All       allCommand       `cmd:"" help:"Run every benchmark, and write an HTML report."`
 }
 
-var experiments = []rig.Registered{latency.Experiment, load.FanOut, replication.Experiment}
+var experiments = []rig.Registered{latency.Experiment, match.Experiment, load.FanOut, replication.Experiment}
 
 var app = cli.App[commands]{
 	Name: "bench",

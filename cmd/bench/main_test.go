@@ -113,12 +113,33 @@ func TestLoadTellsAServerThatAllocatesFromOneThatDoesNot(t *testing.T) {
 		Transport string
 		CPU       float64 `json:"cpu_us_per_message"`
 		Allocs    float64 `json:"allocs_per_message"`
-	}](t, "load --transport bare --transport quic --players 10 --rounds 1 --duration 1s")
-	require.Len(t, results, 2)
-	bare, quic := results[0], results[1]
+	}](t, "load --transport bare --transport quic --transport relay --players 10 --relay-players 8 --rounds 1 --duration 1s")
+	require.Len(t, results, 3)
+	bare, quic, relay := results[0], results[1], results[2]
+	assert.Positive(t, relay.CPU)
 	assert.Positive(t, bare.CPU)
 	assert.Less(t, bare.Allocs, 1.0)
 	assert.Greater(t, quic.Allocs, 1.0)
+}
+
+func TestMatchesArePlayedThroughTheRelayWithTheInputsGiven(t *testing.T) {
+	t.Parallel()
+	type result struct {
+		Path             string
+		Ticks, Rollbacks int
+		Confirm          float64 `json:"confirm_p50_ms"`
+	}
+	const line = "match --link delay=60ms --path auto --players 2 --clients 2 --warmup 0s --duration 3s"
+	lively := measure[result](t, line)
+	require.Len(t, lively, 1)
+	assert.Positive(t, lively[0].Rollbacks)
+	assert.GreaterOrEqual(t, lively[0].Confirm, 120.0, "no frame is confirmed in less than a round trip")
+
+	file := filepath.Join(t.TempDir(), "still.txt")
+	require.NoError(t, os.WriteFile(file, []byte("000000000000 000000000000\n"), 0o600))
+	still := measure[result](t, line, "--inputs", file)
+	assert.Positive(t, still[0].Ticks)
+	assert.Less(t, still[0].Rollbacks, lively[0].Rollbacks)
 }
 
 // descendants lists the processes under one.
@@ -166,6 +187,8 @@ func TestWrongUsageNamesTheCause(t *testing.T) {
 		"latency --duration=-1s":               "--duration is -1s",
 		"latency --link outage --shaper netem": "netem cannot time an outage",
 		"load --players 0":                     "--players is 0",
+		"load --relay-players 6":               "rooms of 4",
+		"match --path kcp":                     "--path cannot be",
 		"all":                                  "--out",
 	} {
 		status, _, stderr := bench(t.Context(), line)

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stepwire/stepwire/cmd/bench/internal/match"
 	"github.com/stepwire/stepwire/cmd/bench/internal/report"
 	"github.com/stepwire/stepwire/cmd/bench/internal/rig"
 	"github.com/stepwire/stepwire/cmd/bench/internal/transport"
@@ -20,7 +21,9 @@ import (
 // Config says what to measure.
 type Config struct {
 	Transports       []transport.Name
-	Players          int // clients of each fan-out server
+	Players          int   // clients of each fan-out server
+	RelayPlayers     []int // each is a load for the relay, if Transports has Relay
+	Script           match.Script
 	Seed             uint64
 	Warmup, Duration time.Duration
 	// Rounds is how often each server is measured. Servers take turns, so that a slow spell of the
@@ -43,6 +46,7 @@ type Result struct {
 	PlayersPerCore    float64        `json:"players_per_core"`
 	BytesPerPlayer    float64        `json:"memory_bytes_per_player"`
 	ShareOfLoadServed float64        `json:"share_of_load_served"` // 1 unless the server or its clients fell behind
+	*Play                            // of the relay alone, whose messages are its datagrams
 }
 
 // Benchmark implements [report.Result].
@@ -52,7 +56,13 @@ func (Result) Benchmark() string { return "load" }
 func Run(ctx context.Context, con *cli.Console, cfg Config) (report.Section, error) {
 	var round []rig.Task[Result]
 	for _, name := range cfg.Transports {
-		round = append(round, cfg.fanOutTask(name))
+		if name != Relay {
+			round = append(round, cfg.fanOutTask(name))
+			continue
+		}
+		for _, players := range cfg.RelayPlayers {
+			round = append(round, cfg.relayTask(players))
+		}
 	}
 	rounds, err := rig.RunAll(ctx, con, "load", 1, slices.Repeat(round, cfg.Rounds))
 	if err != nil {
@@ -93,11 +103,14 @@ func (cfg Config) fanOutTask(name transport.Name) rig.Task[Result] {
 			return Result{}, err
 		}
 		r, err := costs(name, cell, outcome.Server, outcome.Link.Up.Packets)
-		oneWay := float64(cfg.Players) * tickRate * cell.Duration.Seconds()
-		r.ShareOfLoadServed = min(float64(outcome.Server.Messages)/2, float64(outcome.Clients.Messages)) / oneWay
+		r.ShareOfLoadServed = min(float64(outcome.Server.Messages)/2, float64(outcome.Clients.Messages)) / playerTicks(cell)
 		return r, err
 	}
 	return rig.Task[Result]{Label: string(name), Run: run}
+}
+
+func playerTicks(cell rig.Cell) float64 {
+	return float64(cell.Clients) * tickRate * cell.Duration.Seconds()
 }
 
 func costs(name transport.Name, cell rig.Cell, server rig.Usage, packets uint64) (Result, error) {

@@ -20,16 +20,25 @@ func (cfg Config) section(results []Result) report.Section {
 			cfg.Rounds, cfg.Duration, cfg.Warmup),
 		Results: report.Results(results),
 	}
+	var fanOuts, relays []Result
 	for _, r := range results {
+		if r.Transport == Relay {
+			relays = append(relays, r)
+		} else {
+			fanOuts = append(fanOuts, r)
+		}
 		if r.ShareOfLoadServed < keptUp {
 			s.Warnings = append(s.Warnings, fmt.Sprintf("%s handled only %.0f%% of its load: the server or its clients ran out of CPU. "+
 				"Stop other work, or use fewer players.", r.name(), 100*r.ShareOfLoadServed))
 		}
 	}
-	if len(results) > 0 {
-		s.Tables = append(s.Tables, fanOutTable(results))
-		s.Goals = fanOutGoals(results)
+	if len(fanOuts) > 0 {
+		s.Tables = append(s.Tables, fanOutTable(fanOuts))
 	}
+	if len(relays) > 0 {
+		s.Tables = append(s.Tables, cfg.relayTable(relays))
+	}
+	s.Goals = append(fanOutGoals(fanOuts), relayGoals(relays, fanOuts)...)
 	return s
 }
 
@@ -83,5 +92,16 @@ func fanOutGoals(results []Result) []report.Goal {
 			goals = append(goals, report.Ratio("fan-out", what, ours.CPUPerMessageUs, theirs.CPUPerMessageUs, string(against.name), against.limit))
 		}
 	}
-	return append(goals, report.AtMost("fan-out", "allocations for a message", ours.AllocsPerMessage, noAllocation).Strictly())
+	goals = append(goals, report.AtMost("fan-out", "allocations for a message", ours.AllocsPerMessage, noAllocation).Strictly())
+	return ours.vouchFor(goals)
+}
+
+// vouchFor fails the goals of a server that fell behind, since that makes its work look cheap.
+func (r Result) vouchFor(goals []report.Goal) []report.Goal {
+	if r.ShareOfLoadServed < keptUp {
+		for i := range goals {
+			goals[i].Met, goals[i].Figures = false, fmt.Sprintf("only %.0f%% of the load was served", 100*r.ShareOfLoadServed)
+		}
+	}
+	return goals
 }
