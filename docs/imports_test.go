@@ -6,6 +6,7 @@ import (
 	"go/token"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path"
 	"slices"
 	"strings"
@@ -94,6 +95,23 @@ func TestHeavyDependenciesStayInTheirPackages(t *testing.T) {
 			if slices.ContainsFunc(paths, func(p string) bool { return within(p, dependency) }) {
 				assert.True(t, within(file, folders...), "%s imports %s, which belongs in %v", file, dependency, folders)
 			}
+		}
+	}
+}
+
+func TestAGameLinksOnlyTheWebSocketAndTokenLibraries(t *testing.T) {
+	imports(t) // reading the sources makes go test notice when they change
+	for _, target := range []string{"linux/amd64", "windows/amd64", "darwin/arm64", "js/wasm"} {
+		system, arch, _ := strings.Cut(target, "/")
+		list := exec.Command("go", "list", "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", module+"/relay", module+"/lockstep")
+		list.Env, list.Stderr = append(os.Environ(), "GOOS="+system, "GOARCH="+arch), t.Output()
+		out, err := list.Output()
+		require.NoError(t, err)
+		linked := strings.Fields(string(out))
+		require.Contains(t, linked, module+"/session")
+		for _, p := range linked {
+			assert.True(t, within(p, module, "golang.org/x", "github.com/coder/websocket", "github.com/golang-jwt/jwt"), "%s links %s", target, p)
+			assert.False(t, within(p, module+"/udp/netsim"), "%s links the simulator", target)
 		}
 	}
 }

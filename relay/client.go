@@ -25,7 +25,8 @@ type Client struct {
 	via        *attempt      // the login that made the latest connection
 	welcome    welcome       // its answer, with the newest notice
 	search     search
-	reported   string // the ticket that OnTicket last had
+	direct     *directPaths // nil unless this player has opted in
+	reported   string       // the ticket that OnTicket last had
 	reconnects int
 	err        error // final
 }
@@ -39,6 +40,9 @@ type ClientStats struct {
 	Relay         string // its host and port
 	Epoch         uint64 // grows each time the room is rebuilt
 	Reconnects    int    // logins after the first
+
+	// Direct holds the seats to which a direct path works now.
+	Direct lockstep.SeatSet
 }
 
 // Joined reports whether the first login has succeeded. Until then Room, Rules,
@@ -72,7 +76,7 @@ func (c *Client) admitted() welcome {
 func (c *Client) Stats() ClientStats {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	stats := ClientStats{Epoch: c.welcome.Epoch.Number, Reconnects: c.reconnects}
+	stats := ClientStats{Epoch: c.welcome.Epoch.Number, Reconnects: c.reconnects, Direct: c.direct.reached()}
 	if c.via != nil {
 		stats.Stats, stats.Relay = c.via.conn.Stats(), c.via.target.url.Host
 		stats.Connected = c.conn != nil && stats.Silence < silenceLimit
@@ -121,9 +125,12 @@ func (c *Client) Poll(handle func(channel uint8, msg []byte)) error {
 	var ended error
 	if conn, err := c.current(); err == nil {
 		ended = conn.Poll(func(channel uint8, msg []byte) {
-			if channel == noticeChannel {
+			switch channel {
+			case noticeChannel:
 				c.noticed(msg)
-			} else {
+			case directChannel:
+				c.introduced(msg)
+			default:
 				handle(channel, msg)
 			}
 		})
@@ -147,9 +154,11 @@ func (c *Client) noticed(msg []byte) {
 func (c *Client) advance(ended error) error {
 	c.mu.Lock()
 	if c.err == nil {
-		if err := c.reconnect(c.now(), ended); err != nil {
+		now := c.now()
+		if err := c.reconnect(now, ended); err != nil {
 			c.end(err)
 		}
+		c.tendDirect(now)
 	}
 	ticket, err := c.welcome.Ticket, c.err
 	fresh := ticket != c.reported && ticket != ""

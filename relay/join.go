@@ -36,6 +36,10 @@ type JoinOptions struct {
 	// With a Token, its role decides instead.
 	Host bool
 
+	// Direct also sends inputs straight to the players who set it too, which makes
+	// rollbacks shorter. They learn this machine's address.
+	Direct bool
+
 	// Token is a join token, which stands in for the URL's access key.
 	Token string
 	// Ticket takes back the place of an earlier process. One that is stale,

@@ -43,6 +43,9 @@ type Options struct {
 
 	// Store joins this relay to the others that use it. The caller closes it.
 	Store store.Store
+	// NoDirect keeps players' addresses from each other, even if they set
+	// JoinOptions.Direct.
+	NoDirect bool
 	// Limits bound what players can make the relay hold.
 	Limits Limits
 

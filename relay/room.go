@@ -34,6 +34,7 @@ type room struct {
 	setup      lockstep.Setup // of the latest match
 	roster     roster
 	peers      map[*session.Peer]*member
+	direct     introducer
 	recording  *recording
 	stored     storedState
 	counted    lockstep.RoomStatus // as of the last addition to the server's totals
@@ -52,7 +53,7 @@ func newRoom(s *Server, o origin) (*room, error) {
 		roster: newRoster(now, o), peers: map[*session.Peer]*member{}, lastActive: now, nextChores: now.Add(choreInterval),
 		resumed: o.head.Version != 0,
 	}
-	r.hooks.room = r
+	r.hooks.room, r.direct.opts = r, &s.opts
 	cfg := lockstep.SequencerConfig{
 		Rules: o.rules, Seed: s.random(), Epoch: lockstep.Epoch(o.epoch), Key: r.frameKey(),
 		Rebuild: o.rebuilt, Checkpoint: o.checkpoint, MaxSnapshot: s.opts.Limits.SnapshotBytes,
@@ -90,6 +91,7 @@ func (r *room) Receive(now time.Time, p *session.Peer, channel uint8, msg []byte
 	switch {
 	case channel < lockstepChannels:
 		r.sequencer.Receive(now, m.attached, channel, msg)
+	case channel == directChannel && r.direct.receive(now, m, msg):
 	case channel != noticeChannel:
 		r.ignored++
 	}
@@ -113,7 +115,7 @@ func (r *room) Wake(now time.Time) time.Time {
 	if r.closed {
 		return time.Time{}
 	}
-	next := r.sequencer.Advance(now)
+	next := r.direct.wake(now, r.sequencer.Advance(now))
 	if !now.Before(r.nextChores) {
 		r.chores(now)
 	}

@@ -213,5 +213,6 @@ func (r *room) detach(now time.Time, m *member) {
 // unplug forgets a member's connection.
 func (r *room) unplug(now time.Time, m *member) {
 	delete(r.peers, m.peer)
+	r.direct.remove(now, m.peer)
 	m.peer, m.attached, m.lostAt = nil, nil, now
 }

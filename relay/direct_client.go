@@ -1,0 +1,130 @@
+package relay
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/session"
+)
+
+// candidateCheck is how often a Client looks whether its addresses have changed.
+const candidateCheck = 25 * time.Millisecond
+
+var _ lockstep.DirectTransport = (*Client)(nil)
+
+// directPaths are those of one connection. The Client's lock guards them.
+type directPaths struct {
+	conn      *session.Conn
+	mesh      *session.Mesh
+	checked   time.Time
+	offered   offer
+	directory directory
+}
+
+// tendDirect keeps the relay's offer from this player up to date. The caller
+// holds the lock.
+func (c *Client) tendDirect(now time.Time) {
+	if !c.opts.Direct || c.conn == nil || len(c.welcome.Seats) == 0 {
+		c.direct = nil
+		return
+	}
+	if c.direct == nil || c.direct.conn != c.conn {
+		mesh, _ := c.conn.Mesh() // only a server's end has none
+		c.direct = &directPaths{conn: c.conn, mesh: mesh}
+	}
+	d := c.direct
+	if now.Sub(d.checked) < candidateCheck {
+		return
+	}
+	d.checked = now
+	if found := d.mesh.Candidates(); !slices.Equal(found, d.offered.Candidates) {
+		if o := (offer{Serial: d.offered.Serial + 1, Candidates: found}); c.conn.Send(directChannel, encode(o)) == nil {
+			d.offered = o
+		}
+	}
+}
+
+// introduced acts on a directory. A player who has not opted in ignores it, so
+// not even the relay can make that player show its address to the others.
+func (c *Client) introduced(msg []byte) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var dir directory
+	d := c.direct
+	if d == nil || json.Unmarshal(msg, &dir) != nil || dir.Serial <= d.directory.Serial {
+		return
+	}
+	old := d.directory
+	d.directory = dir
+	for _, gone := range old.Contacts {
+		if _, ok := dir.contact(gone.ID); !ok {
+			d.mesh.Forget(gone.ID)
+		}
+	}
+	for _, other := range dir.Contacts {
+		// News of one player is no reason to probe the others again.
+		if was, ok := old.contact(other.ID); ok && old.Generation == dir.Generation && slices.Equal(was.Candidates, other.Candidates) {
+			continue
+		}
+		// Without a direct path, play goes on through the relay.
+		_ = d.mesh.Introduce(session.Introduction{
+			Self: dir.Self, Other: other.ID, Secret: other.Secret, Generation: dir.Generation,
+			Lifetime: time.Duration(dir.LifetimeMS) * time.Millisecond, Candidates: other.Candidates,
+		})
+	}
+}
+
+func (d *directory) contact(id session.MeshID) (contact, bool) {
+	if i := slices.IndexFunc(d.Contacts, func(c contact) bool { return c.ID == id }); i >= 0 {
+		return d.Contacts[i], true
+	}
+	return contact{}, false
+}
+
+// reached returns the seats to which a direct path works.
+func (d *directPaths) reached() (seats lockstep.SeatSet) {
+	if d == nil {
+		return 0
+	}
+	for _, other := range d.directory.Contacts {
+		if d.mesh.Reaches(other.ID) {
+			seats |= other.Seats
+		}
+	}
+	return seats
+}
+
+// directView returns the mesh, if any, and a directory that will not change.
+func (c *Client) directView() (*session.Mesh, directory) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.direct == nil {
+		return nil, directory{}
+	}
+	return c.direct.mesh, c.direct.directory
+}
+
+// SendDirect sends an unreliable message straight to every player to whom a
+// direct path works. Without JoinOptions.Direct there are none. A
+// lockstep.Session calls it and PollDirect itself.
+func (c *Client) SendDirect(msg []byte) {
+	if mesh, dir := c.directView(); len(dir.Contacts) > 0 {
+		mesh.Send(msg)
+	}
+}
+
+// PollDirect hands over what other players sent with SendDirect, each message
+// with the seats, as a bit mask, that the relay says its sender holds.
+func (c *Client) PollDirect(handle func(seats uint64, msg []byte)) {
+	mesh, dir := c.directView()
+	if mesh == nil {
+		return
+	}
+	mesh.Poll(func(from session.MeshID, msg []byte) {
+		if sender, ok := dir.contact(from); ok {
+			handle(uint64(sender.Seats), msg)
+		}
+	})
+}
