@@ -105,17 +105,21 @@ func (r *room) yieldTo(now time.Time, a *applicant) {
 	switch {
 	case t.id == r.id && r.epoch.Before(t.epoch):
 		r.surrender(now, "a later epoch has the room")
-	case t.id != r.id && a.Resuming && r.server.foreign(t) && r.usurps(now):
+	case r.contestedBy(now, a) && !r.sequencer.Status().Rebuilding:
 		r.server.displaced.Store(max(r.server.displaced.Load(), r.epoch.Number))
 		r.close(now, codeStartOver, "the room that had this name before the relay restarted is back")
 	}
 }
 
-// usurps reports whether the room may be no more than a newcomer who got to a
-// restarted relay ahead of the players of a match.
-func (r *room) usurps(now time.Time) bool {
-	if r.setup.Match == 0 {
-		now = r.opened // a lobby has nothing to lose, however old it is
+// contestedBy reports whether the applicant was playing in another room of this
+// name, and this one may be no more than newcomers who got to a restarted relay
+// first.
+func (r *room) contestedBy(now time.Time, a *applicant) bool {
+	if t := a.ticket; t == nil || t.id == r.id || !a.Resuming || !r.server.foreign(t) || r.recorded {
+		return false
+	}
+	if r.setup.Match == 0 { // a lobby has nothing to lose, however old it is
+		return r.opened.Sub(r.server.started) < recoveryPeriod
 	}
 	return !r.resumed && now.Sub(r.server.started) < recoveryPeriod
 }

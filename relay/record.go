@@ -90,7 +90,9 @@ func (r *room) nextUpdate(now time.Time) store.Update {
 	}
 	if u.Reset || r.roster.changed || now.Sub(r.stored.headAt) >= headRefresh {
 		for _, m := range r.roster.members {
-			head.Members = append(head.Members, m.place)
+			if m.arrived { // or its seat would be held for a ticket that nobody may have
+				head.Members = append(head.Members, m.place)
+			}
 		}
 		head.Departures, head.Unclaimed = slices.Clone(r.roster.departures), r.roster.unclaimed
 		u.Head, r.roster.changed, r.stored.headAt = encode(head), false, now

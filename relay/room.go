@@ -21,13 +21,14 @@ const choreInterval = time.Second
 // in, and leaves the match to its Sequencer.
 type room struct {
 	identity
-	server  *Server
-	log     *slog.Logger
-	group   *session.Group
-	epoch   store.Epoch
-	opened  time.Time
-	rebuilt bool
-	hooks   hookQueue
+	server   *Server
+	log      *slog.Logger
+	group    *session.Group
+	epoch    store.Epoch
+	opened   time.Time
+	rebuilt  bool
+	recorded bool // rebuilt from the store's record
+	hooks    hookQueue
 
 	// Guarded by the group's lock.
 	sequencer  *lockstep.Sequencer
@@ -42,7 +43,7 @@ type room struct {
 	lastActive time.Time
 	nextChores time.Time
 	visited    bool // a login has reached it
-	resumed    bool // a player or the store has shown that it was in use before this epoch
+	resumed    bool // a player has come back to it from an earlier epoch
 	closed     bool
 }
 
@@ -51,7 +52,7 @@ func newRoom(s *Server, o origin) (*room, error) {
 	r := &room{
 		identity: o.identity, server: s, log: s.log.With("room", o.name), epoch: o.epoch, opened: now, rebuilt: o.rebuilt,
 		roster: newRoster(now, o), peers: map[*session.Peer]*member{}, lastActive: now, nextChores: now.Add(choreInterval),
-		resumed: o.head.Version != 0,
+		recorded: o.head.Version != 0,
 	}
 	r.hooks.room, r.direct.opts = r, &s.opts
 	cfg := lockstep.SequencerConfig{
@@ -87,7 +88,9 @@ func (r *room) Receive(now time.Time, p *session.Peer, channel uint8, msg []byte
 	if m == nil {
 		return // its connection is closing
 	}
-	m.arrived = true
+	if !m.arrived {
+		m.arrived, r.roster.changed = true, true
+	}
 	switch {
 	case channel < lockstepChannels:
 		r.sequencer.Receive(now, m.attached, channel, msg)

@@ -38,6 +38,9 @@ func (r *room) recognize(now time.Time, a *applicant) (*member, error) {
 	if a.ticket != nil && a.ticket.id == r.id {
 		return r.redeem(now, a)
 	}
+	if r.contestedBy(now, a) {
+		return nil, refuse(codeRetry, "another room named %q is being rebuilt", r.name)
+	}
 	if a.Resuming {
 		return nil, refuse(ErrRoomClosed, "room %q has been closed, and another has its name", r.name)
 	}
@@ -140,7 +143,7 @@ func (r *room) chooseSeats(a *applicant, leaving *member) (lockstep.SeatSet, err
 		return 0, refuse(ErrBadRequest, "room %q has seats 0 to %d, and no seat %d", r.name, r.rules.Seats-1, (wanted &^ all).First())
 	case wanted&^free == 0 && wanted.Len() >= a.seatCount():
 		return wanted, nil
-	case r.sequencer.Status().Rebuilding:
+	case r.roster.unclaimed != 0 && r.sequencer.Status().Rebuilding && len(r.peers) > 0:
 		return 0, refuse(codeRetry, "room %q is waiting for its players to return", r.name)
 	case wanted&^free != 0:
 		return 0, refuse(ErrSeatTaken, "seat %d of room %q is held by another player", (wanted &^ free).First(), r.name)

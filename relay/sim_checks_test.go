@@ -113,6 +113,9 @@ func (pr *process) act() {
 
 // mayFail reports whether the process's error is one that its faults explain.
 func (pr *process) mayFail() bool {
+	if errors.Is(pr.err, relay.ErrRoomClosed) {
+		return pr.progressAt == 0 // its lobby may have lost its name to a recovered match
+	}
 	return !pr.Joined() && !errors.Is(pr.err, relay.ErrBadRequest) && !errors.Is(pr.err, relay.ErrRulesDiffer)
 }
 
