@@ -75,7 +75,9 @@ func (c *cluster) announce(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
 	defer cancel()
 	relays, err := c.store.Announce(ctx, s.name, ttl)
-	c.observe(err)
+	if err != nil {
+		c.observe(err)
+	}
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -128,9 +130,12 @@ func (c *cluster) sync() {
 	var rooms []*room
 	var updates []store.Update
 	c.server.eachRoom(func(now time.Time, r *room) {
-		rooms, updates = append(rooms, r), append(updates, r.nextUpdate(now))
+		if !r.stopped || r.closed { // a surrendered room is the next owner's to write
+			rooms, updates = append(rooms, r), append(updates, r.nextUpdate(now))
+		}
 	})
 	outcomes, err := c.write(updates)
+	c.observe(err) // only a whole round shows that the store works
 	for i, r := range rooms {
 		// Only syncs touch r.stored, and they take turns.
 		r.stored.whole = err == nil && outcomes[i] == store.Stored
@@ -150,9 +155,7 @@ func (c *cluster) write(updates []store.Update) ([]store.Outcome, error) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), bulkTimeout)
 	defer cancel()
-	outcomes, err := c.store.Write(ctx, updates)
-	c.observe(err)
-	return outcomes, err
+	return c.store.Write(ctx, updates)
 }
 
 // fenced stops a room that a later epoch has taken over. But if the record is
@@ -179,14 +182,13 @@ func (c *cluster) leave(stop func(time.Time, *room)) {
 	defer c.syncing.Unlock()
 	var updates []store.Update
 	c.server.eachRoom(func(now time.Time, r *room) {
+		stop(now, r)
 		u := r.nextUpdate(now)
-		if stop(now, r); c.server.room(r.name) == r {
-			u = r.nextUpdate(now) // it was closed, not surrendered
-		}
 		u.Owner, u.TTL = "", 0
 		updates = append(updates, u)
 	})
 	if c.announce(context.Background()) == nil {
-		_, _ = c.write(updates) // a failure is logged, and the leases lapse by themselves
+		_, err := c.write(updates)
+		c.observe(err) // and if it failed, the leases lapse by themselves
 	}
 }

@@ -35,11 +35,11 @@ const (
 
 // Codes that a Client acts on by itself.
 const (
-	codeRedirect  session.Code = "redirect"        // log in at the relay that the detail names
-	codeRetry     session.Code = "retry"           // log in again shortly
-	codeConnected session.Code = "still-connected" // the silent connection is alive at this end: wait for it
-	codeMoved     session.Code = "moved"           // the room goes on under another epoch: look for it
-	codeStartOver session.Code = "start-over"      // the room gave way to a recovered one: join as a newcomer
+	errRedirect  session.Code = "redirect"        // log in at the relay that the detail names
+	errRetry     session.Code = "retry"           // log in again shortly
+	errConnected session.Code = "still-connected" // the silent connection is alive at this end: wait for it
+	errMoved     session.Code = "moved"           // the room goes on under another epoch: look for it
+	errStartOver session.Code = "start-over"      // the room gave way to a recovered one: join as a newcomer
 )
 
 func refuse(code session.Code, format string, args ...any) error {

@@ -4,6 +4,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/stepwire/stepwire/lockstep"
 )
@@ -60,21 +61,20 @@ func (q *hookQueue) drain() {
 
 // protect runs the application's code, so that a panic in one room's hook does
 // not end every other match.
-func (r *room) protect(f func()) (ok bool) {
+func (r *room) protect(f func()) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			r.log.Error("a hook panicked", "panic", cause, "stack", string(debug.Stack()))
 		}
 	}()
 	f()
-	return true
 }
 
 // A recording is the hook queue's own.
 type recording struct{ recorder Recorder }
 
 func (r *room) matchStarted(setup lockstep.Setup) {
-	r.setup = setup
+	r.setup, r.unreported = setup, true
 	r.log.Info("match started", "match", setup.Match)
 	r.server.count(func(s *Stats) { s.MatchesStarted++ })
 	r.stopRecording()
@@ -125,7 +125,20 @@ func (r *room) closeRecorder(rec *recording) {
 	}
 }
 
+// abandonMatch reports the match of a room that is closing under it.
+func (r *room) abandonMatch(now time.Time) {
+	r.sequencer.Rematch(now) // one that has ended stops waiting for its results
+	if r.unreported {
+		outcome := lockstep.Outcome{Setup: r.setup, Ticks: r.sequencer.Status().Confirmed}
+		for seat := range r.rules.Seats {
+			outcome.Results = append(outcome.Results, lockstep.Result{Seat: seat})
+		}
+		r.matchEnded(outcome)
+	}
+}
+
 func (r *room) matchEnded(outcome lockstep.Outcome) {
+	r.unreported = false
 	r.log.Info("match ended", "match", outcome.Setup.Match, "ticks", outcome.Ticks)
 	r.server.count(func(s *Stats) { s.MatchesEnded++ })
 	r.stopRecording()

@@ -44,7 +44,7 @@ func TestEachMatchIsRecordedAndReported(t *testing.T) {
 			return tapes[len(tapes)-1]
 		},
 		OnEnd: func(r relay.Result) {
-			assert.Len(t, n.Rooms(), 1, "a hook may use the server")
+			assert.EqualValues(t, len(results)+1, n.Stats().MatchesEnded, "a hook may use the server")
 			results = append(results, r)
 		},
 	})
@@ -69,6 +69,27 @@ func TestEachMatchIsRecordedAndReported(t *testing.T) {
 	}
 	require.NoError(t, n.Close())
 	assert.Equal(t, 1, tapes[2].closes)
+}
+
+func TestMatchThatEverybodyAbandonsIsReportedOnce(t *testing.T) {
+	for name, quit := range map[string]func(*player){
+		"leave": (*player).leave,
+		"close": func(p *player) { _ = p.Close(expired()) },
+		"crash": func(p *player) { p.host.Crash() },
+	} {
+		w := newWorld(t, 1)
+		var results []relay.Result
+		n := w.relay(relay.Options{OnEnd: func(r relay.Result) { results = append(results, r) }})
+		players := w.match(duel, n.url())
+		for _, p := range players {
+			quit(p)
+		}
+		w.Run(3 * time.Minute)
+		require.Len(t, results, 1, name)
+		assert.GreaterOrEqual(t, results[0].Ticks, players[1].status.Confirmed, name)
+		assert.Equal(t, []lockstep.Result{{Seat: 0}, {Seat: 1}}, results[0].Results, name)
+		assert.Empty(t, n.Rooms(), name)
+	}
 }
 
 func TestFailingHooksDoNotEndTheMatch(t *testing.T) {

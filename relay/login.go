@@ -107,7 +107,7 @@ func (r *room) yieldTo(now time.Time, a *applicant) {
 		r.surrender(now, "a later epoch has the room")
 	case r.contestedBy(now, a) && !r.sequencer.Status().Rebuilding:
 		r.server.displaced.Store(max(r.server.displaced.Load(), r.epoch.Number))
-		r.close(now, codeStartOver, "the room that had this name before the relay restarted is back")
+		r.close(now, errStartOver, "the room that had this name before the relay restarted is back")
 	}
 }
 

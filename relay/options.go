@@ -58,8 +58,9 @@ type Options struct {
 	// Record returns what takes down a match, or nil. It is called again for a
 	// match that was rebuilt, whose frames start from the oldest one recovered.
 	Record func(room string, setup lockstep.Setup) Recorder
-	// OnEnd hears how a match ended, after its Recorder is closed. A match whose
-	// relay is lost as it ends may be reported twice, with the same Setup.
+	// OnEnd hears how a match ended, after its Recorder is closed. If its room
+	// closed under it, no seat has Reported. A match whose relay is lost as it ends
+	// may be reported twice, with the same Setup.
 	OnEnd func(Result)
 }
 

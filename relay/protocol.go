@@ -64,7 +64,7 @@ type notice struct {
 	Relays []string `json:"relays,omitempty"`
 }
 
-// A redirect is the detail of a refusal with codeRedirect.
+// A redirect is the detail of a refusal with errRedirect.
 type redirect struct {
 	From string `json:"from"`
 	To   string `json:"to"`

@@ -88,7 +88,7 @@ func TestClientRefusesAnOlderEpoch(t *testing.T) {
 	require.True(t, network.RunUntil(time.Second, c.Joined))
 	first, err := l.Accept(t.Context())
 	require.NoError(t, err)
-	first.Shutdown(codeMoved, "")
+	first.Shutdown(errMoved, "")
 	require.True(t, network.RunUntil(5*time.Second, func() bool { return c.Stats().Reconnects > 0 }))
 	assert.EqualValues(t, 3, c.Stats().Epoch)
 }
@@ -135,7 +135,7 @@ func FuzzWelcome(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		s := newSearch(session.URL{Host: "home.example:7777"}, hello{}, session.DialOptions{})
 		a := &attempt{target: s.targets[0]}
-		s.failed(time.Time{}, a, &session.RefusedError{Code: codeRedirect, Detail: data})
+		s.failed(time.Time{}, a, &session.RefusedError{Code: errRedirect, Detail: data})
 		if w, err := parseWelcome(data); err == nil {
 			s.succeeded(a, w)
 		}

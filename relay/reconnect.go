@@ -50,7 +50,7 @@ func (c *Client) disconnected(cause error) error {
 	switch codeOf(cause) {
 	case ErrKicked, ErrReplaced, ErrDropped, ErrRoomClosed, session.ErrClosed, session.ErrViolation:
 		return cause
-	case codeStartOver:
+	case errStartOver:
 		c.welcome = welcome{}
 	default:
 		if c.opts.Reconnect < 0 {
@@ -83,7 +83,7 @@ func (c *Client) conclude(now time.Time, a *attempt) error {
 
 	resuming, alone := c.welcome.Ticket != "", len(c.search.targets) == 1
 	switch code := codeOf(err); code {
-	case codeRedirect, codeRetry, codeConnected:
+	case errRedirect, errRetry, errConnected:
 		return nil
 	case ErrStoreDown, ErrDraining, ErrTooManyRooms, session.ErrLimit, session.ErrShutdown:
 		if resuming {
@@ -111,7 +111,7 @@ func (c *Client) adopt(now time.Time, a *attempt) error {
 	}
 	if w.Epoch.Before(c.welcome.Epoch) {
 		a.conn.Abort()
-		c.search.failed(now, a, refuse(codeRetry, "%s has an outdated epoch of the room", a.target.url.Host))
+		c.search.failed(now, a, refuse(errRetry, "%s has an outdated epoch of the room", a.target.url.Host))
 		return nil
 	}
 	if c.via != nil {

@@ -31,21 +31,21 @@ type roomHead struct {
 
 func parseHead(data []byte) (roomHead, error) {
 	var h roomHead
-	if len(data) == 0 {
-		return h, nil
-	}
-	err := json.Unmarshal(data, &h)
+	readable := json.Unmarshal(data, &h) == nil
 	if h.Version > headVersion {
 		return roomHead{}, fmt.Errorf("the room's record has version %d, and this relay reads %d: upgrade it", h.Version, headVersion)
 	}
 	// A damaged head counts as none, since tickets can stand in for it.
-	if err != nil || h.Version != headVersion || h.Rules.Validate() != nil || !h.seatsFit() { //nolint:nilerr // see above
+	if !readable || !h.valid() {
 		return roomHead{}, nil
 	}
 	return h, nil
 }
 
-func (h *roomHead) seatsFit() bool {
+func (h *roomHead) valid() bool {
+	if h.Version != headVersion || h.Rules.Validate() != nil {
+		return false
+	}
 	free := allSeats(h.Rules)
 	for _, p := range h.Members {
 		if p.Seats&^free != 0 {

@@ -46,9 +46,9 @@ func (ref *referee) update() {
 		r.log.Error("the server's game stopped", "error", err)
 		ref.link.Close()
 	}
-	var closed bool
-	r.group.Do(func(time.Time) { closed = r.closed }) // which also wakes the Sequencer to what was sent
-	if err == nil && !closed {
+	var stopped bool
+	r.group.Do(func(time.Time) { stopped = r.stopped }) // which also wakes the Sequencer to what was sent
+	if err == nil && !stopped {
 		listener.AfterFunc(r.rules.TickDuration()-listener.Now().Sub(start), ref.update)
 	}
 }

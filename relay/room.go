@@ -44,7 +44,9 @@ type room struct {
 	nextChores time.Time
 	visited    bool // a login has reached it
 	resumed    bool // a player has come back to it from an earlier epoch
-	closed     bool
+	stopped    bool
+	closed     bool // stopped for good, and not only in this epoch
+	unreported bool // a match has started, and OnEnd has yet to hear of it
 }
 
 func newRoom(s *Server, o origin) (*room, error) {
@@ -115,7 +117,7 @@ func (r *room) Leave(now time.Time, p *session.Peer, cause error) {
 
 // Wake implements session.Handler.
 func (r *room) Wake(now time.Time) time.Time {
-	if r.closed {
+	if r.stopped {
 		return time.Time{}
 	}
 	next := r.direct.wake(now, r.sequencer.Advance(now))
@@ -144,7 +146,7 @@ func (r *room) chores(now time.Time) {
 		case m.peer == nil:
 		case !m.arrived && m.peer.Stats().Silence >= session.DefaultTimeout:
 			// It may have died without its ticket, and could never take the seat back.
-			m.peer.Close(codeMoved, "the welcome was not confirmed")
+			m.peer.Close(errMoved, "the welcome was not confirmed")
 			r.detach(now, m)
 			r.roster.remove(m, session.ErrTimeout)
 		default:
@@ -180,7 +182,12 @@ func (r *room) dropped(attached *lockstep.Member, cause error) {
 // close ends the room for good. With a store, it keeps its name until the store
 // knows, so that no relay takes it for lost and brings it back.
 func (r *room) close(now time.Time, code session.Code, reason string) {
+	if r.stopped {
+		return
+	}
+	r.closed = true
 	r.stop(now, code, reason)
+	r.abandonMatch(now)
 	if r.server.cluster == nil {
 		r.server.forget(r)
 	}
@@ -189,18 +196,15 @@ func (r *room) close(now time.Time, code session.Code, reason string) {
 // surrender stops this epoch of a room that lives on, and sends its players to
 // look for it.
 func (r *room) surrender(now time.Time, reason string) {
-	if !r.closed {
+	if !r.stopped {
 		r.server.count(func(s *Stats) { s.RoomsLost++ })
+		r.stop(now, errMoved, reason)
 	}
-	r.stop(now, codeMoved, reason)
 	r.server.forget(r)
 }
 
 func (r *room) stop(now time.Time, code session.Code, reason string) {
-	if r.closed {
-		return
-	}
-	r.closed = true
+	r.stopped = true
 	r.log.Info("room stopped", "reason", reason)
 	r.count(now)
 	for _, m := range r.roster.members {

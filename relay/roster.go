@@ -106,12 +106,12 @@ func (r *roster) remove(m *member, cause session.Code) {
 	r.departures = append(r.departures, departure{m.place, cause})
 }
 
-// departed returns why the place was given up, or nothing if it was not.
-func (r *roster) departed(id uint64) session.Code {
+// departed returns why the place was given up, if it was.
+func (r *roster) departed(id uint64) (session.Code, bool) {
 	if i := slices.IndexFunc(r.departures, func(d departure) bool { return d.ID == id }); i >= 0 {
-		return r.departures[i].Cause
+		return r.departures[i].Cause, true
 	}
-	return ""
+	return "", false
 }
 
 // banned reports whether the subject of a token was kicked.

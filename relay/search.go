@@ -130,7 +130,7 @@ func (s *search) failed(now time.Time, a *attempt, err error) {
 		t.next = now.Add(retryAfterRefusal)
 	}
 	var r redirect
-	if !answered || refusal.Code != codeRedirect || json.Unmarshal(refusal.Detail, &r) != nil {
+	if !answered || refusal.Code != errRedirect || json.Unmarshal(refusal.Detail, &r) != nil {
 		s.lastErr = err
 		return
 	}

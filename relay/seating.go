@@ -11,8 +11,11 @@ import (
 
 // admit finds the applicant a place, connects it and returns its welcome.
 func (r *room) admit(now time.Time, p *session.Peer, a *applicant) ([]byte, error) {
-	if r.closed {
-		return nil, refuse(codeRetry, "room %q is closing", r.name)
+	if r.stopped {
+		if r.server.cluster.view().err != nil {
+			return nil, refuseStoreDown()
+		}
+		return nil, refuse(errRetry, "room %q is closing", r.name)
 	}
 	r.visited = true
 	r.settleUnclaimed(now)
@@ -31,7 +34,7 @@ func (r *room) admit(now time.Time, p *session.Peer, a *applicant) ([]byte, erro
 func (r *room) recognize(now time.Time, a *applicant) (*member, error) {
 	if m := r.roster.find(func(m *member) bool { return m.client == a.Client }); m != nil {
 		if m.peer != nil && (a.Connected == m.attempt || a.Attempt <= m.attempt) {
-			return nil, refuse(codeConnected, "the relay still has this player's connection")
+			return nil, refuse(errConnected, "the relay still has this player's connection")
 		}
 		return m, nil
 	}
@@ -39,7 +42,7 @@ func (r *room) recognize(now time.Time, a *applicant) (*member, error) {
 		return r.redeem(now, a)
 	}
 	if r.contestedBy(now, a) {
-		return nil, refuse(codeRetry, "another room named %q is being rebuilt", r.name)
+		return nil, refuse(errRetry, "another room named %q is being rebuilt", r.name)
 	}
 	if a.Resuming {
 		return nil, refuse(ErrRoomClosed, "room %q has been closed, and another has its name", r.name)
@@ -52,7 +55,7 @@ func (r *room) recognize(now time.Time, a *applicant) (*member, error) {
 func (r *room) redeem(now time.Time, a *applicant) (*member, error) {
 	t := a.ticket
 	m := r.roster.find(func(m *member) bool { return m.ID == t.ID })
-	cause := r.roster.departed(t.ID)
+	cause, departed := r.roster.departed(t.ID)
 	switch {
 	case a.Resuming && (m != nil && m.client != "" || cause == ErrReplaced):
 		return nil, refuse(ErrReplaced, "this player has joined from somewhere else")
@@ -60,23 +63,26 @@ func (r *room) redeem(now time.Time, a *applicant) (*member, error) {
 		return nil, refuse(ErrKicked, "this player was removed from room %q", r.name)
 	case m != nil:
 		return m, nil
-	case cause != "" || t.epoch == r.epoch:
-		return nil, nil
+	case !departed && t.epoch != r.epoch:
+		return r.reinstate(now, t), nil
 	}
+	return nil, nil
+}
 
-	// An earlier epoch issued the ticket, and this one has not heard of it. Of
-	// two such claims to a seat, the later shows that the earlier was given up.
+// reinstate honours a ticket of an earlier epoch that this one has not heard of.
+// Of two claims to a seat, the later shows that the earlier was given up.
+func (r *room) reinstate(now time.Time, t *ticket) *member {
 	rival := func(m *member) bool { return m.Seats&t.Seats != 0 }
 	if r.roster.find(func(m *member) bool { return rival(m) && m.ID > t.ID }) != nil {
-		return nil, nil
+		return nil
 	}
 	if _, spectators := r.roster.occupancy(nil); t.Seats == 0 && spectators >= r.server.opts.Limits.Spectators {
-		return nil, nil
+		return nil
 	}
 	for m := r.roster.find(rival); m != nil; m = r.roster.find(rival) {
 		r.evict(now, m, "the seat's later holder has returned")
 	}
-	return r.roster.add(t.place), nil
+	return r.roster.add(t.place)
 }
 
 // enrol gives a place on the strength of the access key or a token. A token's
@@ -144,7 +150,7 @@ func (r *room) chooseSeats(a *applicant, leaving *member) (lockstep.SeatSet, err
 	case wanted&^free == 0 && wanted.Len() >= a.seatCount():
 		return wanted, nil
 	case r.roster.unclaimed != 0 && r.sequencer.Status().Rebuilding && len(r.peers) > 0:
-		return 0, refuse(codeRetry, "room %q is waiting for its players to return", r.name)
+		return 0, refuse(errRetry, "room %q is waiting for its players to return", r.name)
 	case wanted&^free != 0:
 		return 0, refuse(ErrSeatTaken, "seat %d of room %q is held by another player", (wanted &^ free).First(), r.name)
 	}
@@ -186,7 +192,7 @@ func (r *room) connect(now time.Time, m *member, p *session.Peer, a *applicant) 
 		// replacement cannot reach a Client that has only reconnected.
 		code := ErrReplaced
 		if m.client == a.Client {
-			code = codeMoved
+			code = errMoved
 		}
 		m.peer.Close(code, "this player has connected again")
 		r.unplug(now, m)

@@ -168,6 +168,22 @@ func TestSeatIsHeldAndThenFreed(t *testing.T) {
 	assert.Empty(t, n.Rooms())
 }
 
+func TestSeatOfAPlayerWhoDiedWithoutItsTicketIsNotHeld(t *testing.T) {
+	for _, restart := range []bool{false, true} {
+		w := newWorld(t, 1)
+		n := w.cluster(1, relay.Options{})[0]
+		ann := w.join(n.url(), relay.JoinOptions{Room: "friday", Rules: duel})
+		ghost := w.connect(n.url(), relay.JoinOptions{Room: "friday"})
+		w.await(time.Second, "the login", func() bool { return len(roster(n)) == 2 })
+		ghost.host.Crash()
+		if w.Run(time.Second); restart {
+			n.restart()
+		}
+		w.Run(11 * time.Second)
+		w.playOn(3*time.Second, ann, w.join(n.url(), relay.JoinOptions{Room: "friday"}))
+	}
+}
+
 func TestIdleRoomIsClosedAndABusyOneIsNot(t *testing.T) {
 	w := newWorld(t, 1)
 	n := w.relay(relay.Options{Limits: relay.Limits{IdleRoom: 5 * time.Second}})

@@ -55,7 +55,16 @@ type process struct {
 	// late means that it may hold frames that the room has gone on without.
 	late       bool
 	lateUntil  lockstep.Tick
+	lost       bool // it has been told of lost frames
 	progressAt time.Duration
+	idleAt     time.Duration // when the match was last seen not to be running
+}
+
+// A gap is a command that a process gave and the match skipped.
+type gap struct {
+	seat    int
+	process uint16
+	tick    lockstep.Tick
 }
 
 func (p *person) start() {
@@ -73,7 +82,7 @@ func (p *person) start() {
 	if !pr.honest {
 		transport = &liar{Transport: transport, s: s}
 	}
-	pr.play(transport, lockstep.Config{Input: steer, OnConfirmed: pr.confirmed, OnNotice: pr.noticed})
+	pr.play(transport, lockstep.Config{Input: steer, OnConfirmed: pr.confirmed, OnNotice: pr.noticed, OnStart: pr.matchStarted})
 	pr.period, pr.updated = s.rules.TickDuration(), pr.act
 }
 
@@ -97,8 +106,16 @@ func (pr *process) act() {
 		return
 	}
 	pr.followEpoch()
+	if pr.status.Phase != lockstep.Running {
+		pr.idleAt = s.Elapsed()
+	}
 	if !s.oneIn(s.rules.TickRate / 2) {
 		return
+	}
+	if pr.status.Role == lockstep.Host && pr.status.Phase == lockstep.Ended {
+		_ = pr.session.Rematch() // asked again until it happens
+	} else if pr.status.Role == lockstep.Host && pr.status.Phase == lockstep.Paused && s.Elapsed() > s.pauseUntil {
+		_ = pr.session.Resume()
 	}
 	number := func(n uint32) []byte {
 		return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint16(nil, pr.id), n)
@@ -142,6 +159,12 @@ func (pr *process) followEpoch() {
 	s.tell("%s is in epoch %d on %s at tick %d, late %t", pr.host.Name(), epoch.Number, pr.Stats().Relay, pr.status.Confirmed, pr.late)
 }
 
+func (pr *process) matchStarted(lockstep.Setup) {
+	clear(pr.sums)
+	clear(pr.lastOrder)
+	pr.lateUntil = 0
+}
+
 func (pr *process) confirmed(f *lockstep.Frame, sum uint64) {
 	s, name := pr.person.s, pr.host.Name()
 	if !pr.honest {
@@ -153,7 +176,7 @@ func (pr *process) confirmed(f *lockstep.Frame, sum uint64) {
 	}
 	pr.sums[f.Tick], pr.progressAt = sum, s.Elapsed()
 	if pr.late = pr.late && f.Tick < pr.lateUntil; !pr.late {
-		key := epochTick{pr.epoch, f.Tick}
+		key := epochTick{pr.epoch, f.Seed, f.Tick}
 		if other, known := s.ledger[key]; known && other != sum {
 			require.Failf(s.t, "two players of one epoch disagree", "%s, tick %d", name, f.Tick)
 		}
@@ -183,6 +206,9 @@ func (pr *process) checkAuthors(f *lockstep.Frame) {
 		}
 		author, number := [3]byte{byte(c.Seat), c.Data[0], c.Data[1]}, binary.BigEndian.Uint32(c.Data[2:])
 		require.Greater(s.t, number, pr.lastOrder[author], "a command of seat %d came twice or out of order, at tick %d", c.Seat, f.Tick)
+		if last, known := pr.lastOrder[author]; known && number != last+1 {
+			s.gaps = append(s.gaps, gap{c.Seat, binary.BigEndian.Uint16(c.Data), f.Tick})
+		}
 		pr.lastOrder[author] = number
 	}
 }
@@ -201,6 +227,7 @@ func (pr *process) noticed(notice lockstep.Notice) {
 	case lockstep.FramesLost:
 		s.tell("%s lost frames %d to %d", name, n.From, n.To)
 		require.True(s.t, pr.late || pr.person.sickUntil > s.opened[pr.epoch], "%s returned in time, and yet lost frames", name)
+		pr.lost = true
 		maps.DeleteFunc(pr.sums, func(tick lockstep.Tick, _ uint64) bool { return tick >= n.From })
 		clear(pr.lastOrder)
 	case lockstep.Restored:
@@ -224,10 +251,10 @@ func (s *simulation) liar(name string) bool {
 func (s *simulation) checkProgress() {
 	for _, p := range s.people {
 		pr := p.process
-		if pr == nil || !pr.honest || len(p.opts.Seats) == 0 || s.rules.Late == lockstep.Wait || pr.progressAt == 0 || pr.status.Phase != lockstep.Running {
+		if pr == nil || !pr.honest || len(p.opts.Seats) == 0 || s.rules.Late == lockstep.Wait || pr.progressAt == 0 {
 			continue
 		}
-		quiet := pr.progressAt
+		quiet := max(pr.progressAt, pr.idleAt)
 		if trouble := max(p.sickUntil, s.relayTrouble); trouble > 0 {
 			quiet = max(quiet, trouble+recoveryTime)
 		}
@@ -264,6 +291,12 @@ func (s *simulation) checkConvergence() {
 	past := map[lockstep.Tick]uint64{}
 	for _, p := range s.people {
 		require.Equal(s.t, p.opts.Seats, p.process.Seats())
+		for _, g := range s.gaps {
+			// Only the frames that died with a relay can take commands with them.
+			if p.process.status.Seat == g.seat && p.process.id == g.process && !p.process.lost {
+				require.Failf(s.t, "a command was dropped", "seat %d, before tick %d", g.seat, g.tick)
+			}
+		}
 		for tick, sum := range p.process.sums {
 			if other, known := past[tick]; known && other != sum {
 				require.Failf(s.t, "the players' pasts differ", "%s, tick %d", p.host.Name(), tick)

@@ -14,7 +14,14 @@ func (s *simulation) strike() {
 	length := s.upTo(pick(s, 500*time.Millisecond, 2*time.Second, 6*time.Second))
 	end := s.Elapsed() + length
 	s.faultsEnd = max(s.faultsEnd, end)
-	if s.oneIn(3) {
+	if host := s.people[0].process; host != nil && s.oneIn(12) {
+		if s.oneIn(2) {
+			s.pauseUntil = end
+			s.tell("the host pauses for %v: %v", length, host.session.Pause())
+		} else {
+			s.tell("the host ends the match: %v", host.session.End())
+		}
+	} else if s.oneIn(3) {
 		if n := s.victim(); s.busyUntil[n] <= s.Elapsed() && !s.down[n] {
 			s.busyUntil[n], s.relayTrouble = end+time.Millisecond, max(s.relayTrouble, end)
 			s.tell("%s %s for %v", n.host.Name(), s.strikeRelay(n, length), length)

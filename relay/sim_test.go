@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/stepwire/stepwire/auth"
 	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/relay"
 	"github.com/stepwire/stepwire/session"
@@ -66,6 +67,8 @@ type simulation struct {
 	busyUntil    map[*node]time.Duration
 	relayTrouble time.Duration // when the latest fault of a relay ends
 	faultsEnd    time.Duration
+	pauseUntil   time.Duration // the host keeps the match paused
+	gaps         []gap
 
 	ledger map[epochTick]uint64             // the state after each tick
 	opened map[lockstep.Epoch]time.Duration // when a rebuild could have begun, at the earliest
@@ -73,6 +76,7 @@ type simulation struct {
 
 type epochTick struct {
 	epoch lockstep.Epoch
+	seed  uint64
 	tick  lockstep.Tick
 }
 
@@ -144,6 +148,7 @@ func (s *simulation) startRelays() {
 	var opts relay.Options
 	opts.Listen.ResumeWindow = s.resume
 	opts.Listen.KeyLifetime = pick(s, 0, 0, 4*time.Second)
+	opts.TokenKeys = []auth.TokenKey{tokenKey(s.t, "a")}
 	if s.oneIn(5) {
 		opts.Game = func(string, lockstep.Setup) (lockstep.Stepper, error) { return &tally{}, nil }
 	}
@@ -176,7 +181,14 @@ func (s *simulation) invitePeople() {
 		p := s.newPerson()
 		p.opts.Spectate, p.fragile, p.arrives = true, true, s.upTo(faultPeriod)
 	}
-	for _, p := range s.people {
+	for i, p := range s.people {
+		claims := auth.Claims{Player: p.host.Name(), Seats: p.opts.Seats}
+		if i == 0 {
+			claims.Role = "host"
+		}
+		if i == 0 || s.oneIn(3) {
+			p.opts.Token = s.token(claims)
+		}
 		s.tell("%s: seats %v, path %s, link %v, lies %t", p.host.Name(), p.opts.Seats, p.opts.Dial.Path, p.link, p.lies)
 		s.AfterFunc(p.arrives, p.start)
 	}

@@ -64,7 +64,7 @@ type MemberInfo struct {
 func (s *Server) Stats() Stats {
 	var rooms, matches, players, spectators int
 	s.eachRoom(func(now time.Time, r *room) {
-		if r.closed {
+		if r.stopped {
 			return
 		}
 		r.count(now)
@@ -92,7 +92,7 @@ func (s *Server) Stats() Stats {
 func (s *Server) Rooms() []RoomInfo {
 	var rooms []RoomInfo
 	s.eachRoom(func(_ time.Time, r *room) {
-		if !r.closed {
+		if !r.stopped {
 			rooms = append(rooms, r.info())
 		}
 	})
@@ -148,7 +148,7 @@ func (s *Server) countLogin(req *session.Request, err error) error {
 		switch {
 		case err == nil:
 			s.Logins++
-		case code == codeRedirect:
+		case code == errRedirect:
 			s.Redirects++
 		default:
 			s.Refusals[code]++

@@ -24,7 +24,7 @@ func (c *cluster) acquire(ctx context.Context, a *applicant) (origin, error) {
 	}
 	switch {
 	case errors.Is(err, store.ErrFenced):
-		return o, refuse(codeRetry, "room %q is changing hands", a.Room)
+		return o, refuse(errRetry, "room %q is changing hands", a.Room)
 	case err != nil && codeOf(err) == "":
 		c.observe(err)
 		return o, refuseStoreDown()
@@ -76,7 +76,7 @@ func (c *cluster) checkVacant(a *applicant, lease store.Lease, head roomHead) er
 		// The owner may have lost only the store, and be serving its players.
 		return c.redirect(lease.Owner)
 	case lease.TTL > 0 && lease.Epoch.Relay != s.id:
-		return refuse(codeRetry, "room %q is leased to another relay with this one's public address", a.Room)
+		return refuse(errRetry, "room %q is leased to another relay with this one's public address", a.Room)
 	}
 	if err := s.checkCapacity(); err != nil {
 		if next := c.successor(); next != "" && errors.Is(err, ErrDraining) {
@@ -85,13 +85,13 @@ func (c *cluster) checkVacant(a *applicant, lease store.Lease, head roomHead) er
 		return err
 	}
 	if !released && now.Before(c.view().settled) {
-		return refuse(codeRetry, "the relay's store has only just come back")
+		return refuse(errRetry, "the relay's store has only just come back")
 	}
 	return nil
 }
 
 func (c *cluster) redirect(to string) error {
 	return &session.RefusedError{
-		Code: codeRedirect, Reason: "the room is on " + to, Detail: encode(redirect{From: c.server.name, To: to}),
+		Code: errRedirect, Reason: "the room is on " + to, Detail: encode(redirect{From: c.server.name, To: to}),
 	}
 }
