@@ -168,3 +168,18 @@ func TestRepliesComeFromTheAddressThatWasReached(t *testing.T) {
 	conn := w.try(w.newHost("clean"), session.URL{Host: second.String()}.String(), session.DialOptions{Path: session.UDP})
 	assert.NoError(t, conn.Err())
 }
+
+func TestAGapInTheWholeLinkDoesNotMoveMessagesOntoTCP(t *testing.T) {
+	p := settledPair(t, "clean", session.Auto)
+	up, down := p.startFlows()
+	p.Run(2 * time.Second)
+	events(p.client, session.PathChanged)
+	p.host.SetFaults(netsim.Blackout())
+	p.Run(1300 * time.Millisecond)
+	p.host.SetFaults(netsim.Faults{})
+	p.Run(2 * time.Second)
+	for _, e := range events(p.client, session.PathChanged) {
+		require.NotEqual(t, session.WebSocket, e.Path)
+	}
+	finish(up, down)
+}

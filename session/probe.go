@@ -45,6 +45,7 @@ type prober struct {
 	proof   time.Time // the last answer
 	since   time.Time // the first of the present run of answers, while unhealthy
 	trial   time.Duration
+	doubted time.Time // doubtAt, when they last failed
 
 	began  time.Time // what tokens count from
 	pinged time.Time
@@ -110,6 +111,12 @@ func (r *prober) answered(at time.Time) {
 // than deadAfter, or an idle connection could never answer in time.
 func (r *prober) silence() time.Duration { return max(deadAfter, r.rtt+deadAfter/2) }
 
+// doubtAt is when to ask whether the WebSocket does any better: early enough to
+// know by the end of silence, and later than an idle connection's pong.
+func (r *prober) doubtAt() time.Time {
+	return r.proof.Add(max(deadAfter/2, quietAfter+r.rtt+urgentPing))
+}
+
 // tendDatagrams judges the datagram path, and probes it as needed.
 func (p *Peer) tendDatagrams(a *agenda) {
 	if p.want == WebSocket {
@@ -144,6 +151,7 @@ func (p *Peer) judge(a *agenda) {
 		if a.now.Sub(r.changed) > stableFor {
 			r.trial = 0
 		}
+		r.doubted = r.doubtAt()
 		r.healthy, r.changed, r.trial = false, a.now, min(max(2*r.trial, minTrial), maxTrial)
 	case !r.healthy && answering && (r.proof.Sub(r.since) >= r.trial || !p.streamCarries(a.now)):
 		r.healthy, r.changed = true, a.now
@@ -156,7 +164,7 @@ func (p *Peer) judge(a *agenda) {
 // streamCarries reports whether the WebSocket has taken over from the datagrams.
 // If not, as after a total outage, a trial of them would only waste time.
 func (p *Peer) streamCarries(now time.Time) bool {
-	return p.want != UDP && p.streamWorks(now) && p.stream.window.progress.Sub(p.prober.changed) > 0
+	return p.want != UDP && p.streamWorks(now) && p.stream.window.progress.After(p.prober.doubted)
 }
 
 func (p *Peer) nextPing(now time.Time) time.Time {

@@ -22,6 +22,10 @@ func (p *Peer) bestRoute(now time.Time) ack.Route {
 		return ack.Hybrid
 	case p.prober.healthy:
 		return ack.Datagrams
+	case p.streamOpen() && p.want != WebSocket && p.canSendPackets(now) && !p.stream.window.progress.After(p.prober.doubted):
+		// The whole link is silent, as a cellular one often is. When it returns,
+		// datagrams flow at once, and TCP only after its back-off.
+		return ack.Datagrams
 	case p.streamOpen():
 		return ack.Stream
 	}

@@ -150,9 +150,18 @@ func (p *Peer) tendStream(a *agenda) {
 	}
 }
 
-// nextStreamPing spares a server its pings while the channel is on standby and
-// the client's keep coming: TLS and TCP cost several times what a datagram does.
+// nextStreamPing adds a ping to the routine ones when datagrams fall silent.
 func (p *Peer) nextStreamPing() time.Time {
+	next := p.routineStreamPing()
+	if doubt := p.prober.doubtAt(); p.prober.healthy && p.stream.pinged.Before(doubt) {
+		return earliest(next, doubt)
+	}
+	return next
+}
+
+// routineStreamPing spares a server its pings while the channel is on standby and
+// the client's keep coming: TLS and TCP cost several times what a datagram does.
+func (p *Peer) routineStreamPing() time.Time {
 	switch s := p.stream; {
 	case p.route != ack.Datagrams || !p.prober.healthy:
 		return s.pinged.Add(pingInUse)
