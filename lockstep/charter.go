@@ -111,7 +111,7 @@ func (c *charter) admits(epoch Epoch, turn int64) bool {
 }
 
 // Lengths of seals. A record's is short because one is sent every turn, and is
-// enough because a forger gets one guess a turn, and only during a rebuild.
+// enough because a forger gets one guess a handshake, and only in a rebuild.
 const (
 	shortSeal = 4
 	longSeal  = 16

@@ -13,6 +13,8 @@ const (
 	// maxSampleAge discards a sample that sat out an outage in some queue.
 	maxSampleAge = 3 * time.Second
 
+	lossGain = 1.0 / 64
+
 	pingEager   = 15 * time.Millisecond // until half the samples are in
 	pingRunning = 100 * time.Millisecond
 	pingIdle    = 500 * time.Millisecond
@@ -24,6 +26,8 @@ const (
 	maxDrift = 60 * time.Millisecond
 	// delaySlew is how much the simulation's rate changes to reach a new delay.
 	delaySlew = 0.1
+	// delayHysteresis, in ticks, keeps an adaptive delay from wavering.
+	delayHysteresis = 0.75
 )
 
 // A clock estimates what the Sequencer's clock will read when a message sent
@@ -36,11 +40,24 @@ type clock struct {
 
 	offset time.Duration // upper quartile: most inputs arrive when they are due
 	rtt    time.Duration // median
+	loss   float64       // the share of recent pings that got no answer
 }
 
 func stamp(now time.Duration) uint32 { return uint32(now.Microseconds()) }
 
+// ping returns the stamp for a ping, which counts as lost until it is answered.
+func (c *clock) ping(now time.Duration) uint32 {
+	c.pinged = now
+	c.loss += (1 - c.loss) * lossGain
+	return stamp(now)
+}
+
+// spare returns how many ticks early inputs should be sent, up to one, so that
+// one more copy of each beats its deadline on a lossy link.
+func (c *clock) spare() float64 { return max(0, min((c.loss-2*lossGain)*5, 1)) }
+
 func (c *clock) observe(now time.Duration, p pong) {
+	c.loss = max(c.loss-lossGain, 0)
 	age := time.Duration(stamp(now)-p.stamp) * time.Microsecond
 	if age > maxSampleAge && c.samples >= clockTrust {
 		return
@@ -76,37 +93,39 @@ type pacer struct {
 	locked bool // input follows the clock; otherwise the next move sets it
 	input  float64
 	delay  float64
+	aim    float64 // the whole number of ticks that delay is moving to
 
 	interval float64 // between updates, smoothed
 	caution  float64 // extra lead, after inputs were forced
 }
 
-// move advances by elapsed. An input sent now arrives at matchTime.
-func (p *pacer) move(elapsed, matchTime time.Duration, delay float64) {
+// move advances by elapsed. An input sent now arrives at matchTime, and should
+// be spare ticks early.
+func (p *pacer) move(elapsed, matchTime time.Duration, spare, delay float64) {
 	passed := p.base.ticks(elapsed)
 	p.interval += (min(elapsed.Seconds(), 0.05)*float64(p.base.rate) - p.interval) / 16
 	p.caution = max(p.caution-passed/2048, 0)
 	// An input waits for the next Update, half an interval on average.
-	target := p.base.ticks(matchTime) + p.interval/2 + p.caution
+	target := p.base.ticks(matchTime) + p.interval/2 + spare + p.caution
+	if !p.locked || math.Abs(delay-p.aim) > delayHysteresis {
+		p.aim = math.Round(delay)
+	}
 	if !p.locked {
-		p.locked, p.input, p.delay = true, target, delay
+		p.locked, p.input, p.delay = true, target, p.aim
 		return
 	}
-	p.delay += clamp(delay-p.delay, passed*delaySlew)
+	p.delay += clamp(p.aim-p.delay, passed*delaySlew)
 
-	drift, limit := target-(p.input+passed), p.base.ticks(maxDrift)
-	switch {
-	case drift > limit:
-		p.input = target
-	case drift < -limit:
-		p.input = max(p.input, target+limit/2)
-	default:
-		p.input += passed + clamp(drift*min(float64(elapsed)/float64(slewTime), 1), passed*maxSlew)
+	drift := target - (p.input + passed)
+	if math.Abs(drift) <= p.base.ticks(maxDrift) {
+		drift = clamp(drift*min(float64(elapsed)/float64(slewTime), 1), passed*maxSlew)
 	}
+	// The position may go back. Inputs and steps never do, so they then wait.
+	p.input += passed + drift
 }
 
-// forced sends inputs a little earlier for a while, up to a tick.
-func (p *pacer) forced() { p.caution = min(p.caution+0.5, 1) }
+// forced sends inputs a little earlier for a while, whatever made one late.
+func (p *pacer) forced() { p.caution = 0.5 }
 
 // inputTick returns the latest tick whose input should have been sent.
 func (p *pacer) inputTick() int64 { return int64(math.Floor(p.input)) }

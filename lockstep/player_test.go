@@ -102,6 +102,7 @@ type player struct {
 	timer       *netsim.Timer
 	interval    time.Duration // between updates
 	stepCost    time.Duration // added to it for each step
+	skew        time.Duration // of its clock
 	afterUpdate func(Status)
 	err         error
 
@@ -129,9 +130,11 @@ func sameFrame(a, b *Frame) bool {
 		slices.EqualFunc(a.Commands, b.Commands, func(a, b Command) bool { return a.Seat == b.Seat && bytes.Equal(a.Data, b.Data) })
 }
 
-func (w *world) seat(seat int, cfg Config) *player { return w.join(Attachment{Seats: Seats(seat)}, cfg) }
+func (w *world) seat(seat int, cfg Config) *player {
+	return w.join(Attachment{Seats: Seats(seat)}, cfg)
+}
 
-func (w *world) spectate(cfg Config) *player { return w.join(Attachment{Role: Spectator}, cfg) }
+func (w *world) spectate() *player { return w.join(Attachment{Role: Spectator}, Config{}) }
 
 func (w *world) join(a Attachment, cfg Config) *player {
 	game := new(mixer)
@@ -165,7 +168,7 @@ func (w *world) joinWith(a Attachment, game Stepper, cfg Config, wrap func(*play
 
 func (p *player) update() {
 	var st Status
-	if st, p.err = p.Update(p.w.Now()); p.err == nil {
+	if st, p.err = p.Update(p.w.Now().Add(p.skew)); p.err == nil {
 		p.timer.Reset(p.interval + time.Duration(st.Steps)*p.stepCost)
 	}
 	if p.afterUpdate != nil {

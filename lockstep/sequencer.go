@@ -103,6 +103,9 @@ func (q *Sequencer) Status() RoomStatus {
 	st := q.status
 	st.Phase, st.Match, st.Epoch, st.Rebuilding = q.phase, q.charter.Match, q.cfg.Epoch, q.rebuild != nil
 	st.Confirmed, st.Present, st.Members = Tick(q.base.firstTick(q.log.next())), q.last.present, len(q.members)
+	if st.Rebuilding {
+		st.Phase = Connecting
+	}
 	st.LogBytes, st.SnapshotBytes = len(q.log.data), len(q.snapshots.latest.data)
 	for i := range q.seats {
 		if q.seats[i].member != nil {

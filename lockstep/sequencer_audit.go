@@ -189,7 +189,9 @@ func (q *Sequencer) judgeLate(m *Member, index int64, sum uint32) {
 		// The players agreed on a wrong state before the referee was there.
 		*a = agreement{sum, outvoting}
 		wrong := slices.DeleteFunc(slices.Clone(q.members), func(o *Member) bool { return o == m || !o.following || o.astray })
-		q.desync(q.tickOf(index), wrong, false)
+		if len(wrong) > 0 {
+			q.desync(q.tickOf(index), wrong, false)
+		}
 	default:
 		q.desync(q.tickOf(index), []*Member{m}, a.weight < outvoting && m.seats() != 0 && q.countVoters() <= 2)
 	}

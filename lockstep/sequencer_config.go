@@ -57,7 +57,7 @@ type SequencerConfig struct {
 	// OnDesync is called for each desync. It gets no states.
 	OnDesync func(Desync)
 	// OnEnd is called when every player has reported on an ended match, or 5 s
-	// have passed.
+	// have passed. A rebuild of an ended match calls it again.
 	OnEnd func(Outcome)
 }
 

@@ -15,6 +15,9 @@ import (
 // those turns and has since forgotten them, so they must not be decided anew.
 const maxHoleDepth = historyTurns / 2
 
+// maxClaim bounds the turns that a member may say it has run.
+const maxClaim = 1 << 26
+
 // A rebuild gathers what the returning members and the store hold. Charters and
 // records are believed only under a valid seal, so all that a liar can do is
 // withhold. Inputs and commands are believed only from their own seat.
@@ -158,6 +161,28 @@ func (r *rebuild) history() map[int64][]byte {
 	return records
 }
 
+// current returns the reports whose states belong to the latest charter's history.
+func (r *rebuild) current(members []*Member) (reports []*report) {
+	for _, m := range members {
+		rep := r.reports[m]
+		if rep != nil && rep.charter.sameMatch(&r.charter.Setup) && rep.used <= min(rep.charter.fork(r.charter), maxClaim) {
+			reports = append(reports, rep)
+		}
+	}
+	return reports
+}
+
+// furthest returns the most turns that anybody has run. If no record bears the
+// claims out, only what all of them claim is believed.
+func furthest(reports []*report, borneOut bool) (turns int64) {
+	for i, rep := range reports {
+		if i == 0 || (rep.used > turns) == borneOut {
+			turns = rep.used
+		}
+	}
+	return turns
+}
+
 // extent returns the turns that the new log will cover, and the first of them
 // that must be decided anew. furthest is the most turns that anybody has run.
 func extent(records map[int64][]byte, furthest int64) (start, fork, end int64) {
@@ -184,21 +209,11 @@ func extent(records map[int64][]byte, furthest int64) (start, fork, end int64) {
 
 // recoverMatch goes on with the match in r's charter.
 func (q *Sequencer) recoverMatch(r *rebuild) {
-	var reports []*report
-	var furthest int64
-	for _, m := range q.members {
-		if rep := r.reports[m]; rep != nil && rep.charter.frozen && rep.charter.sameMatch(&r.charter.Setup) {
-			if rep.used <= min(rep.charter.fork(r.charter), maxClaim) {
-				reports, furthest = append(reports, rep), max(furthest, rep.used)
-			}
-		}
-	}
-	snap := r.snapshot
+	reports, records, snap := r.current(q.members), r.history(), r.snapshot
 	if r.stored == nil || !r.stored.sameMatch(&r.charter.Setup) || snap.turn > r.stored.fork(r.charter) {
 		snap = snapshot{}
 	}
-	records := r.history()
-	start, fork, end := extent(records, max(furthest, snap.turn))
+	start, fork, end := extent(records, max(furthest(reports, len(records) > 0), snap.turn))
 
 	c := *r.charter
 	c.eras = append(slices.Clone(c.eras[max(len(c.eras)-maxEras+1, 0):]), era{q.cfg.Epoch, fork, end})
@@ -218,9 +233,6 @@ func (q *Sequencer) recoverMatch(r *rebuild) {
 	q.replayHistory(records, end, slices.DeleteFunc(reports, func(rep *report) bool { return rep.used < start }))
 	q.reopen()
 }
-
-// maxClaim bounds the turns that a member may say it has run.
-const maxClaim = 1 << 26
 
 // reopen sets the recovered match going.
 func (q *Sequencer) reopen() {

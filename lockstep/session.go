@@ -23,13 +23,14 @@ type Session struct {
 	gameUsed  bool
 	gameStart []byte // its first state, for a rematch
 
-	born time.Time     // the first Update
-	now  time.Duration // since born
+	last time.Time     // given to the latest Update
+	now  time.Duration // since the first; it never goes back
 
 	// The latest handshake.
 	stream   stream
 	greeting greeting
 	welcomed bool
+	local    SeatSet // the greeting's seats, as far as the known rules have them
 	knockAt  time.Duration
 	follows  byte
 	clock    clock
@@ -90,11 +91,11 @@ func (s *Session) Update(now time.Time) (Status, error) {
 	if s.err != nil {
 		return s.status, s.err
 	}
-	if s.born.IsZero() {
-		s.born = now
+	var elapsed time.Duration
+	if !s.last.IsZero() {
+		elapsed = max(now.Sub(s.last), 0)
 	}
-	elapsed := max(now.Sub(s.born)-s.now, 0)
-	s.now += elapsed
+	s.last, s.now = now, s.now+elapsed
 	s.status.Steps, s.status.LastRollback = 0, 0
 
 	broken := s.transport.Poll(s.onMessage)
@@ -129,8 +130,9 @@ func (s *Session) Stats() Stats { return s.status.Stats }
 // returns ErrLeft.
 func (s *Session) Leave() {
 	if s.stream.id != 0 {
-		if s.match != nil {
-			s.sendChecksums(s.match)
+		if m := s.match; m != nil && m.following {
+			s.sendCommands(m)
+			s.sendChecksums(m)
 		}
 		s.stream.post(kindLeave, nil)
 		s.stream.drain()
@@ -181,7 +183,7 @@ func (s *Session) describe() {
 	st.Done = m.sim.done() && m.desync == nil
 	st.Delay = int(m.pacer.delay + 0.5)
 	st.Lagging = m.outrun
-	for seat := range (st.Seats & m.rules.allSeats()).All() {
+	for seat := range s.local.All() {
 		st.Lagging = st.Lagging || s.seats[seat].Lagging
 	}
 }

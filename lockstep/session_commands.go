@@ -67,7 +67,7 @@ func (s *Session) sendCommands(m *match) {
 	if m.stateless || !m.ordering && m.known.used < m.settled {
 		return
 	}
-	for seat := range s.greeting.seats.All() {
+	for seat := range s.local.All() {
 		o := &m.orders[seat]
 		if !m.ordering {
 			o.sent, o.next = 0, o.count

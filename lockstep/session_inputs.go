@@ -59,7 +59,7 @@ func (p *sampler) rewind(k *knowledge, local SeatSet) {
 // sample reads the local controls, and seals the inputs that have fallen due.
 func (s *Session) sample(m *match, elapsed time.Duration) {
 	p := &m.sampler
-	if !p.live || s.greeting.seats == 0 || s.room.phase == Ended {
+	if !p.live || s.local == 0 || s.room.phase == Ended {
 		return
 	}
 	samples := min(max(int(m.base.ticks(elapsed)), 1), maxIdleSamples)
@@ -95,7 +95,7 @@ func (s *Session) skipOutdated(m *match) {
 	if m.known.have == 0 || p.tick > m.base.firstTick(m.known.have-1) {
 		return
 	}
-	for seat := range s.greeting.seats.All() {
+	for seat := range s.local.All() {
 		input := p.pending.input(seat)
 		for i, mask := range m.rules.Buttons {
 			if input[i]&mask != 0 {
@@ -112,7 +112,7 @@ func (s *Session) takeSample(m *match) {
 	if s.cfg.Input == nil {
 		return
 	}
-	for seat := range s.greeting.seats.All() {
+	for seat := range s.local.All() {
 		clear(p.sample)
 		s.cfg.Input(Tick(p.tick), seat, p.sample)
 		pending := p.pending.input(seat)
@@ -125,7 +125,7 @@ func (s *Session) takeSample(m *match) {
 
 func (s *Session) seal(m *match, turn int64) {
 	p := &m.sampler
-	for seat := range s.greeting.seats.All() {
+	for seat := range s.local.All() {
 		m.known.learn(seat, turn, p.pending.input(seat))
 	}
 	if sealed := m.known.sealed(turn); sealed != nil {
@@ -138,7 +138,7 @@ func (s *Session) seal(m *match, turn int64) {
 
 // checkOwnInputs looks at what became of the local inputs in a confirmed turn.
 func (s *Session) checkOwnInputs(m *match, turn int64, r *record) {
-	p, local := &m.sampler, s.greeting.seats
+	p, local := &m.sampler, s.local
 	if !p.live || turn < p.from || local == 0 {
 		return
 	}
@@ -153,7 +153,7 @@ func (s *Session) checkOwnInputs(m *match, turn int64, r *record) {
 }
 
 func (s *Session) reportLostInputs(m *match, turn int64, r *record) {
-	for seat := range s.greeting.seats.All() {
+	for seat := range s.local.All() {
 		if input, ok := m.known.inputs[seat].Get(turn); ok && !slices.Equal(input, r.input(seat)) {
 			s.cfg.notify(InputLost{Tick(m.base.firstTick(turn)), seat, bytes.Clone(input)})
 		}
@@ -170,7 +170,7 @@ func (s *Session) sendInputs(m *match) (sent bool) {
 	used, patience := int64(0), time.Duration(0)
 	if m != nil {
 		used = m.known.used
-		if m.pacer.locked && s.greeting.seats != 0 {
+		if m.pacer.locked && s.local != 0 {
 			sent = s.packBundles(m)
 			if !sent {
 				patience = m.base.duration(2) // for an input to ride with
@@ -178,8 +178,7 @@ func (s *Session) sendInputs(m *match) (sent bool) {
 		}
 	}
 	if s.clock.overdue(s.now, s.room.phase >= Running) >= patience {
-		s.clock.pinged = s.now
-		s.field = ping{stamp(s.now), s.follows, used}.encode(s.field[:0])
+		s.field = ping{s.clock.ping(s.now), s.follows, used}.encode(s.field[:0])
 		s.packer.add(s.field, s.sendDatagram)
 	}
 	s.packer.finish(s.sendDatagram)
@@ -192,7 +191,7 @@ func (s *Session) packBundles(m *match) (packed bool) {
 		return false
 	}
 	p.fresh, p.sentTick, p.sentAt = false, tick, s.now
-	for seat := range s.greeting.seats.All() {
+	for seat := range s.local.All() {
 		log := m.known.inputs[seat]
 		from := max(p.acked, m.known.highest, p.from)
 		// When they do not all fit, send the oldest, which a waiting Sequencer
@@ -211,7 +210,7 @@ func (s *Session) packBundles(m *match) (packed bool) {
 
 func (s *Session) sendDatagram(msg []byte) {
 	sendUnreliable(s.transport, msg)
-	if s.direct != nil && s.match != nil && s.match.pacer.locked && s.greeting.seats != 0 {
+	if s.direct != nil && s.match != nil && s.match.pacer.locked && s.local != 0 {
 		s.direct.SendDirect(msg)
 	}
 }
@@ -231,7 +230,7 @@ func (s *Session) receiveInputs(msg []byte) bool {
 			}
 		case m == nil:
 			return true
-		case seat >= m.rules.Seats || s.greeting.seats.Has(seat):
+		case seat >= m.rules.Seats || s.local.Has(seat):
 			return false
 		default:
 			s.bundles.Read(&in, m.rules.InputSize, func(turn int64, input []byte) { m.known.learn(seat, turn, input) })
@@ -254,7 +253,7 @@ func (s *Session) receiveDirect(seats uint64, msg []byte) {
 	if readLabel(&in) != s.label() || m == nil {
 		return
 	}
-	theirs := SeatSet(seats) & m.rules.allSeats() &^ s.greeting.seats
+	theirs := SeatSet(seats) & m.rules.allSeats() &^ s.local
 	for in.Len() > 0 {
 		switch seat := int(in.Byte()); {
 		case seat == fieldClock:

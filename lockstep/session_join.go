@@ -77,7 +77,8 @@ func (s *Session) greeted(id uint32, g greeting) {
 	s.status.Epoch, s.status.Seat, s.status.Seats, s.status.Role = g.epoch, g.seats.First(), g.seats, g.role
 
 	m, used := s.match, int64(0)
-	if m != nil {
+	if s.local = g.seats; m != nil {
+		s.local &= m.rules.allSeats()
 		m.disconnect()
 		used = m.turnsRun()
 	}
@@ -114,7 +115,7 @@ func (s *Session) reportFrames(k *knowledge) {
 
 // reportOwn sends the local inputs and commands that no frame has shown yet.
 func (s *Session) reportOwn(m *match) {
-	for seat := range (s.greeting.seats & m.rules.allSeats()).All() {
+	for seat := range s.local.All() {
 		log := m.known.inputs[seat]
 		for turn := log.Floor(); turn < log.End(); {
 			if _, ok := log.Get(turn); !ok {
@@ -193,7 +194,7 @@ func (s *Session) enter(view roomView, c *charter) {
 	}
 	view.charter = bytes.Clone(view.charter)
 	s.room, s.charter, s.welcomed = view, c, true
-	s.greeting.seats &= c.Rules.allSeats()
+	s.local = s.status.Seats & c.Rules.allSeats()
 	s.status.Phase, s.status.Match = view.phase, c.Match
 	if welcome || newLobby {
 		s.tellWishes()
@@ -225,6 +226,6 @@ func (s *Session) rejoin(m *match, fork, turns int64) {
 		m.stateless, m.wanted, m.desync = true, 1, nil
 	}
 	m.wanted = min(m.wanted, 1)
-	m.known.forget(fork, s.greeting.seats)
-	m.sampler.rewind(m.known, s.greeting.seats)
+	m.known.forget(fork, s.local)
+	m.sampler.rewind(m.known, s.local)
 }

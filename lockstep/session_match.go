@@ -93,7 +93,7 @@ func (s *Session) SetGame(game Stepper) error {
 	}
 	m.sim = newSimulation(game, states, m.setup, m.known, &s.cfg, &s.status.Stats)
 	m.sim.onConfirm = func(f *Frame, r *record) { s.confirmed(m, f, r) }
-	if s.room.snapshot > 0 && states.CanSerialize() && s.cfg.JumpAfter >= 0 {
+	if s.room.snapshot > 0 && states.CanSerialize() && s.cfg.JumpAfter >= 0 && m.base.firstTick(s.room.snapshot) < m.sim.stopAt {
 		m.stateless, m.wanted = true, s.room.snapshot
 	}
 	if s.cfg.OnStart != nil {
@@ -143,12 +143,18 @@ func (s *Session) play(m *match, elapsed time.Duration) {
 		s.follow(m)
 	}
 	if m.following && s.room.phase == Running {
-		m.pacer.move(elapsed, s.now+s.clock.offset-s.room.origin, s.delay(m))
+		m.pacer.move(elapsed, s.now+s.clock.offset-s.room.origin, s.clock.spare(), s.delay(m))
 	} else {
 		m.pacer.locked = false
 	}
 	s.sample(m, elapsed)
-	// Inputs leave before the steps, which may be slow.
+	if m.following {
+		s.sendCommands(m)
+		if s.now >= m.sums.sendAt {
+			s.sendChecksums(m)
+		}
+	}
+	// All of that leaves in one packet, before the steps, which may be slow.
 	if s.sendInputs(m) {
 		s.transport.Flush()
 	}
@@ -157,7 +163,6 @@ func (s *Session) play(m *match, elapsed time.Duration) {
 		s.fail(m.sim.err)
 	}
 	if m.following && s.err == nil {
-		s.sendCommands(m)
 		s.report(m)
 	}
 	s.pursueDesync(m)
@@ -175,17 +180,17 @@ func (s *Session) follow(m *match) {
 func (s *Session) delay(m *match) float64 {
 	d, trip := s.cfg.Delay, m.base.ticks(s.clock.rtt)
 	// The frame for a tick comes a round trip after its input was sent, and up
-	// to the grace later; two more ticks allow for jitter and for polling.
-	cover := math.Ceil(trip) + float64(m.rules.Grace) + 2
+	// to the grace later; the rest allows for jitter and for polling.
+	cover := trip + float64(m.rules.Grace) + 2.5
 	switch {
 	case s.greeting.role == Referee:
 		return 0
-	case !d.set && m.sim.window > 0 && s.greeting.seats != 0:
+	case !d.set && m.sim.window > 0 && s.local != 0:
 		return float64(m.rules.scaled(2))
 	case !d.set:
 		return cover
 	case m.sim.window > 0:
-		cover = math.Round(trip / 2)
+		cover = trip / 2
 	}
 	return max(float64(d.least), min(cover, float64(d.most)))
 }
@@ -201,7 +206,7 @@ func (s *Session) step(m *match) {
 	case m.pacer.locked:
 		m.target, st.Fraction = m.pacer.target()
 	}
-	if s.greeting.seats == 0 {
+	if s.local == 0 {
 		// With no input of its own to show, a spectator gains nothing by guessing.
 		limit = min(limit, sim.knownTicks())
 	}
@@ -241,8 +246,8 @@ func (s *Session) checkProgress(m *match, lag int64) {
 		m.lag = lag
 	}
 	jumpAfter := cmp.Or(s.cfg.JumpAfter, 3*time.Second)
-	if m.outrun && jumpAfter > 0 && m.base.duration(lag) > jumpAfter && m.following && m.sim.states.CanSerialize() &&
-		(m.wanted == 0 || s.now-m.askedAt > snapshotPatience) {
+	canJump := jumpAfter > 0 && m.following && m.sim.states.CanSerialize() && m.target < m.sim.last()
+	if m.outrun && canJump && m.base.duration(lag) > jumpAfter && (m.wanted == 0 || s.now-m.askedAt > snapshotPatience) {
 		m.wanted, m.askedAt = m.known.highest, s.now
 		s.follow(m)
 	}

@@ -162,23 +162,21 @@ func (s *Session) request(v verb, what string, phases ...Phase) error {
 	if err := s.may(v, what); err != nil {
 		return err
 	}
-	if s.vote != v {
-		s.vote = v
-		s.tellRequest(v, 0)
-	}
+	s.vote = v
+	s.tellRequest(v, 0)
 	return nil
 }
 
 // owns accepts any possible seat until the room has said which are local.
 func (s *Session) owns(seat int) error {
-	if s.greeting.seats.Has(seat) || s.stream.id == 0 && Seats(seat) != 0 {
+	if s.local.Has(seat) || s.stream.id == 0 && Seats(seat) != 0 {
 		return nil
 	}
-	return fmt.Errorf("seat %d is %w, which has %v", seat, ErrNotYourSeat, s.greeting.seats)
+	return fmt.Errorf("seat %d is %w, which has %v", seat, ErrNotYourSeat, s.local)
 }
 
 func (s *Session) tellWishes() {
-	for seat := range s.greeting.seats.All() {
+	for seat := range s.local.All() {
 		if _, ok := s.profiles[seat]; ok {
 			s.tellProfile(seat)
 		}

@@ -76,7 +76,7 @@ func (s *Session) sendChecksums(m *match) {
 
 // report sends what the Sequencer is owed about the confirmed state.
 func (s *Session) report(m *match) {
-	if s.now >= m.sums.sendAt || m.sim.done() {
+	if m.sim.done() {
 		s.sendChecksums(m)
 	}
 	if m.upload.active() {
@@ -161,7 +161,7 @@ func (s *Session) receiveSnapshot(m *match, snap snapshot) error {
 		m.desync = nil
 		s.cfg.notify(d.Desync)
 	}
-	if repair || m.stateless || snap.turn > m.known.used {
+	if repair || m.stateless || snap.turn > m.known.used && tick < m.sim.stopAt {
 		if tick > m.sim.stopAt {
 			return fmt.Errorf("%w: the snapshot is of tick %d, past StopAt", ErrNoSnapshot, tick)
 		}

@@ -192,7 +192,7 @@ func TestEverybodyAppliesALeaveOnTheSameTick(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := room(t, "loss20", padRules(3), holding)
-			watcher := w.spectate(Config{})
+			watcher := w.spectate()
 			moment(w)
 			w.players[2].Leave()
 			w.Run(time.Second)
@@ -255,11 +255,11 @@ func TestANewProcessIsBackInItsSeatWithinTwoSeconds(t *testing.T) {
 
 func TestALateSpectatorCatchesUpAndASilentOneIsDropped(t *testing.T) {
 	w := room(t, "loss5", padRules(2), Config{})
-	a, b, silent := w.players[0], w.players[1], w.spectate(Config{})
+	a, b, silent := w.players[0], w.players[1], w.spectate()
 	w.reach(9000)
 	silent.conn.up.dark = true
 	w.reach(10000, a, b)
-	late := w.spectate(Config{})
+	late := w.spectate()
 	w.Run(2 * time.Second)
 	require.InDelta(t, int(a.status.Confirmed), int(late.status.Confirmed), 15)
 	w.Run(15 * time.Second)
@@ -361,4 +361,21 @@ func TestBackPressureLosesNothing(t *testing.T) {
 	for i, c := range got {
 		require.EqualValues(t, 40-len(got)+i, c[0])
 	}
+}
+
+func TestAClientsClockMayDriftOrStep(t *testing.T) {
+	w := room(t, "clean", padRules(2), Config{})
+	p := w.players[1]
+	p.afterUpdate = func(Status) { p.skew += tick60 / 200 }
+	w.reach(1200)
+	require.Zero(t, w.q.Status().Forced+p.status.StalledTicks, "half a percent fast")
+	require.LessOrEqual(t, p.status.RollbackMax, 4)
+
+	for _, step := range []time.Duration{24 * time.Hour, -48 * time.Hour} {
+		p.skew += step
+		w.Run(3 * time.Second)
+		w.agree()
+		require.InDelta(t, int(w.players[0].status.Tick), int(p.status.Tick), 2)
+	}
+	require.Zero(t, w.q.Status().Forced)
 }

@@ -181,6 +181,7 @@ type lane struct {
 	// tamper may replace a message, or drop it by returning nil.
 	tamper      func(channel uint8, msg []byte) []byte
 	dark, full  bool // it loses all, or it refuses all
+	echoes      bool // each packet is sent twice, as ack does on a lossy path
 	dead, dirty bool
 
 	flushes, bytes, largest int
@@ -209,7 +210,12 @@ func (l *lane) send(channel uint8, msg []byte, try int) error {
 
 func (l *lane) transmit(channel uint8, msg []byte, try int) {
 	now := l.w.Elapsed()
-	switch fate := l.link.Send(now, len(msg)); {
+	fate := l.link.Send(now, len(msg))
+	if fate.Copies == 0 && l.echoes {
+		fate = l.link.Send(now, len(msg))
+		fate.At[0] += 4 * ms
+	}
+	switch {
 	case l.dead:
 	case fate.Copies > 0 && !l.dark:
 		l.w.AfterFunc(fate.At[0]-now, func() {

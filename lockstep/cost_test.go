@@ -1,0 +1,201 @@
+package lockstep
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestHeavyLossStallsNothingAndForcesAlmostNothing(t *testing.T) {
+	for _, echoes := range []bool{false, true} {
+		forced, inputs := 0, 0
+		for seed := range uint64(seeds(3)) {
+			w := newWorld(t, "loss20", SequencerConfig{Rules: padRules(2), Seed: seed})
+			for seat := range 2 {
+				c := w.seat(seat, Config{}).conn
+				c.up.echoes, c.down.echoes = echoes, echoes
+			}
+			w.reach(3600)
+			forced, inputs = forced+w.q.Status().Forced, inputs+2*3600
+			for _, p := range w.players {
+				// Without echoes, all four copies of a frame are lost now and then.
+				require.True(t, p.status.StalledTicks == 0 || !echoes, "%d stalled ticks", p.status.StalledTicks)
+			}
+		}
+		t.Logf("echoes %v: %d of %d inputs forced", echoes, forced, inputs)
+		require.Less(t, forced*1000, inputs)
+	}
+}
+
+func TestThePacketRateDoesNotGrowWithTheRoom(t *testing.T) {
+	for _, seats := range []int{2, 4, 16} {
+		w := room(t, "clean", padRules(seats), Config{})
+		w.reach(60)
+		var before []conn
+		for _, p := range w.players {
+			before = append(before, *p.conn)
+		}
+		const ticks = 600
+		w.Run(ticks * tick60)
+		for i, p := range w.players {
+			down, up := float64(p.conn.down.flushes-before[i].down.flushes)/ticks, float64(p.conn.up.flushes-before[i].up.flushes)/ticks
+			downBytes, upBytes := (p.conn.down.bytes-before[i].down.bytes)/ticks, (p.conn.up.bytes-before[i].up.bytes)/ticks
+			if i < 2 {
+				t.Logf("%d seats, a tick: %.2f flushes and %d bytes down, %.2f and %d up", seats, down, downBytes, up, upBytes)
+			}
+			require.LessOrEqual(t, down, 2.0)
+			require.LessOrEqual(t, up, 1.05)
+			require.LessOrEqual(t, downBytes, 14+10*seats)
+			require.LessOrEqual(t, upBytes, 32)
+		}
+	}
+}
+
+// A ringLane delays messages by whole ticks without allocating.
+type ringLane struct {
+	slots []pipe
+	at    int
+}
+
+func (l *ringLane) Send(channel uint8, msg []byte) error           { return l.slots[l.at].Send(channel, msg) }
+func (l *ringLane) SendUnreliable(channel uint8, msg []byte) error { return l.Send(channel, msg) }
+func (l *ringLane) Flush()                                         {}
+
+// Poll moves on by a tick, and hands over the oldest messages.
+func (l *ringLane) Poll(handle func(channel uint8, msg []byte)) error {
+	l.at = (l.at + 1) % len(l.slots)
+	return l.slots[l.at].drain(handle)
+}
+
+type ringTransport struct {
+	*ringLane // up
+	down      *ringLane
+}
+
+func (t ringTransport) Poll(handle func(channel uint8, msg []byte)) error { return t.down.Poll(handle) }
+
+// A rig is a match that is stepped a tick at a time.
+type rig struct {
+	now      time.Time
+	q        *Sequencer
+	sessions []*Session
+	reads    []func()
+}
+
+// idleGame costs next to nothing.
+type idleGame struct{}
+
+func (idleGame) Step(*Frame)            {}
+func (idleGame) Save(dst []byte) []byte { return append(dst, 0) }
+func (idleGame) Load([]byte) error      { return nil }
+
+// newRig starts a match whose links take that many ticks each way.
+func newRig(tb testing.TB, seats, delay int, cfg Config) *rig {
+	r := &rig{now: time.Unix(1, 0)}
+	var err error
+	r.q, err = NewSequencer(r.now, SequencerConfig{Rules: padRules(seats)})
+	require.NoError(tb, err)
+	for seat := range seats {
+		up, down := &ringLane{slots: make([]pipe, delay)}, &ringLane{slots: make([]pipe, delay)}
+		m, err := r.q.Attach(r.now, down, Attachment{Seats: Seats(seat)})
+		require.NoError(tb, err)
+		receive := func(channel uint8, msg []byte) { r.q.Receive(r.now, m, channel, msg) }
+		r.reads = append(r.reads, func() { _ = up.Poll(receive) })
+		s, err := NewSession(ringTransport{up, down}, idleGame{}, cfg)
+		require.NoError(tb, err)
+		r.sessions = append(r.sessions, s)
+	}
+	for range 3000 {
+		r.tick()
+	}
+	return r
+}
+
+func (r *rig) tick() {
+	r.relay()
+	for _, s := range r.sessions {
+		r.update(s)
+	}
+}
+
+func (r *rig) relay() {
+	r.now = r.now.Add(tick60)
+	for _, read := range r.reads {
+		read()
+		r.q.Advance(r.now)
+	}
+}
+
+func (r *rig) update(s *Session) {
+	if _, err := s.Update(r.now); err != nil {
+		panic(err)
+	}
+}
+
+func TestSteadyPlayAllocatesNothingOnEitherSide(t *testing.T) {
+	r := newRig(t, 4, 3, Config{Input: noise, OnEvent: func(EventReport) {}, OnConfirmed: func(*Frame, uint64) {}})
+	for snapshots := r.q.Status().Snapshots; r.q.Status().Snapshots == snapshots; {
+		r.tick()
+	}
+	before := r.sessions[0].Status()
+	require.Zero(t, testing.AllocsPerRun(1, func() {
+		for range 250 {
+			r.tick()
+		}
+	}))
+	require.InDelta(t, int(before.Confirmed+500), int(r.sessions[0].status.Confirmed), 1)
+	require.InDelta(t, before.Rollbacks+500, r.sessions[0].status.Rollbacks, 1)
+}
+
+// BenchmarkRollback measures the library's own cost for an Update that rolls
+// back 7 ticks in a room of 8. The other participants' time is left out.
+func BenchmarkRollback(b *testing.B) {
+	r := newRig(b, 8, 4, Config{Input: noise, Delay: FixedDelay(0)})
+	s := r.sessions[0]
+	before := s.Stats()
+	var spent time.Duration
+	b.ReportAllocs()
+	for b.Loop() {
+		r.relay()
+		for _, other := range r.sessions[1:] {
+			r.update(other)
+		}
+		start := time.Now()
+		r.update(s)
+		spent += time.Since(start)
+	}
+	replayed := float64(s.Stats().ReplayedTicks - before.ReplayedTicks)
+	b.ReportMetric(float64(spent)/float64(b.N), "ns/op")
+	b.ReportMetric(replayed/float64(b.N), "replayed/op")
+	b.ReportMetric(float64(spent)/replayed, "ns/replayed-tick")
+}
+
+// BenchmarkCopy4KiB is the yardstick for BenchmarkRollback.
+func BenchmarkCopy4KiB(b *testing.B) {
+	from, to := make([]byte, 4096), make([]byte, 4096)
+	for b.Loop() {
+		copy(to, from)
+	}
+}
+
+// BenchmarkSequencer measures the relay's side, with an Advance after each message.
+func BenchmarkSequencer(b *testing.B) {
+	for _, seats := range []int{2, 4, 16, 64} {
+		b.Run(fmt.Sprint(seats, "seats"), func(b *testing.B) {
+			r := newRig(b, seats, 2, Config{Input: pad})
+			var spent time.Duration
+			for b.Loop() {
+				start := time.Now()
+				r.relay()
+				spent += time.Since(start)
+				for _, s := range r.sessions {
+					r.update(s)
+				}
+			}
+			b.ReportMetric(float64(spent)/float64(b.N), "ns/op")
+			b.ReportMetric(float64(spent)/float64(b.N*seats), "ns/player-tick")
+		})
+	}
+}

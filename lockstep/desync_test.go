@@ -1,0 +1,229 @@
+package lockstep
+
+import (
+	"bytes"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/stepwire/stepwire/udp/netsim"
+)
+
+// corrupt makes p's game go wrong on one tick.
+func (p *player) corrupt(tick Tick) {
+	p.game.onStep = func(g *mixer, f *Frame) {
+		if f.Tick == tick {
+			g.hash++
+		}
+	}
+}
+
+func desyncRules(seats int, policy DesyncPolicy) Rules {
+	rules := padRules(seats)
+	rules.Desync = policy
+	return rules
+}
+
+// requireStates checks that d holds p's own state and the one that other has.
+func requireStates(t *testing.T, d Desync, other *player) {
+	t.Helper()
+	require.Equal(t, other.at(d.StateTick-1).sum, Checksum(d.Theirs))
+	require.Equal(t, d.Theirs[:8], d.Ours[:8], "both are of one tick")
+	require.NotEqual(t, d.Theirs, d.Ours)
+}
+
+func TestACorruptedPlayerIsNamedAndRepaired(t *testing.T) {
+	var told []Desync
+	w := newWorld(t, "loss5", SequencerConfig{Rules: desyncRules(3, Repair), OnDesync: func(d Desync) { told = append(told, d) }})
+	a, bad := w.seat(0, Config{}), w.seat(1, Config{})
+	w.seat(2, Config{})
+	bad.corrupt(100)
+	w.reach(400)
+
+	verdict := []Desync{{Tick: 100, Culprits: Seats(1)}}
+	require.Equal(t, verdict, told)
+	require.Equal(t, verdict, noticesOf[Desync](a))
+	d := noticesOf[Desync](bad)[0]
+	requireStates(t, d, a)
+	require.Equal(t, d.StateTick, noticesOf[Restored](bad)[0].Tick)
+	clear(bad.seen[:d.StateTick])
+	w.agree()
+	require.Empty(t, bad.ticksWhere(1, left))
+
+	bad.corrupt(600)
+	w.reach(800)
+	require.Equal(t, Desync{Tick: 600, Culprits: Seats(1)}, told[1], "it is watched again")
+}
+
+func TestOnlyTheOutvotedPlayerHalts(t *testing.T) {
+	w := room(t, "loss5", desyncRules(3, Halt), Config{})
+	a, b, bad := w.players[0], w.players[1], w.players[2]
+	bad.corrupt(100)
+	w.reach(400, a, b)
+	w.agree(a, b)
+
+	var halt *DesyncError
+	require.ErrorAs(t, bad.err, &halt)
+	require.EqualError(t, halt, "the game's states differ between participants after tick 100: seats [2] are outvoted")
+	requireStates(t, halt.Desync, a)
+	require.Len(t, a.ticksWhere(2, left), 1)
+}
+
+func TestATieWaitsForThePlayerWhoCanBreakIt(t *testing.T) {
+	w := room(t, "clean", desyncRules(3, Halt), Config{})
+	bad, a, away := w.players[0], w.players[1], w.players[2]
+	bad.corrupt(100)
+	w.reach(60)
+	away.cut(true)
+	w.Run(5 * time.Second)
+	away.cut(false)
+	w.Run(3 * time.Second)
+	w.agree(a, away)
+	require.ErrorIs(t, bad.err, ErrDesync)
+}
+
+func TestALatecomersChecksumsAreHeldAgainstTheAgreedOnes(t *testing.T) {
+	w := room(t, "clean", desyncRules(3, Halt), Config{})
+	bad := w.players[2]
+	bad.corrupt(100)
+	w.reach(60)
+	bad.freeze(5 * time.Second)
+	w.Run(8 * time.Second)
+	w.agree(w.players[:2]...)
+	require.Equal(t, []Desync{{Tick: 100, Culprits: Seats(2)}}, noticesOf[Desync](w.players[0]))
+	require.ErrorIs(t, bad.err, ErrDesync)
+}
+
+func TestALateRefereeOverrulesWhatThePlayersAgreed(t *testing.T) {
+	w := room(t, "clean", desyncRules(2, Repair), Config{})
+	for _, p := range w.players {
+		p.corrupt(50)
+	}
+	w.reach(200)
+	w.loop(Attachment{Role: Referee}, new(mixer), Config{})
+	w.Run(3 * time.Second)
+	w.agree()
+	require.Equal(t, 1, w.q.Status().Desyncs)
+	require.Equal(t, Tick(50), noticesOf[Desync](w.players[1])[0].Tick)
+	require.Equal(t, 1, w.players[1].status.Jumps)
+}
+
+func TestADesyncedDuelHaltsBothAndNamesTheTick(t *testing.T) {
+	w := room(t, "loss5", desyncRules(2, Halt), Config{})
+	w.players[0].corrupt(77)
+	w.Run(5 * time.Second)
+	var halt *DesyncError
+	for _, p := range w.players {
+		require.ErrorAs(t, p.err, &halt)
+		require.Equal(t, Tick(77), halt.Tick)
+		require.Zero(t, halt.Culprits)
+		require.False(t, p.status.Done)
+	}
+	requireStates(t, halt.Desync, w.players[0])
+}
+
+func TestADesyncedDuelIsRepairedFromItsHost(t *testing.T) {
+	w := newWorld(t, "clean", SequencerConfig{Rules: desyncRules(2, Repair)})
+	guest, host := w.seat(0, Config{}), w.join(Attachment{Seats: Seats(1), Role: Host}, Config{})
+	guest.corrupt(50)
+	w.reach(300)
+	clear(guest.seen[:noticesOf[Restored](guest)[0].Tick])
+	w.agree()
+	require.Zero(t, host.status.Jumps)
+}
+
+func TestASpectatorsDesyncIsItsOwn(t *testing.T) {
+	w := room(t, "clean", desyncRules(2, Halt), Config{})
+	watcher := w.spectate()
+	watcher.corrupt(50)
+	w.Run(4 * time.Second)
+	w.agree(w.players[:2]...)
+	require.ErrorIs(t, watcher.err, ErrDesync)
+	require.Empty(t, w.players[0].notices)
+}
+
+func TestTheRefereeOverrulesAMajority(t *testing.T) {
+	var outcome Outcome
+	w := newWorld(t, "loss5", SequencerConfig{Rules: desyncRules(3, Repair), OnEnd: func(o Outcome) { outcome = o }})
+	w.loop(Attachment{Role: Referee}, nil, Config{NewGame: func(Setup) (Stepper, error) { return new(mixer), nil }})
+	honest := w.seat(0, Config{})
+	w.seat(1, Config{}).corrupt(100)
+	w.seat(2, Config{}).corrupt(100)
+	w.reach(400)
+	w.q.End(w.Now())
+	w.Run(time.Second)
+
+	require.Equal(t, []Desync{{Tick: 100, Culprits: Seats(1, 2)}}, noticesOf[Desync](honest))
+	require.Zero(t, honest.status.Jumps)
+	for _, result := range outcome.Results {
+		require.Equal(t, outcome.Referee.Checksum, result.Checksum)
+	}
+}
+
+// paddedMixer has a state of many chunks.
+type paddedMixer struct {
+	mixer
+	size int
+}
+
+func (g *paddedMixer) Save(dst []byte) []byte {
+	return append(g.mixer.Save(dst), make([]byte, g.size)...)
+}
+
+func TestBadSnapshotsAreRefusedWithoutHarm(t *testing.T) {
+	vouch := func(change func(msg []byte)) func(uint8, []byte) []byte {
+		return func(channel uint8, msg []byte) []byte {
+			if e, _ := readEnvelope(msg); channel == channelControl && kind(e.body[0]) == kindVouch {
+				change(msg)
+			}
+			return msg
+		}
+	}
+	for name, tamper := range map[string]func(uint8, []byte) []byte{
+		"corrupt": func(channel uint8, msg []byte) []byte {
+			if channel == channelSnapshots {
+				msg[len(msg)-1]++
+			}
+			return msg
+		},
+		"withheld": func(channel uint8, msg []byte) []byte {
+			if channel == channelSnapshots {
+				return nil
+			}
+			return msg
+		},
+		"at odds with the others": vouch(func(msg []byte) { msg[len(msg)-1]++ }),
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, "loss5", SequencerConfig{Rules: padRules(3), SnapshotInterval: time.Second})
+			// The liar is nearest, so its word comes first.
+			for seat, link := range []string{"loss5", "clean", "loss5"} {
+				w.profile = netsim.MustProfile(link)
+				w.joinWith(Attachment{Seats: Seats(seat)}, &paddedMixer{size: 20_000}, Config{}, nil)
+			}
+			w.players[1].conn.up.tamper = tamper
+			for range 4 {
+				taken := w.q.Status().Snapshots
+				w.until("a snapshot", 7*time.Second, func() bool { return w.q.Status().Snapshots > taken })
+				snap := w.q.snapshots.latest
+				_, _, state, err := snap.open(w.q.rules)
+				require.NoError(t, err)
+				require.Equal(t, w.players[0].at(Tick(snap.turn-1)).sum, Checksum(state))
+			}
+			late := w.joinWith(Attachment{Role: Spectator}, &paddedMixer{size: 20_000}, Config{}, nil)
+			w.agree()
+			require.True(t, bytes.HasSuffix(noticesOf[Restored](late)[0].State, make([]byte, 20_000)))
+			require.Equal(t, name == "corrupt", w.q.Status().BadSnapshots > 0)
+		})
+	}
+}
+
+func TestAnOversizedSnapshotIsNeverAskedFor(t *testing.T) {
+	w := newWorld(t, "clean", SequencerConfig{Rules: padRules(1), SnapshotInterval: time.Second, MaxSnapshot: 1000})
+	w.joinWith(Attachment{Seats: Seats(0)}, &paddedMixer{size: 1000}, Config{}, nil)
+	w.reach(120)
+	w.agree(w.players[0])
+	require.Positive(t, w.q.Status().BadSnapshots)
+	require.Zero(t, w.q.Status().SnapshotBytes)
+}
