@@ -97,8 +97,8 @@ func TestSnappingSteadiesAWobblingStick(t *testing.T) {
 }
 
 func TestMistakesAreExplained(t *testing.T) {
-	const url = "stepwire://key@127.0.0.1:1"
-	inputs, _ := writeInputs(t)
+	v := newVenue(t)
+	url, inputs := v.url, v.inputs
 	for _, c := range []struct {
 		line   string
 		status int

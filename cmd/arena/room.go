@@ -85,7 +85,7 @@ func (f *roomFlags) take(ctx context.Context, con *cli.Console, v visit) (err er
 	closeErr := p.Close()
 	if err != nil && !stopped {
 		holder.Release()
-		return fmt.Errorf("after %d ticks: %w", report.Ticks, err)
+		return fmt.Errorf("at tick %d: %w", report.Ticks, err)
 	}
 	holder.Discard()
 	if f.Ticks == 0 {

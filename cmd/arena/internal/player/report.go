@@ -79,7 +79,10 @@ func (p *Player) notice(status lockstep.Status, connected bool) string {
 				here++
 			}
 		}
-		return fmt.Sprintf("waiting for players: %d of %d are here", here, p.session.Rules().Seats)
+		if seats := p.session.Rules().Seats; here < seats {
+			return fmt.Sprintf("waiting for players: %d of %d are here", here, seats)
+		}
+		return waitNotices[lockstep.WaitStart]
 	case status.Waiting != lockstep.NotWaiting && !status.Done:
 		return waitNotices[status.Waiting]
 	case status.CatchingUp:
