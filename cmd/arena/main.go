@@ -9,6 +9,7 @@ type commands struct {
 	Play   playCommand   `cmd:"" help:"Play or watch a match in this terminal."`
 	Bot    botCommand    `cmd:"" help:"Join a match as a bot, or with recorded inputs."`
 	Replay replayCommand `cmd:"" help:"Verify a recorded match, or watch it."`
+	Web    webCommand    `cmd:"" help:"Serve a page that plays in the browser, and a relay for it."`
 	Snap   snapCommand   `cmd:"" help:"Measure what stick snapping does to mispredictions."`
 }
 

@@ -66,7 +66,20 @@ func Join(ctx context.Context, url string, opts Options) (*Player, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Player{client: client, frames: NewFrameLog(opts.Frames), onTicket: opts.OnTicket}
+	return newPlayer(client, opts)
+}
+
+// Connect is [Join] without the wait. A refusal comes from [Player.Update].
+func Connect(url string, opts Options) (*Player, error) {
+	client, err := relay.Connect(url, opts.Join)
+	if err != nil {
+		return nil, err
+	}
+	return newPlayer(client, opts)
+}
+
+func newPlayer(client *relay.Client, opts Options) (p *Player, err error) {
+	p = &Player{client: client, frames: NewFrameLog(opts.Frames), onTicket: opts.OnTicket}
 	if p.session, err = lockstep.NewSession(client, nil, p.config(opts)); err != nil {
 		client.Abort()
 		return nil, err
@@ -165,6 +178,20 @@ func (p *Player) Hash(ticks lockstep.Tick) (hash Hash, ok bool) {
 	defer p.mu.Unlock()
 	kept := p.hashes[ticks%keptHashes]
 	return Hash(kept.hash), kept.ticks == ticks && kept.hash != 0
+}
+
+// Status returns the session's status after the last update.
+func (p *Player) Status() lockstep.Status {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.session.Status()
+}
+
+// SetDelay changes the input delay.
+func (p *Player) SetDelay(d lockstep.Delay) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.session.SetDelay(d)
 }
 
 // World returns a copy of the predicted world, or nil before the match is set up.

@@ -1,0 +1,79 @@
+package main
+
+import (
+	"github.com/stepwire/stepwire/cmd/arena/internal/game"
+	"github.com/stepwire/stepwire/cmd/arena/internal/player"
+	"github.com/stepwire/stepwire/lockstep"
+)
+
+// A view is what the script needs to draw one player's side of a match.
+type view struct {
+	player.Report
+	Notice   string        `json:"notice"`
+	Done     bool          `json:"done"`
+	Lag      lockstep.Tick `json:"lag"`      // ticks predicted beyond the confirmed ones
+	Rollback int           `json:"rollback"` // ticks replayed in this update
+	World    *scene        `json:"world"`
+}
+
+// A scene is a world in the script's floating point.
+type scene struct {
+	Length      float64   `json:"length"` // from the centre, as are the next two
+	Width       float64   `json:"width"`
+	Goal        float64   `json:"goal"`
+	Corner      float64   `json:"corner"`
+	Score       [2]uint32 `json:"score"`
+	Celebrating bool      `json:"celebrating"`
+	Ball        disc      `json:"ball"`
+	Crafts      []craft   `json:"crafts"`
+}
+
+type disc struct {
+	X      float64 `json:"x"`
+	Y      float64 `json:"y"`
+	DX     float64 `json:"dx"`
+	DY     float64 `json:"dy"`
+	Radius float64 `json:"radius"`
+}
+
+type craft struct {
+	disc
+	Seat     int     `json:"seat"`
+	Energy   float64 `json:"energy"`
+	Boosting bool    `json:"boosting"`
+	Kicking  bool    `json:"kicking"`
+}
+
+func viewsOf(players ...*player.Player) (views []view) {
+	for _, p := range players {
+		report, status := p.Report(), p.Status()
+		views = append(views, view{
+			Report: report, Notice: report.Notice, Done: status.Done,
+			Lag: status.Tick - status.Confirmed, Rollback: status.LastRollback, World: sceneOf(p.World()),
+		})
+	}
+	return views
+}
+
+func sceneOf(w *game.World) *scene {
+	if w == nil {
+		return nil
+	}
+	s := &scene{
+		Length: w.Pitch.Half.X.Float(), Width: w.Pitch.Half.Y.Float(), Goal: w.Pitch.Goal.Float(), Corner: w.Pitch.Corner.Float(),
+		Score: w.Score, Celebrating: w.Celebrating > 0, Ball: discOf(w.Ball, game.BallRadius.Float()), Crafts: []craft{},
+	}
+	for seat, c := range w.Crafts {
+		if c.Present {
+			s.Crafts = append(s.Crafts, craft{
+				disc: discOf(c.Body, game.CraftRadius.Float()), Seat: seat,
+				Energy: c.Energy.Float(), Boosting: c.Boosting, Kicking: c.Reload > game.Reload-5,
+			})
+		}
+	}
+	return s
+}
+
+func discOf(b game.Body, radius float64) disc {
+	return disc{b.Position.X.Float(), b.Position.Y.Float(), b.Velocity.X.Float(), b.Velocity.Y.Float(), radius}
+}

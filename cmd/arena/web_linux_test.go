@@ -1,0 +1,210 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/stepwire/stepwire/session"
+	"github.com/stepwire/stepwire/udp/netsim"
+)
+
+const isolatedVariable = "ARENA_TEST_ISOLATED"
+
+// A browser sends mDNS and ICE checks on every interface, so the test runs itself
+// again in a network namespace whose one interface leads nowhere.
+func isolate(t *testing.T) {
+	t.Parallel()
+	const network = `ip link set lo up; ip link add here type veth peer name nowhere; ip link set nowhere up
+		ip addr add 198.18.0.1/24 dev here; ip link set here up; ip route add default dev here; exec "$@"`
+	self, err := os.Executable()
+	require.NoError(t, err)
+	cmd := exec.CommandContext(t.Context(), "sh", "-ec", network, "sh", self, "-test.v", "-test.run=^"+t.Name()+"$", "-test.timeout=8m")
+	cmd.Env = append(os.Environ(), isolatedVariable+"=1")
+	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET}
+	var out strings.Builder
+	cmd.Stdout, cmd.Stderr = &out, &out
+	for _, tool := range []string{"chromium", "ip"} {
+		if _, err := exec.LookPath(tool); err != nil {
+			cmd.Err = err
+		}
+	}
+	if err = cmd.Start(); err != nil && os.Getenv("STEPWIRE_REQUIRE_TOOLS") != "1" {
+		t.Skip("this test needs root, chromium and iproute2:", err)
+	}
+	require.NoError(t, err)
+	require.NoError(t, cmd.Wait(), out.String())
+	require.Contains(t, out.String(), "--- PASS: "+t.Name())
+}
+
+func TestInABrowser(t *testing.T) {
+	if os.Getenv(isolatedVariable) == "" {
+		isolate(t)
+		return
+	}
+	s := openSite(t)
+	t.Run("the lab plays, and obeys its controls", s.lab)
+	t.Run("with a native bot over WebRTC", func(t *testing.T) { s.withBot(t, "open", netsim.Faults{}, session.WebRTC) })
+	t.Run("with a native bot and UDP blocked", func(t *testing.T) {
+		s.withBot(t, "blocked", netsim.Faults{BlockUDP: netsim.Both}, session.WebSocket)
+	})
+	t.Run("a refusal is shown as text", s.refusal)
+}
+
+// A site is arena web, and a browser.
+type site struct {
+	url     string
+	invite  session.URL
+	browser context.Context
+}
+
+func openSite(t *testing.T) *site {
+	output, stdout := io.Pipe()
+	stopped := make(chan int)
+	var log strings.Builder
+	go func() {
+		status := app.Run(t.Context(), []string{"web", "--listen", "127.0.0.1:0"}, stdout, &log)
+		stdout.CloseWithError(fmt.Errorf("arena web ended: %s", log.String()))
+		stopped <- status
+	}()
+	t.Cleanup(func() { assert.Zero(t, <-stopped) })
+	line, err := bufio.NewReader(output).ReadString('\n')
+	require.NoError(t, err)
+	s := &site{url: strings.TrimSpace(line)}
+
+	status, invite := s.getInvite(t, "")
+	require.Equal(t, http.StatusOK, status)
+	s.invite, err = session.ParseURL(invite)
+	require.NoError(t, err)
+	status, _ = s.getInvite(t, "rebound.example")
+	require.Equal(t, http.StatusForbidden, status)
+
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath("chromium"), chromedp.DisableGPU,
+		chromedp.WindowSize(900, 700), chromedp.WSURLReadTimeout(patience), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
+	allocator, cancel := chromedp.NewExecAllocator(t.Context(), options...)
+	t.Cleanup(cancel)
+	s.browser, cancel = chromedp.NewContext(allocator)
+	t.Cleanup(cancel)
+	require.NoError(t, chromedp.Do(s.browser))
+	return s
+}
+
+func (s *site) getInvite(t *testing.T, host string) (status int, body string) {
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, s.url+"invite", nil)
+	require.NoError(t, err)
+	request.Host = host
+	response, err := http.DefaultClient.Do(request)
+	require.NoError(t, err)
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	require.NoError(t, err)
+	return response.StatusCode, string(text)
+}
+
+type tab struct {
+	*testing.T
+	ctx context.Context
+}
+
+func (s *site) open(t *testing.T, fragment string) tab {
+	ctx, cancel := chromedp.NewContext(s.browser, chromedp.WithNewWindow(true))
+	t.Cleanup(cancel)
+	require.NoError(t, chromedp.Do(ctx, chromedp.Navigate(s.url+fragment)))
+	b := tab{t, ctx}
+	b.await("#message", func(text string) bool { return text != "Loading…" })
+	return b
+}
+
+func (b tab) eval(script string) string {
+	result, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("String("+script+")"))
+	require.NoError(b, err, script)
+	return result
+}
+
+func (b tab) text(selector string) string {
+	return b.eval(fmt.Sprintf("document.querySelector(%q)?.textContent", selector))
+}
+
+func (b tab) await(selector string, done func(text string) bool) string {
+	for deadline := time.Now().Add(patience); ; time.Sleep(50 * time.Millisecond) {
+		text := b.text(selector)
+		if done(text) {
+			return text
+		}
+		require.True(b, time.Now().Before(deadline), "%s is still %q on the page:\n%s", selector, text, b.eval("document.body.innerText"))
+	}
+}
+
+func containing(part string) func(string) bool {
+	return func(text string) bool { return strings.Contains(text, part) }
+}
+
+func above(least int) func(string) bool {
+	return func(text string) bool {
+		n, _ := strconv.Atoi(strings.TrimSuffix(text, " ms")) // zero until the page shows it
+		return n > least
+	}
+}
+
+// fill sets a form's fields as typing would.
+func (b tab) fill(form string, fields map[string]string) {
+	for name, value := range fields {
+		b.eval(fmt.Sprintf(`(field => { field.value = %q; field.dispatchEvent(new Event("input", {bubbles: true})) })(document.forms.%s.elements.%s)`,
+			value, form, name))
+	}
+}
+
+func (b tab) click(selector string) {
+	b.eval(fmt.Sprintf("document.querySelector(%q).click()", selector))
+}
+
+func (s *site) lab(t *testing.T) {
+	b := s.open(t, "")
+	b.await(".panel:nth-child(2) [data-field=ticks]", above(30))
+	b.fill("lab", map[string]string{"latency": "120"})
+	b.await("[data-field=rtt]", above(200))
+	require.NoError(t, chromedp.Do(b.ctx, chromedp.KeyEvent("d")))
+	assert.Equal(t, "false", b.eval(`document.getElementById("bot").checked`), "a key takes over from the bot")
+}
+
+func (s *site) withBot(t *testing.T, room string, faults netsim.Faults, path session.Path) {
+	const ticks = "180"
+	proxy, err := netsim.NewProxy(s.invite.Host, netsim.ProxyOptions{})
+	require.NoError(t, err)
+	defer proxy.Close()
+	proxy.SetFaults(faults)
+	detour := s.invite
+	detour.Host = proxy.Addr().String()
+
+	b := s.open(t, "#room")
+	b.fill("room", map[string]string{"invite": detour.String(), "room": room, "ticks": ticks})
+	b.click("#join")
+	b.await("[data-field=path]", containing(string(path)))
+
+	t.Setenv("XDG_CACHE_HOME", t.TempDir())
+	status, stdout, stderr := arena(t, "bot", s.invite.String(), "--room", room, "--ticks", ticks, "--path", "udp", "--json")
+	require.Zero(t, status, stderr)
+	assert.Equal(t, fmt.Sprintf("Finished after %s ticks, with the hash %s.", ticks, decode[result](t, stdout).Hash),
+		b.await("#message", containing("Finished")))
+	b.await("[data-field=path]", containing(string(path)))
+}
+
+func (s *site) refusal(t *testing.T) {
+	b := s.open(t, "#room")
+	b.fill("room", map[string]string{"invite": "stepwire+plain://wrong@" + s.invite.Host})
+	b.click("#join")
+	b.await("#message.error", containing(string(session.ErrBadKey)))
+}
