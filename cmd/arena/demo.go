@@ -18,7 +18,7 @@ import (
 type demoCommand struct {
 	matchFlags
 	Link   netsim.Profile `default:"loss5" placeholder:"PROFILE" help:"Each player's link: clean, loss5 (the default), loss20, outage, narrow, or a list such as delay=80ms,jitter=20ms,loss=3%."`
-	Mode   string         `default:"lockstep" enum:"lockstep" help:"How the match is run: ${enum}."`
+	Mode   string         `default:"lockstep" enum:"lockstep,authority" help:"How the match is run: ${enum}."`
 	Inputs string         `placeholder:"FILE" help:"Play recorded inputs: one line a tick, one hex field a seat."`
 	Ticks  lockstep.Tick  `default:"900" help:"The match's length, at 60 ticks a second; 0 plays on until you stop it."`
 	Seed   uint64         `placeholder:"N" help:"Chooses the links' losses and delays."`
@@ -27,13 +27,17 @@ type demoCommand struct {
 
 func (*demoCommand) Help() string {
 	return "The relay and the players are real, and talk over loopback sockets through an impaired link. " +
-		"The demo fails unless every player ends with the same hash.\n\n" +
-		cli.Examples("arena demo --players 4 --link loss20")
+		"The demo fails unless every player ends with the same hash. In authority mode a host runs the game instead, " +
+		"you can take over seat 0, and every player must end up agreeing with the host.\n\n" +
+		cli.Examples("arena demo --players 4 --link loss20", "arena demo --mode authority --ticks 0")
 }
 
 func (c *demoCommand) Validate() error { return cmp.Or(c.validate(), validateTicks(c.Ticks)) }
 
 func (c *demoCommand) Run(ctx context.Context, con *cli.Console) error {
+	if c.Mode == "authority" {
+		return c.runAuthority(ctx, con)
+	}
 	opts := c.options("demo")
 	opts.Ticks = c.Ticks
 	var err error

@@ -47,8 +47,13 @@ func (s show) run(ctx context.Context, interval time.Duration, present func()) e
 	for _, p := range s.players {
 		group.Go(func() error { return p.Run(ctx) })
 	}
+	return presentWhile(group.Wait, interval, present)
+}
+
+// presentWhile calls present at intervals for as long as work takes.
+func presentWhile(work func() error, interval time.Duration, present func()) error {
 	done := make(chan error)
-	go func() { done <- group.Wait() }()
+	go func() { done <- work() }()
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
 	for {

@@ -51,20 +51,15 @@ func (s *stage) openLockstep(ctx context.Context, opts player.Options) error {
 // seat has all the players join at once, each by a URL that leads through its
 // own proxy.
 func (s *stage) seat(ctx context.Context, server session.URL, seats int, join func(ctx context.Context, url string, seat int) (participant, error)) error {
-	for seat := range seats {
-		proxy, err := netsim.NewProxy(server.Host, netsim.ProxyOptions{Profile: s.link, Seed: s.seed*game.MaxSeats + uint64(seat)})
-		if err != nil {
-			return fmt.Errorf("starting a link: %w", err)
-		}
-		s.proxies = append(s.proxies, proxy)
+	urls, err := s.links(server, seats)
+	if err != nil {
+		return err
 	}
 	s.players = make([]participant, seats)
 	group, ctx := errgroup.WithContext(ctx)
-	for seat, proxy := range s.proxies {
-		url := server
-		url.Host = proxy.Addr().String()
+	for seat, url := range urls {
 		group.Go(func() error {
-			p, err := join(ctx, url.String(), seat)
+			p, err := join(ctx, url, seat)
 			if err != nil {
 				return fmt.Errorf("seat %d over link %v: %w", seat, s.link, err)
 			}
@@ -73,6 +68,20 @@ func (s *stage) seat(ctx context.Context, server session.URL, seats int, join fu
 		})
 	}
 	return group.Wait()
+}
+
+// links starts a proxy for each seat, and returns the URLs that lead through them.
+func (s *stage) links(server session.URL, seats int) (urls []string, err error) {
+	for seat := range seats {
+		proxy, err := netsim.NewProxy(server.Host, netsim.ProxyOptions{Profile: s.link, Seed: s.seed*game.MaxSeats + uint64(seat)})
+		if err != nil {
+			return nil, fmt.Errorf("starting a link: %w", err)
+		}
+		url := server
+		url.Host = proxy.Addr().String()
+		s.proxies, urls = append(s.proxies, proxy), append(urls, url.String())
+	}
+	return urls, nil
 }
 
 // close ends whatever was started. The result is in by now, so errors are moot.
