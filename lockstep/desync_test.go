@@ -2,6 +2,7 @@ package lockstep
 
 import (
 	"bytes"
+	"errors"
 	"testing"
 	"time"
 
@@ -132,6 +133,27 @@ func TestADesyncedDuelIsRepairedFromItsHost(t *testing.T) {
 	w.agree()
 	require.Zero(t, host.status.Jumps)
 }
+
+func TestADesyncTooCloseToStopAtForARepairHalts(t *testing.T) {
+	w := room(t, "clean", desyncRules(3, Repair), Config{})
+	watcher := w.join(Attachment{Role: Spectator}, Config{StopAt: 100})
+	watcher.corrupt(98)
+	w.Run(5 * time.Second)
+	require.ErrorIs(t, watcher.err, ErrDesync)
+}
+
+func TestASnapshotThatTheGameRefusesIsAnError(t *testing.T) {
+	w := room(t, "clean", padRules(1), Config{})
+	w.reach(700)
+	late := w.joinWith(Attachment{Role: Spectator}, pickyMixer{new(mixer)}, Config{}, nil)
+	w.agree(w.players[0])
+	require.ErrorIs(t, late.err, ErrNoSnapshot)
+	require.ErrorContains(t, late.err, "another version")
+}
+
+type pickyMixer struct{ *mixer }
+
+func (pickyMixer) Load([]byte) error { return errors.New("another version") }
 
 func TestASpectatorsDesyncIsItsOwn(t *testing.T) {
 	w := room(t, "clean", desyncRules(2, Halt), Config{})

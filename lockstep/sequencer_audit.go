@@ -231,8 +231,8 @@ func (q *Sequencer) desync(tick int64, differing []*Member, tied bool) {
 			m.stream.post(kindDesync, v.encode(nil))
 		}
 	}
-	q.snapshots.hurry()
 	if haltAll {
+		q.snapshots.hurry()
 		q.carryOut(verbEnd, 0)
 		q.soon()
 	}

@@ -10,10 +10,13 @@ const (
 	// logRetention is how far back frames are kept although a snapshot covers
 	// them, so that a player who was cut off misses none.
 	logRetention = 30 * time.Second
-	// roundGap is the least time between snapshots taken on demand.
-	roundGap = time.Second
-	// routineRate, in bytes a second, spaces out large routine snapshots.
+	// Snapshots taken on demand are from minRoundGap to maxRoundGap apart, so
+	// that no member can keep the players busy serialising.
+	minRoundGap = time.Second
+	maxRoundGap = 10 * time.Second
+	// These rates, in bytes a second, space out large snapshots.
 	routineRate = 16 << 10
+	demandRate  = 256 << 10
 	// An uploader is given up after uploadPatience without a chunk, or when it
 	// is slower than minUploadRate bytes a second.
 	uploadPatience = 4 * time.Second
@@ -83,7 +86,7 @@ func (q *Sequencer) openRound(turn int64) bool {
 		return false
 	}
 	s.round, s.closeAt, s.rounds = turn, q.now+vouchTime, s.rounds+1
-	s.routineAt, s.demandAt = q.now+q.cfg.SnapshotInterval, q.now+roundGap
+	s.routineAt, s.demandAt = q.now+q.cfg.SnapshotInterval, q.now+minRoundGap
 	return true
 }
 
@@ -203,7 +206,9 @@ func (q *Sequencer) acceptSnapshot(snap snapshot) {
 		return
 	}
 	s.latest, q.journal.stale = snap, true
-	s.routineAt = max(s.routineAt, q.now+time.Duration(len(snap.data))*time.Second/routineRate)
+	size := time.Duration(len(snap.data)) * time.Second
+	s.routineAt = max(s.routineAt, q.now+size/routineRate)
+	s.demandAt = max(s.demandAt, q.now+min(size/demandRate, maxRoundGap))
 	q.status.Snapshots++
 	q.trimLog(min(snap.turn, q.log.next()-q.base.turns(logRetention)))
 }

@@ -146,22 +146,17 @@ func (s *Session) receiveSnapshot(m *match, snap snapshot) error {
 		return fmt.Errorf("%w: %w", ErrNoSnapshot, err)
 	}
 	tick := m.base.firstTick(snap.turn)
-	d := m.desync
-	repair := d != nil && d.astray && tick > int64(d.Tick)
-	if repair {
-		d.StateTick, d.Theirs = Tick(tick), bytes.Clone(state)
-		if m.taken.turn == snap.turn {
-			_, _, ours, _ := m.taken.open(m.rules)
-			d.Ours = bytes.Clone(ours)
-		}
-		if d.halt {
-			d.deadline = s.now
+	needed := m.stateless || snap.turn > m.known.used && (m.wanted == 0 || tick <= m.sim.stopAt)
+	if d := m.desync; d != nil && d.astray && tick > int64(d.Tick) {
+		m.compareStates(snap.turn, state)
+		if d.halt || tick > m.sim.stopAt {
+			d.halt, d.deadline = true, s.now
 			return nil
 		}
-		m.desync = nil
+		m.desync, needed = nil, true
 		s.cfg.notify(d.Desync)
 	}
-	if repair || m.stateless || snap.turn > m.known.used && tick < m.sim.stopAt {
+	if needed {
 		if tick > m.sim.stopAt {
 			return fmt.Errorf("%w: the snapshot is of tick %d, past StopAt", ErrNoSnapshot, tick)
 		}
@@ -174,6 +169,15 @@ func (s *Session) receiveSnapshot(m *match, snap snapshot) error {
 	m.wanted = 0
 	s.follow(m)
 	return nil
+}
+
+// compareStates gives the open desync the agreed state before turn, and ours.
+func (m *match) compareStates(turn int64, agreed []byte) {
+	d := m.desync
+	d.StateTick, d.Theirs = Tick(m.base.firstTick(turn)), bytes.Clone(agreed)
+	if _, _, ours, err := m.taken.open(m.rules); err == nil && m.taken.turn == turn {
+		d.Ours = bytes.Clone(ours)
+	}
 }
 
 func (s *Session) restart(m *match, turn int64, last *record, commands []int64) {

@@ -273,6 +273,20 @@ func TestALateSpectatorCatchesUpAndASilentOneIsDropped(t *testing.T) {
 	require.Less(t, len(w.q.log.ends), 45*60, "the log is trimmed")
 }
 
+func TestALatecomerWithStopAtRunsFromTickZeroOrIsToldWhyNot(t *testing.T) {
+	w := room(t, "clean", padRules(1), Config{})
+	a := w.players[0]
+	w.reach(700)
+	early := w.join(Attachment{Role: Spectator}, Config{StopAt: 300})
+	w.reach(300, early)
+	require.Equal(t, a.at(299).sum, early.status.Checksum)
+
+	w.reach(3100, a)
+	late := w.join(Attachment{Role: Spectator}, Config{StopAt: 300})
+	w.Run(time.Second)
+	require.ErrorIs(t, late.err, ErrNoSnapshot)
+}
+
 func TestAGameThatCannotSerialiseIsJoinedFromTickZeroUpToTheLogsCap(t *testing.T) {
 	rules := padRules(3)
 	rules.MinPlayers = 1
