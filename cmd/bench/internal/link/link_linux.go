@@ -61,7 +61,7 @@ func (e end) setUp(lines int, create func(line int) error) error {
 			return fmt.Errorf("enter the %s's namespace: %w", e.name, err)
 		}
 		// Strict reverse paths keep a client that tries every local address, as ICE does, on its line.
-		if err := errors.Join(silenceIPv6(), sysctl("ipv4/conf/all/rp_filter", "1"), sysctl("ipv4/conf/default/rp_filter", "1")); err != nil {
+		if err := errors.Join(silenceIPv6(), enable("ipv4/conf/all/rp_filter"), enable("ipv4/conf/default/rp_filter")); err != nil {
 			return err
 		}
 		for line := range lines {
@@ -95,9 +95,9 @@ func raise(name string) (netlink.Link, error) {
 
 func hostNet(addr netip.Addr) *net.IPNet { return netlink.NewIPNet(addr.AsSlice()) }
 
-// sysctl changes a setting of the calling thread's network namespace.
-func sysctl(name, value string) error {
-	if err := os.WriteFile("/proc/sys/net/"+name, []byte(value), 0); err != nil {
+// enable turns on a setting of the calling thread's network namespace.
+func enable(name string) error {
+	if err := os.WriteFile("/proc/sys/net/"+name, []byte("1"), 0); err != nil {
 		return fmt.Errorf("%w: in a container, start it with --privileged", err)
 	}
 	return nil
@@ -105,7 +105,7 @@ func sysctl(name, value string) error {
 
 // silenceIPv6 keeps router solicitations out of the counts.
 func silenceIPv6() error {
-	if err := sysctl("ipv6/conf/default/disable_ipv6", "1"); !errors.Is(err, os.ErrNotExist) {
+	if err := enable("ipv6/conf/default/disable_ipv6"); !errors.Is(err, os.ErrNotExist) {
 		return err
 	}
 	return nil

@@ -41,7 +41,7 @@ func probeNetem() error {
 }
 
 func openNetem(cfg Config) (Link, error) {
-	if err := errors.Join(silenceIPv6(), sysctl("ipv4/ip_forward", "1")); err != nil {
+	if err := errors.Join(silenceIPv6(), enable("ipv4/ip_forward")); err != nil {
 		return nil, err
 	}
 	l := &netemLink{profile: cfg.Profile, from: map[int]netsim.Direction{}}

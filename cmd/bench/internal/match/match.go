@@ -28,7 +28,7 @@ type Kind struct {
 	Seats int            `json:"players"`
 }
 
-func (k Kind) String() string { return fmt.Sprintf("%s, %d players", k.Path, k.Seats) }
+func (k Kind) label() string { return fmt.Sprintf("%s, %d players", k.Path, k.Seats) }
 
 // A Result is one kind of match over one link. Counts are summed over all players.
 type Result struct {
@@ -88,7 +88,7 @@ func (cfg Config) task(profile netsim.Profile, kind Kind) rig.Task[Result] {
 }
 
 func cellName(link string, kind Kind) string {
-	return fmt.Sprintf("%s, on %s", kind, rig.LinkTitle(link))
+	return fmt.Sprintf("%s, on %s", kind.label(), rig.LinkTitle(link))
 }
 
 func summarise(players Report) Result {

@@ -11,7 +11,10 @@ import (
 )
 
 // The sizes of room that the goals are set for.
-const Duel, BigRoom = 2, 16
+const (
+	Duel    = 2
+	BigRoom = 16
+)
 
 func (cfg Config) section(results []Result) report.Section {
 	s := report.Section{
@@ -51,13 +54,13 @@ func table(results []Result) report.Table {
 	chart := report.TailChart{Name: "match-" + link, Title: "Time to confirm an input: " + link, YLabel: "ms"}
 	for _, r := range results {
 		t.Rows = append(t.Rows, []string{
-			r.Kind.String(), strconv.Itoa(r.Ticks), strconv.Itoa(r.StalledTicks), report.Figure(r.ForcedPercent),
+			r.label(), strconv.Itoa(r.Ticks), strconv.Itoa(r.StalledTicks), report.Figure(r.ForcedPercent),
 			report.Figure(r.RollbackMean), strconv.Itoa(r.RollbackMax), report.Figure(r.ConfirmP50Ms), report.Figure(r.ConfirmP99Ms),
 			report.Figure(r.BytesPerS / 1000), report.Figure(r.UpBytesPerS / 1000), report.Figure(r.PacketsPerTick),
 		})
 		style := r.Path.Style()
 		style.Ours = r.Seats == results[0].Seats // another size of room takes the other palette
-		chart.Lines = append(chart.Lines, report.Line{Label: r.Kind.String(), Style: style, Points: r.tail})
+		chart.Lines = append(chart.Lines, report.Line{Label: r.label(), Style: style, Points: r.tail})
 	}
 	t.Chart = chart
 	return t

@@ -34,7 +34,7 @@ func render(chart Chart) ([]byte, error) {
 	svg := vgsvg.New(chartWidth, chartHeight)
 	canvas := draw.New(svg)
 	canvas.SetColor(color.White) // readable on a dark page too
-	canvas.Fill(canvas.Rectangle.Path())
+	canvas.Fill(canvas.Path())
 	if err := chart.draw(draw.Crop(canvas, margin, -margin, margin, -margin)); err != nil {
 		return nil, fmt.Errorf("draw the chart %q: %w", chart.name(), err)
 	}

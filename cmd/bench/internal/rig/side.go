@@ -94,7 +94,7 @@ func Phase(i, n int, period time.Duration) time.Duration {
 // TakeTurns calls turn for each of n clients once a period, at its phase, until turn returns false.
 // Like a game's frames, turns that are missed by more than a period are not made up.
 func TakeTurns(start time.Time, n int, period time.Duration, turn func(client int) bool) {
-	for ; ; start = start.Add(period * max(1, time.Since(start)/period)) {
+	for ; ; start = start.Add(max(period, time.Since(start).Truncate(period))) {
 		for client := range n {
 			time.Sleep(time.Until(start.Add(Phase(client, n, period))))
 			if !turn(client) {
