@@ -9,7 +9,7 @@ import (
 	"github.com/stepwire/stepwire/session"
 )
 
-// candidateCheck is how often a Client looks whether its addresses have changed.
+// candidateCheck is how often a Client looks for new addresses and signals.
 const candidateCheck = 25 * time.Millisecond
 
 var _ lockstep.DirectTransport = (*Client)(nil)
@@ -23,8 +23,8 @@ type directPaths struct {
 	directory directory
 }
 
-// tendDirect keeps the relay's offer from this player up to date. The caller
-// holds the lock.
+// tendDirect keeps this player's offer up to date, and passes on its signals. The
+// caller holds the lock.
 func (c *Client) tendDirect(now time.Time) {
 	if !c.opts.Direct || c.conn == nil || len(c.welcome.Seats) == 0 {
 		c.direct = nil
@@ -39,23 +39,36 @@ func (c *Client) tendDirect(now time.Time) {
 		return
 	}
 	d.checked = now
-	if found := d.mesh.Candidates(); !slices.Equal(found, d.offered.Candidates) {
-		if o := (offer{Serial: d.offered.Serial + 1, Candidates: found}); c.conn.Send(directChannel, encode(o)) == nil {
+	if found := d.mesh.Candidates(); d.offered.Serial == 0 || !slices.Equal(found, d.offered.Candidates) {
+		carrier, needed := d.mesh.Carrier()
+		o := offer{Serial: d.offered.Serial + 1, Candidates: found, Carrier: string(carrier), NeedsCarrier: needed}
+		if d.send(directMessage{Offer: &o}) {
 			d.offered = o
 		}
 	}
+	d.mesh.PollSignals(func(s session.MeshSignal) { d.send(directMessage{Signal: (*signal)(&s)}) })
 }
 
-// introduced acts on a directory. A player who has not opted in ignores it, so
-// not even the relay can make that player show its address to the others.
-func (c *Client) introduced(msg []byte) {
+func (d *directPaths) send(msg directMessage) bool {
+	return d.conn.Send(directChannel, encode(msg)) == nil
+}
+
+// introduced acts on the relay's word of other players. One who has not opted in
+// ignores it, so not even the relay can make that player send to the others.
+func (c *Client) introduced(data []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	var dir directory
-	d := c.direct
-	if d == nil || json.Unmarshal(msg, &dir) != nil || dir.Serial <= d.directory.Serial {
-		return
+	var msg directMessage
+	switch d := c.direct; {
+	case d == nil || json.Unmarshal(data, &msg) != nil:
+	case msg.Directory != nil && msg.Directory.Serial > d.directory.Serial:
+		d.adopt(*msg.Directory)
+	case msg.Signal != nil:
+		d.mesh.Signal(session.MeshSignal(*msg.Signal))
 	}
+}
+
+func (d *directPaths) adopt(dir directory) {
 	old := d.directory
 	d.directory = dir
 	for _, gone := range old.Contacts {
@@ -65,13 +78,14 @@ func (c *Client) introduced(msg []byte) {
 	}
 	for _, other := range dir.Contacts {
 		// News of one player is no reason to probe the others again.
-		if was, ok := old.contact(other.ID); ok && old.Generation == dir.Generation && slices.Equal(was.Candidates, other.Candidates) {
+		was, known := old.contact(other.ID)
+		if known && old.Generation == dir.Generation && was.Carrier == other.Carrier && slices.Equal(was.Candidates, other.Candidates) {
 			continue
 		}
 		// Without a direct path, play goes on through the relay.
 		_ = d.mesh.Introduce(session.Introduction{
 			Self: dir.Self, Other: other.ID, Secret: other.Secret, Generation: dir.Generation,
-			Lifetime: time.Duration(dir.LifetimeMS) * time.Millisecond, Candidates: other.Candidates,
+			Lifetime: time.Duration(dir.LifetimeMS) * time.Millisecond, Candidates: other.Candidates, Carrier: other.Carrier,
 		})
 	}
 }

@@ -8,20 +8,42 @@ import (
 	"github.com/stepwire/stepwire/session"
 )
 
-// docs/direct.md specifies the messages in this file. Each states all that its
-// sender has to say, and the one with the highest serial counts, so their order
-// of arrival does not matter.
+// docs/direct-protocol.md specifies the messages in this file.
 const (
-	directChannel = 5
-	maxOffer      = 1024 // bytes
+	directChannel    = 5
+	maxDirectMessage = 8 << 10 // bytes from a player
 	// maxDirect is how many of a room's members can have direct paths. Each sends
 	// to all the others, so beyond it the relay's coalescing serves them better.
 	maxDirect = session.MaxMeshLinks + 1
 )
 
+// A directMessage has one of its fields. An offer or a directory states all that
+// its sender has to say, and the one with the highest serial counts, so their
+// order of arrival does not matter.
+type directMessage struct {
+	Offer     *offer     `json:"offer,omitempty"`
+	Directory *directory `json:"directory,omitempty"`
+	Signal    *signal    `json:"signal,omitempty"`
+}
+
 // An offer is a player's consent to direct paths, and where to find it.
 type offer struct {
-	Serial     uint64           `json:"serial"`
+	Serial       uint64           `json:"serial"`
+	Candidates   []netip.AddrPort `json:"candidates"`
+	Carrier      string           `json:"carrier,omitempty"` // a path, perhaps one that this relay has never heard of
+	NeedsCarrier bool             `json:"needs_carrier,omitempty"`
+}
+
+// sharesCarrier reports whether two players can use a carrier, and have reason to.
+func (o *offer) sharesCarrier(other *offer) bool {
+	return o.Carrier != "" && o.Carrier == other.Carrier && (o.NeedsCarrier || other.NeedsCarrier)
+}
+
+// A signal is a session.MeshSignal. The relay replaces the receiver's id in it
+// with the sender's.
+type signal struct {
+	Other      session.MeshID   `json:"other"`
+	Data       []byte           `json:"data"`
 	Candidates []netip.AddrPort `json:"candidates"`
 }
 
@@ -40,6 +62,7 @@ type contact struct {
 	Seats      lockstep.SeatSet `json:"seats,string"`
 	Secret     auth.Secret      `json:"secret"`
 	Candidates []netip.AddrPort `json:"candidates"`
+	Carrier    bool             `json:"carrier,omitempty"`
 }
 
 // plausible reports whether to pass on a player's candidate, given the addresses

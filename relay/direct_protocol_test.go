@@ -37,17 +37,19 @@ func TestOnlyPlausibleCandidatesArePassedOn(t *testing.T) {
 	}
 }
 
-func FuzzOffer(f *testing.F) {
-	f.Add([]byte(`{"serial":1,"candidates":["192.0.2.1:7777","[2001:db8::1]:1",""]}`))
+func FuzzDirectMessage(f *testing.F) {
+	f.Add([]byte(`{"offer":{"serial":1,"candidates":["192.0.2.1:7777","[2001:db8::1]:1",""]}}`))
+	f.Add([]byte(`{"signal":{"other":1,"data":"AA=="}}`))
 	f.Fuzz(func(t *testing.T, msg []byte) {
 		in, now := introducer{opts: &Options{}}, time.Now()
-		if !in.receive(now, &member{place: place{Seats: 1}, peer: &session.Peer{}}, msg) {
-			require.Empty(t, in.members)
+		ok := in.receive(now, &member{place: place{Seats: 1}, peer: &session.Peer{}}, msg)
+		if len(in.members) == 0 {
 			return
 		}
+		require.True(t, ok)
 		in.members[0].published = in.members[0].latest
 		dir := in.directoryFor(now, &directMember{peer: &session.Peer{}})
 		require.LessOrEqual(t, len(dir.Contacts[0].Candidates), session.MaxCandidates)
-		require.NotEmpty(t, encode(dir))
+		require.NotEmpty(t, encode(directMessage{Directory: dir}))
 	})
 }

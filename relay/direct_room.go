@@ -20,6 +20,9 @@ const (
 	// player's next one waits its turn.
 	offerBurst    = 4
 	offerInterval = 2 * time.Second
+	// A player needs one signal for each other player, and one more for each retry.
+	signalBurst      = 2 * maxDirect
+	signalsPerSecond = 2
 	// introducerRetry is how soon to look again at an offer that had to wait, or a
 	// directory that met back-pressure.
 	introducerRetry = 250 * time.Millisecond
@@ -40,41 +43,77 @@ type introducer struct {
 
 // A directMember is one connection that has made an offer.
 type directMember struct {
-	peer   *session.Peer
-	id     session.MeshID
-	seats  lockstep.SeatSet
-	offers *rate.Limiter
+	peer  *session.Peer
+	id    session.MeshID
+	seats lockstep.SeatSet
+
+	offers, signals *rate.Limiter
 
 	latest, published offer
 	serial            uint64 // of the last directory sent
 	outdated          bool   // it needs another
 }
 
-// receive takes in an offer, and reports whether it was well formed.
-func (in *introducer) receive(now time.Time, m *member, msg []byte) bool {
-	var o offer
-	if len(msg) > maxOffer || json.Unmarshal(msg, &o) != nil || len(o.Candidates) > session.MaxCandidates {
+// receive takes in a player's message, and reports whether it was well formed.
+func (in *introducer) receive(now time.Time, m *member, data []byte) bool {
+	var msg directMessage
+	switch {
+	case len(data) > maxDirectMessage || json.Unmarshal(data, &msg) != nil:
 		return false
-	}
-	i := slices.IndexFunc(in.members, func(d *directMember) bool { return d.peer == m.peer })
-	if i < 0 {
-		if in.opts.NoDirect || m.Seats == 0 {
-			return true
-		}
-		in.lastID++
-		i, in.members = len(in.members), append(in.members, &directMember{
-			peer: m.peer, id: in.lastID, seats: m.Seats, offers: rate.NewLimiter(rate.Every(offerInterval), offerBurst),
-		})
-	}
-	if d := in.members[i]; o.Serial > d.latest.Serial {
-		d.latest, in.next = o, now
+	case msg.Offer != nil && len(msg.Offer.Candidates) <= session.MaxCandidates:
+		in.offered(now, m, *msg.Offer)
+	case msg.Signal != nil && len(msg.Signal.Candidates) <= session.MaxCandidates:
+		in.forward(now, m.peer, *msg.Signal)
+	default:
+		return false
 	}
 	return true
 }
 
+func (in *introducer) index(p *session.Peer) int {
+	return slices.IndexFunc(in.members, func(d *directMember) bool { return d.peer == p })
+}
+
+func (in *introducer) offered(now time.Time, m *member, o offer) {
+	if in.opts.NoDirect || m.Seats == 0 {
+		return
+	}
+	if in.index(m.peer) < 0 {
+		in.lastID++
+		in.members = append(in.members, &directMember{
+			peer: m.peer, id: in.lastID, seats: m.Seats,
+			offers:  rate.NewLimiter(rate.Every(offerInterval), offerBurst),
+			signals: rate.NewLimiter(signalsPerSecond, signalBurst),
+		})
+	}
+	if d := in.members[in.index(m.peer)]; o.Serial > d.latest.Serial {
+		d.latest, in.next = o, now
+	}
+}
+
+// forward passes a signal on, or drops it: a carrier tries again.
+func (in *introducer) forward(now time.Time, sender *session.Peer, s signal) {
+	admitted := in.admitted()
+	i, j := in.index(sender), slices.IndexFunc(admitted, func(d *directMember) bool { return d.id == s.Other })
+	if i < 0 || i >= len(admitted) || j < 0 || i == j {
+		return
+	}
+	if from, to := admitted[i], admitted[j]; from.published.sharesCarrier(&to.published) && from.signals.AllowN(now, 1) {
+		s.Other, s.Candidates = from.id, from.vet(s.Candidates, to)
+		_ = to.peer.Send(directChannel, encode(directMessage{Signal: &s}))
+	}
+}
+
+// vet returns those of d's candidates that another member may probe.
+func (d *directMember) vet(candidates []netip.AddrPort, to *directMember) []netip.AddrPort {
+	return slices.DeleteFunc(slices.Clone(candidates), func(c netip.AddrPort) bool {
+		return !plausible(c.Addr().Unmap(), d.peer.Addr().Addr().Unmap(), to.peer.Addr().Addr().Unmap())
+	})
+}
+
 // remove forgets a connection, and has the others forget it.
 func (in *introducer) remove(now time.Time, p *session.Peer) {
-	if i := slices.IndexFunc(in.members, func(d *directMember) bool { return d.peer == p }); i >= 0 {
+	if i := in.index(p); i >= 0 {
 		in.members, in.next = slices.Delete(in.members, i, i+1), now
 		in.outdate()
 	}
@@ -114,7 +153,7 @@ func (in *introducer) update(now time.Time) {
 	}
 	for _, d := range in.admitted() {
 		if d.outdated {
-			d.outdated = d.peer.Send(directChannel, encode(in.directoryFor(now, d))) != nil
+			d.outdated = d.peer.Send(directChannel, encode(directMessage{Directory: in.directoryFor(now, d)})) != nil
 		}
 		if retry := now.Add(introducerRetry); (d.outdated || d.latest.Serial != d.published.Serial) && retry.Before(in.next) {
 			in.next = retry
@@ -134,20 +173,18 @@ func (in *introducer) renew(now time.Time) time.Time {
 	return in.expires.Add(-lifetime / 3)
 }
 
-func (in *introducer) directoryFor(now time.Time, to *directMember) directory {
+func (in *introducer) directoryFor(now time.Time, to *directMember) *directory {
 	to.serial++
-	dir := directory{Serial: to.serial, Self: to.id, Generation: in.generation, LifetimeMS: in.expires.Sub(now).Milliseconds()}
+	dir := &directory{Serial: to.serial, Self: to.id, Generation: in.generation, LifetimeMS: in.expires.Sub(now).Milliseconds()}
 	for _, other := range in.admitted() {
 		if other == to {
 			continue
 		}
-		implausible := func(c netip.AddrPort) bool {
-			return !plausible(c.Addr().Unmap(), other.peer.Addr().Addr().Unmap(), to.peer.Addr().Addr().Unmap())
-		}
 		dir.Contacts = append(dir.Contacts, contact{
 			ID: other.id, Seats: other.seats,
 			Secret:     in.secret.Derive(fmt.Sprint("pair ", min(to.id, other.id), max(to.id, other.id))),
-			Candidates: slices.DeleteFunc(slices.Clone(other.published.Candidates), implausible),
+			Candidates: other.vet(other.published.Candidates, to),
+			Carrier:    other.published.sharesCarrier(&to.published),
 		})
 	}
 	return dir

@@ -149,7 +149,7 @@ func TestAPlayerCannotAimTheOthersAtAStranger(t *testing.T) {
 		}
 	})
 	for serial := 1; serial <= 100; serial++ {
-		offer := fmt.Sprintf(`{"serial":%d,"candidates":["%s:%[1]d","%[3]s:%[1]d"]}`, serial, stranger.Addr(), liar.host.Addr())
+		offer := fmt.Sprintf(`{"offer":{"serial":%d,"candidates":["%s:%[1]d","%[3]s:%[1]d"]}}`, serial, stranger.Addr(), liar.host.Addr())
 		require.NoError(t, liar.Send(5, []byte(offer)))
 		w.Run(100 * time.Millisecond)
 	}

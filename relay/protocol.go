@@ -72,7 +72,7 @@ type redirect struct {
 
 // encode marshals one of this package's messages. Only invalid rules could make
 // that fail, and every caller has validated them.
-func encode[T hello | welcome | notice | redirect | offer | directory | roomHead | lockstep.Rules](message T) []byte {
+func encode[T hello | welcome | notice | redirect | directMessage | roomHead | lockstep.Rules](message T) []byte {
 	data, _ := json.Marshal(message)
 	return data
 }

@@ -139,6 +139,9 @@ func (p *Peer) end(cause error, delivered bool, hangUp func(Pipe)) {
 	if p.carrier != nil {
 		p.carrier.Close()
 	}
+	if m := p.e.mesh.Load(); m != nil {
+		m.close()
+	}
 	p.keys = keys{}
 	p.group.dismiss(p)
 	p.e.forget(p)

@@ -37,6 +37,9 @@ type Introduction struct {
 	Lifetime   time.Duration
 	// Candidates are the addresses at which to look for the other client.
 	Candidates []netip.AddrPort
+	// Carrier also joins the two through their [MeshCarrier]. The application
+	// must then pass their signals on: see [Mesh.PollSignals].
+	Carrier bool
 }
 
 // A Mesh exchanges unreliable messages with other clients of the same server,
@@ -78,8 +81,10 @@ func (m *Mesh) Introduce(in Introduction) (err error) {
 	}
 	m.conn.p.group.Do(func(now time.Time) {
 		l := m.link(in.Other)
-		if l == nil && len(m.links) == MaxMeshLinks {
+		if err = m.conn.p.cause; l == nil && len(m.links) == MaxMeshLinks {
 			err = fmt.Errorf("session: a mesh has at most %d links: %w", MaxMeshLinks, ErrLimit)
+		}
+		if err != nil {
 			return
 		}
 		if l == nil {
@@ -94,10 +99,21 @@ func (m *Mesh) Introduce(in Introduction) (err error) {
 
 // Forget ends the link to another client.
 func (m *Mesh) Forget(other MeshID) {
-	m.conn.view(func() {
-		m.links = slices.DeleteFunc(m.links, func(l *meshLink) bool { return l.other == other })
+	m.conn.view(func() { m.drop(func(l *meshLink) bool { return l.other == other }) })
+}
+
+func (m *Mesh) drop(gone func(*meshLink) bool) {
+	m.links = slices.DeleteFunc(m.links, func(l *meshLink) bool {
+		if !gone(l) {
+			return false
+		}
+		l.closeCarrier()
+		return true
 	})
 }
+
+// close is called when the connection ends.
+func (m *Mesh) close() { m.drop(func(*meshLink) bool { return true }) }
 
 // Reaches reports whether another client has answered lately.
 func (m *Mesh) Reaches(other MeshID) (ok bool) {
@@ -168,7 +184,7 @@ func (m *Mesh) link(other MeshID) *meshLink {
 
 func (m *Mesh) tend(a *agenda) {
 	m.tendBindings(a)
-	m.links = slices.DeleteFunc(m.links, func(l *meshLink) bool { return a.due(l.expires) })
+	m.drop(func(l *meshLink) bool { return a.due(l.expires) })
 	for _, l := range m.links {
 		l.tend(a)
 	}
@@ -188,12 +204,12 @@ func (e *Endpoint) divert(t *turn, now time.Time, packet udp.Packet) bool {
 		t.visit(now, m.conn.p.group, func(now time.Time) { m.bound(now, packet.Remote, answer) })
 		return true
 	}
-	h, ok := readHeader(packet.Data)
-	if !ok || h.kind != kindMesh || len(packet.Data) > maxDatagram {
+	h, ok := parseMeshHeader(packet.Data)
+	if !ok {
 		return false
 	}
 	t.visit(now, m.conn.p.group, func(now time.Time) {
-		if l := m.link(MeshID(h.id)); l != nil && m.conn.p.stage == stageOpen {
+		if l := m.link(MeshID(h.id)); l != nil {
 			l.receive(now, h, packet)
 		} else {
 			e.counters.drop(dropUnknown)

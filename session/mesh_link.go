@@ -56,20 +56,29 @@ type meshLink struct {
 	candidates []candidate // being probed; the oldest first
 	current    candidate   // the last to answer, until it is given up
 	answered   time.Time
+	carried    *MeshLink // nil without a carrier
 }
 
 func newMeshLink(m *Mesh, self, other MeshID) *meshLink {
-	side := auth.Client
-	if self > other {
-		side = auth.Server
+	l := &meshLink{mesh: m, self: self, other: other}
+	l.ring = auth.NewKeyring(l.side(), "mesh")
+	return l
+}
+
+func (l *meshLink) side() auth.Side {
+	if l.self < l.other {
+		return auth.Client
 	}
-	return &meshLink{mesh: m, self: self, other: other, ring: auth.NewKeyring(side, "mesh")}
+	return auth.Server
 }
 
 func (l *meshLink) introduce(now time.Time, in Introduction) {
 	if in.Generation > l.generation || l.expires.IsZero() {
 		l.generation, l.expires = in.Generation, now.Add(in.Lifetime)
 		l.ring.Install(in.Generation, in.Secret, l.expires)
+	}
+	if in.Carrier && l.carried == nil {
+		l.openCarrier()
 	}
 	// They are kept even while the link works, since they may be the news that it
 	// is about to stop.
@@ -92,12 +101,16 @@ func (l *meshLink) consider(now time.Time, addr netip.AddrPort) {
 	if len(l.candidates) == 2*MaxCandidates {
 		l.candidates = slices.Delete(l.candidates, 0, 1)
 	}
+	l.candidates = append(l.candidates, l.newCandidate(addr))
+}
+
+func (l *meshLink) newCandidate(addr netip.AddrPort) candidate {
 	token := l.mesh.conn.p.e.newSecret()
-	l.candidates = append(l.candidates, candidate{addr: addr, token: [8]byte(token[:]), next: now})
+	return candidate{addr: addr, token: [8]byte(token[:])}
 }
 
 func (l *meshLink) up(now time.Time) bool {
-	return l.mesh.conn.p.stage == stageOpen && now.Before(l.expires) && now.Sub(l.answered) < meshDownAfter
+	return now.Before(l.expires) && now.Sub(l.answered) < meshDownAfter
 }
 
 func (l *meshLink) tend(a *agenda) {
@@ -105,13 +118,21 @@ func (l *meshLink) tend(a *agenda) {
 		l.current = candidate{}
 		l.consider(a.now, lost)
 	}
-	if c := &l.current; c.addr.IsValid() && a.due(c.next) {
-		l.send(a.now, meshPing, c.token[:], c.addr)
-		c.next = a.now.Add(meshKeepalive)
-		a.add(c.next)
+	l.keepAlive(a, &l.current)
+	// A carrier has its own proof of consent, so it is pinged without limit.
+	if l.carried != nil && l.current.addr != viaCarrier {
+		l.keepAlive(a, &l.carried.candidate)
 	}
 	if a.due(l.answered.Add(meshDoubtAfter)) {
 		l.probe(a)
+	}
+}
+
+func (l *meshLink) keepAlive(a *agenda, c *candidate) {
+	if c.addr.IsValid() && a.due(c.next) {
+		l.send(a.now, meshPing, c.token[:], c.addr)
+		c.next = a.now.Add(meshKeepalive)
+		a.add(c.next)
 	}
 }
 
@@ -142,7 +163,16 @@ func (l *meshLink) send(now time.Time, typ meshType, body []byte, to netip.AddrP
 	t := m.conn.p.group.turn
 	packet := append(append(t.buffer()[:h.size()], byte(typ)), body...)
 	h.put(packet)
-	t.send(l.ring.Seal(phase, h.number, packet, h.size()), address{remote: to})
+	if packet = l.ring.Seal(phase, h.number, packet, h.size()); to != viaCarrier {
+		t.send(packet, address{remote: to})
+	} else if l.carried != nil {
+		l.carried.conn.Send(packet)
+	}
+}
+
+func parseMeshHeader(packet []byte) (header, bool) {
+	h, ok := readHeader(packet)
+	return h, ok && h.kind == kindMesh && len(packet) <= maxDatagram
 }
 
 func (l *meshLink) receive(now time.Time, h header, packet udp.Packet) {
@@ -170,13 +200,18 @@ func (l *meshLink) receive(now time.Time, h header, packet udp.Packet) {
 
 // ponged needs no source address: the token shows where the ping arrived.
 func (l *meshLink) ponged(now time.Time, token [8]byte, doubtful bool) {
-	if l.current.addr.IsValid() && token == l.current.token {
+	switch i := slices.IndexFunc(l.candidates, func(c candidate) bool { return c.token == token }); {
+	case l.current.addr.IsValid() && token == l.current.token:
 		l.answered = now
 		return
-	}
-	if i := slices.IndexFunc(l.candidates, func(c candidate) bool { return c.token == token }); i >= 0 && doubtful {
-		l.current, l.answered = l.candidates[i], now
+	case doubtful && i >= 0:
+		l.current = l.candidates[i]
 		l.candidates = slices.Delete(l.candidates, i, i+1)
-		l.mesh.conn.p.review()
+	case doubtful && l.carried != nil && token == l.carried.candidate.token:
+		l.current = l.carried.candidate
+	default:
+		return
 	}
+	l.answered = now
+	l.mesh.conn.p.review()
 }

@@ -9,6 +9,9 @@ import (
 // clientAPI is the browser's own WebRTC.
 func clientAPI([]netip.AddrPort) *webrtc.API { return webrtc.NewAPI() }
 
+// meshAPI is the same: a browser decides for itself which addresses to reveal.
+func meshAPI([]netip.AddrPort) *webrtc.API { return webrtc.NewAPI() }
+
 // A browser has no port to serve on.
 type port struct {
 	api    *webrtc.API

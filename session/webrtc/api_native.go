@@ -43,3 +43,14 @@ func clientAPI(server []netip.AddrPort) *webrtc.API {
 	settings.SetIPFilter(func(ip net.IP) bool { return ip.IsLoopback() == local })
 	return newAPI(settings)
 }
+
+// meshAPI uses only the interfaces that the mesh itself reveals.
+func meshAPI(own []netip.AddrPort) *webrtc.API {
+	var settings webrtc.SettingEngine
+	settings.SetIncludeLoopbackCandidate(true)
+	settings.SetSTUNGatherTimeout(gatherTime)
+	settings.SetIPFilter(func(ip net.IP) bool {
+		return slices.ContainsFunc(own, func(a netip.AddrPort) bool { return ip.Equal(a.Addr().AsSlice()) })
+	})
+	return newAPI(settings)
+}

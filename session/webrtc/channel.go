@@ -20,8 +20,8 @@ type channel struct {
 	heard atomic.Bool // a datagram has come since this was last cleared
 }
 
-func newChannel(api *webrtc.API, deliver func(datagram []byte)) (*channel, error) {
-	peer, err := api.NewPeerConnection(webrtc.Configuration{})
+func newChannel(api *webrtc.API, config webrtc.Configuration, deliver func(datagram []byte)) (*channel, error) {
+	peer, err := api.NewPeerConnection(config)
 	if err != nil {
 		return nil, err
 	}
@@ -86,14 +86,18 @@ func withoutCandidates(sdp string) string {
 	return kept.String()
 }
 
-// aimAt starts checks towards the server's addresses, which are in order of merit.
+// aimAt starts checks towards the other end's addresses, which are in order of merit.
 func (ch *channel) aimAt(addrs []netip.AddrPort) error {
-	const hostPriority = 126<<24 | 65535<<8 | 255 // RFC 8445, 5.1.2.1
 	for i, addr := range addrs {
-		line := fmt.Sprintf("candidate:%d 1 udp %d %s %d typ host", i+1, hostPriority-i<<8, addr.Addr().WithZone(""), addr.Port())
-		if err := ch.peer.AddICECandidate(webrtc.ICECandidateInit{Candidate: line, SDPMLineIndex: new(uint16(0))}); err != nil {
+		if err := ch.check(i, addr.Addr().WithZone("").String(), addr.Port()); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (ch *channel) check(rank int, host string, port uint16) error {
+	const hostPriority = 126<<24 | 65535<<8 | 255 // RFC 8445, 5.1.2.1
+	line := fmt.Sprintf("candidate:%d 1 udp %d %s %d typ host", rank+1, hostPriority-rank<<8, host, port)
+	return ch.peer.AddICECandidate(webrtc.ICECandidateInit{Candidate: line, SDPMLineIndex: new(uint16(0))})
 }

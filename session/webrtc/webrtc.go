@@ -7,6 +7,9 @@
 // ends signal over the control channel, so no STUN or TURN server is involved.
 // Until the channel opens, and whenever it fails, messages use the WebSocket.
 //
+// The carrier also joins the clients of a session.Mesh, which gives a browser its
+// direct paths. The server's own port is then their STUN server.
+//
 // The path runs on real time and goroutines, and so not on package simnet.
 package webrtc
 
@@ -35,11 +38,14 @@ func (*Carrier) Path() session.Path { return session.WebRTC }
 
 // Open implements session.Carrier.
 func (c *Carrier) Open(link *session.CarrierLink) (session.CarrierConn, error) {
-	if link.Side() == auth.Client {
-		return start(link, (*conn).dial), nil
-	}
-	if c.port == nil {
+	conn := pathConn{newConn(link.Deliver), link}
+	switch {
+	case link.Side() == auth.Client:
+		conn.start(func() { conn.dial(minPatience, maxPatience, conn.offer) })
+	case c.port != nil:
+		conn.start(func() { conn.serve(offerGap, func(offer signal) error { return conn.answer(c.port, offer) }) })
+	default:
 		return nil, errors.New("webrtc: the server's port is not shared")
 	}
-	return start(link, func(conn *conn) { conn.serve(c.port) }), nil
+	return conn, nil
 }

@@ -1,0 +1,88 @@
+package webrtc
+
+import (
+	"encoding/json"
+	"net/netip"
+	"time"
+
+	"github.com/pion/webrtc/v4"
+
+	"github.com/stepwire/stepwire/auth"
+	"github.com/stepwire/stepwire/session"
+)
+
+const (
+	// overhead is a DTLS record with its nonce and tag, and SCTP's headers and padding.
+	overhead = 13 + 8 + 16 + 12 + 20 + 3
+
+	maxAddrs = 8 // of a server's, that a client checks
+
+	minPatience = 2 * time.Second
+	maxPatience = 30 * time.Second
+	offerGap    = 250 * time.Millisecond
+)
+
+// A pathConn carries a connection between a client and its server.
+type pathConn struct {
+	*conn
+	link *session.CarrierLink
+}
+
+func (c pathConn) Overhead() int   { return overhead }
+func (c pathConn) Tunneled([]byte) {}
+
+// Rekey has nothing to do: the packets inside the channel have keys of their own.
+func (c pathConn) Rekey(auth.Generation, auth.Secret, time.Time) {}
+
+func (c pathConn) Signal(msg []byte) {
+	var s signal
+	if json.Unmarshal(msg, &s) == nil {
+		enqueue(c.signals, s)
+	}
+}
+
+// say describes this end to the other.
+func (c pathConn) say(ch *channel, typ webrtc.SDPType, s signal) (err error) {
+	if s.SDP, err = ch.describe(typ); err != nil {
+		return err
+	}
+	msg, err := json.Marshal(s)
+	c.link.Signal(msg) // if it is lost, the client's patience runs out
+	return err
+}
+
+func (c pathConn) offer(attempt int, patience time.Duration) (*channel, error) {
+	known := c.link.ServerAddrs()
+	ch, err := c.replaceChannel(clientAPI(known), webrtc.Configuration{})
+	if err == nil {
+		err = c.say(ch, webrtc.SDPTypeOffer, signal{Attempt: attempt})
+	}
+	c.await(patience, func(answer signal) {
+		if err == nil && answer.Attempt == attempt {
+			err = ch.connect(answer, known)
+		}
+	})
+	return ch, err
+}
+
+// connect prefers the addresses that the control channel has shown to work.
+func (ch *channel) connect(answer signal, known []netip.AddrPort) error {
+	if err := ch.accept(webrtc.SDPTypeAnswer, answer.SDP); err != nil {
+		return err
+	}
+	if len(known) == 0 {
+		known = answer.Addrs
+	}
+	return ch.aimAt(known[:min(len(known), maxAddrs)])
+}
+
+func (c pathConn) answer(p *port, offer signal) error {
+	ch, err := c.replaceChannel(p.api, webrtc.Configuration{})
+	if err != nil {
+		return err
+	}
+	if err := ch.accept(webrtc.SDPTypeOffer, offer.SDP); err != nil {
+		return err
+	}
+	return c.say(ch, webrtc.SDPTypeAnswer, signal{Attempt: offer.Attempt, Addrs: p.public})
+}
