@@ -83,6 +83,7 @@ func (c *Conn) receiveAck(now instant, a *acknowledgement) error {
 		sentAt := f.at(a.largest).at
 		f.ackTook = now - sentAt
 		if f.rtt.measure(now, f.ackTook, a.delay) {
+			c.rate.prepare(&f.rtt)
 			f.watch.measure(sentAt, f.rtt.latest)
 			f.gauge.measure(now, sentAt, a.stamp, &f.rtt)
 			c.repeater.allowance.update(now, sentAt, f.gauge.certainQueue(), c.repeater.model.rate())

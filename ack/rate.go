@@ -6,17 +6,21 @@ import (
 )
 
 const (
-	initialWindow = 8000
-	minWindow     = MinPayload + packetOverhead
-	maxWindow     = 4 << 20
+	// Bulk starts at initialRate bytes a second, with a window between these two.
+	initialRate  = 120_000
+	leastInitial = 4000
+	mostInitial  = 12_000 // ten packets, as in RFC 9002
+
+	minWindow = MinPayload + packetOverhead
+	maxWindow = 4 << 20
 
 	// Bulk tolerates no queue for sharedFor after urgent traffic, and else soloQueue.
 	sharedFor = time.Second
 	soloQueue = 25 * time.Millisecond
 	// overshoot is the queue that growth may add in the round trip it takes to see
 	// it, though on a long path the window still grows by minGain a round trip.
-	overshoot = 10 * time.Millisecond
-	minGain   = 0.1
+	overshoot = 7 * time.Millisecond
+	minGain   = 0.07
 	// A cut leaves drainShare of the window that fits the path. Growth is then
 	// slower by nearGain, until the window is pastFit times that, and at any sign
 	// of a queue.
@@ -42,7 +46,7 @@ type rate struct {
 	window   float64 // bytes on the wire
 	fits     float64 // the window that filled the path, at the last cut for delay
 	inFlight int
-	nextAt   instant // when the pacer allows a packet
+	nextAt   instant // when the pacer allows a packet; zero before the first
 	filledAt instant // when the window was last well used
 	cutAt    instant // zero before the first cut
 	sharedTo instant
@@ -61,7 +65,14 @@ type reading struct {
 	bytes         int
 }
 
-func newRate() rate { return rate{window: initialWindow} }
+func newRate() rate { return rate{window: mostInitial} }
+
+// prepare suits the window to the round trip, until bulk is first sent.
+func (r *rate) prepare(rtt *roundTrip) {
+	if r.nextAt == 0 {
+		r.window = min(max(initialRate*rtt.smoothed.Seconds(), leastInitial), mostInitial)
+	}
+}
 
 func (r *rate) perSecond(rtt *roundTrip) float64 {
 	return pacingGain * r.window / rtt.smoothed.Seconds()
