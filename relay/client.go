@@ -22,6 +22,7 @@ type Client struct {
 
 	mu         sync.Mutex
 	conn       *session.Conn // nil between connections
+	parting    *session.Conn // to the previous owner, while it closes
 	via        *attempt      // the login that made the latest connection
 	welcome    welcome       // its answer, with the newest notice
 	search     search
@@ -174,6 +175,9 @@ func (c *Client) end(err error) {
 	c.err = err
 	c.search.cancel()
 	c.hangUp()
+	if c.parting != nil {
+		c.parting.Abort()
+	}
 }
 
 func (c *Client) hangUp() {

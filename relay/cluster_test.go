@@ -95,14 +95,29 @@ func TestTicketOfALaterEpochStopsAnOwnerThatHasNoStore(t *testing.T) {
 	w := newWorld(t, 1)
 	nodes := w.cluster(2, relay.Options{})
 	players := w.match(duel, nodes[0].url())
-	nodes[0].host.Freeze(6 * time.Second)
+	nodes[0].host.SetFaults(netsim.Blackout())
 	nodes[0].storeDown = true
 	w.playOn(5*time.Second, players...)
-	w.Run(4 * time.Second)
+	w.Run(10 * time.Second)
+	nodes[0].host.SetFaults(netsim.Faults{})
 	require.Len(t, owners(nodes...), 2)
 
 	w.refused(nodes[0].url(), relay.JoinOptions{Ticket: players[0].saved}, relay.ErrStoreDown, "store")
 	assert.Equal(t, nodes[1:], owners(nodes...))
+}
+
+func TestPlayerWhoMovesTellsTheOldOwner(t *testing.T) {
+	w := newWorld(t, 1)
+	nodes := w.cluster(2, relay.Options{})
+	players := w.match(trio, nodes[0].url())
+	nodes[0].storeDown = true
+	nodes[0].host.SetFaults(netsim.Faults{Drop: func(d netsim.Datagram) bool { return d.To.Addr() == players[2].host.Addr() }, BlockTCP: netsim.Both})
+	w.await(5*time.Second, "the takeover", func() bool { return players[2].on(nodes[1]) })
+	nodes[0].host.SetFaults(netsim.Faults{})
+	check := unchanged(t, players)
+	w.await(time.Second, "the old owner to stop", func() bool { return len(nodes[0].Rooms()) == 0 })
+	w.playOn(3*time.Second, players...)
+	check()
 }
 
 func TestMatchGoesOnWhileTheStoreIsDownAndAfterItForgets(t *testing.T) {
@@ -137,6 +152,15 @@ func TestOwnerThatLosesOnlyTheStoreKeepsItsRoom(t *testing.T) {
 	nodes[0].storeDown = true
 	w.Run(10 * time.Second)
 	assert.True(t, w.join(nodes[1].url(), relay.JoinOptions{Room: "friday", Spectate: true}).on(nodes[0]))
+
+	// A player's own outage is no evidence against the owner.
+	for outage := 1500 * time.Millisecond; outage < 4*time.Second; outage += 170 * time.Millisecond {
+		players[1].host.SetFaults(netsim.Blackout())
+		w.Run(outage)
+		players[1].host.SetFaults(netsim.Faults{})
+		w.playOn(5*time.Second, players...)
+		require.Equal(t, nodes[:1], owners(nodes...))
+	}
 
 	// Even if the store forgets the room, and strangers take its name.
 	w.wipeStore()

@@ -101,11 +101,8 @@ func (s *Server) room(name string) *room {
 // yieldTo stops the room if the applicant's ticket proves that it should not be
 // running.
 func (r *room) yieldTo(now time.Time, a *applicant) {
-	t := a.ticket
-	switch {
-	case t.id == r.id && r.epoch.Before(t.epoch):
-		r.surrender(now, "a later epoch has the room")
-	case r.contestedBy(now, a) && !r.sequencer.Status().Rebuilding:
+	r.heed(now, a.ticket)
+	if r.contestedBy(now, a) && !r.sequencer.Status().Rebuilding {
 		r.server.displaced.Store(max(r.server.displaced.Load(), r.epoch.Number))
 		r.close(now, errStartOver, "the room that had this name before the relay restarted is back")
 	}

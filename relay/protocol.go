@@ -57,8 +57,8 @@ type welcome struct {
 	Relay string         `json:"relay"` // the sender's own URL
 }
 
-// A notice keeps a member able to come back. An empty one from the client says
-// that the welcome arrived.
+// A notice keeps a member able to come back. From the client, an empty one says
+// that the welcome arrived, and one with a ticket that the room has moved on.
 type notice struct {
 	Ticket string   `json:"ticket,omitempty"`
 	Relays []string `json:"relays,omitempty"`

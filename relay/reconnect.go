@@ -30,7 +30,7 @@ func (c *Client) reconnect(now time.Time, ended error) error {
 		return nil
 	}
 	if c.search.since.IsZero() {
-		c.search.begin(now, c.via)
+		c.search.since, c.search.witness = now, nil
 	}
 	if err := c.checkPatience(now); err != nil {
 		return err
@@ -117,9 +117,23 @@ func (c *Client) adopt(now time.Time, a *attempt) error {
 	if c.via != nil {
 		c.reconnects++
 	}
+	if c.conn != nil && c.via.target != a.target {
+		c.depose(w.Ticket)
+	}
 	c.hangUp()
 	c.conn, c.via, c.welcome = a.conn, a, w
 	c.search.succeeded(a, w)
 	_ = c.conn.Send(noticeChannel, encode(notice{})) // if the connection has ended already, Poll finds out
 	return nil
+}
+
+// depose shows the old owner a ticket of the new epoch. If it was only frozen,
+// or cut off from the store, it then stops and sends its players on at once.
+func (c *Client) depose(ticket string) {
+	if c.parting != nil {
+		c.parting.Abort()
+	}
+	c.parting, c.conn = c.conn, nil
+	_ = c.parting.Send(noticeChannel, encode(notice{Ticket: ticket})) // the store will tell it too
+	c.parting.Shutdown(errMoved, "the room has another owner")
 }

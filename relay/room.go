@@ -97,7 +97,9 @@ func (r *room) Receive(now time.Time, p *session.Peer, channel uint8, msg []byte
 	case channel < lockstepChannels:
 		r.sequencer.Receive(now, m.attached, channel, msg)
 	case channel == directChannel && r.direct.receive(now, m, msg):
-	case channel != noticeChannel:
+	case channel == noticeChannel:
+		r.noticed(now, msg)
+	default:
 		r.ignored++
 	}
 }

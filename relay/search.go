@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"slices"
@@ -24,10 +25,10 @@ const (
 
 // A target is a relay that may have the room.
 type target struct {
-	url     session.URL // as this client reaches it
-	name    string      // as it calls itself, once known
-	next    time.Time   // of the next login
-	failing bool
+	url    session.URL // as this client reaches it
+	name   string      // as it calls itself, once known
+	next   time.Time   // of the next login
+	failed time.Time   // when the latest login began that it left unanswered
 }
 
 // An attempt is one login.
@@ -47,30 +48,43 @@ type search struct {
 	newest  <-chan struct{} // closed when the latest login ends
 	since   time.Time       // zero while there is a working connection
 	lastErr error
+	// witness is the first login that was answered. Only a relay that fails after
+	// it began is lost: before, the fault may have been this client's own link.
+	witness *attempt
 }
 
 func newSearch(home session.URL, h hello, opts session.DialOptions) search {
 	return search{hello: h, opts: opts, targets: []*target{{url: home}}}
 }
 
-// begin starts looking, because the connection of this login, if any, is lost.
-func (s *search) begin(now time.Time, lost *attempt) {
-	s.since = now
-	for _, t := range s.targets {
-		t.failing = lost != nil && t == lost.target
+// unanswered notes that a login has failed or is overdue.
+func (s *search) unanswered(a *attempt) {
+	if a.started.After(a.target.failed) {
+		a.target.failed = a.started
 	}
+	if w := s.witness; w != nil && w.target == a.target && a.number > w.number {
+		s.witness = nil
+	}
+}
+
+// lost names the relays that this client cannot reach although it reaches another.
+func (s *search) lost(now time.Time) (names []string) {
+	for _, a := range s.pending {
+		if now.Sub(a.started) >= patience {
+			s.unanswered(a)
+		}
+	}
+	for _, t := range s.targets {
+		if w := s.witness; w != nil && t.name != "" && !t.failed.Before(w.started) {
+			names = append(names, t.name)
+		}
+	}
+	return names
 }
 
 // dial starts the logins that are due.
 func (s *search) dial(now time.Time, h hello) error {
-	for _, a := range s.pending {
-		a.target.failing = a.target.failing || now.Sub(a.started) >= patience
-	}
-	for _, t := range s.targets {
-		if t.failing && t.name != "" {
-			h.Lost = append(h.Lost, t.name)
-		}
-	}
+	h.Lost = s.lost(now)
 	for _, t := range s.targets {
 		if now.Before(t.next) || !s.makeRoom(t, h.Resuming) {
 			continue
@@ -125,9 +139,11 @@ func (s *search) finished() *attempt {
 func (s *search) failed(now time.Time, a *attempt, err error) {
 	t := a.target
 	refusal, answered := errors.AsType[*session.RefusedError](err)
-	t.failing, t.next = !answered, now.Add(retryAfterFailure)
 	if answered {
-		t.next = now.Add(retryAfterRefusal)
+		t.failed, t.next, s.witness = time.Time{}, now.Add(retryAfterRefusal), cmp.Or(s.witness, a)
+	} else {
+		t.next = now.Add(retryAfterFailure)
+		s.unanswered(a)
 	}
 	var r redirect
 	if !answered || refusal.Code != errRedirect || json.Unmarshal(refusal.Detail, &r) != nil {

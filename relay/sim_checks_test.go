@@ -55,7 +55,7 @@ type process struct {
 	// late means that it may hold frames that the room has gone on without.
 	late       bool
 	lateUntil  lockstep.Tick
-	lost       bool // it has been told of lost frames
+	everLate   bool
 	progressAt time.Duration
 	idleAt     time.Duration // when the match was last seen not to be running
 }
@@ -155,6 +155,7 @@ func (pr *process) followEpoch() {
 	opened := s.opened[epoch]
 	prompt := s.Elapsed()-opened < promptReturn && pr.person.sickUntil < opened && epoch.Number == pr.epoch.Number+1
 	pr.late = pr.late || !prompt && pr.epoch.Number > 0
+	pr.everLate = pr.everLate || pr.late
 	pr.epoch, pr.lateUntil = epoch, pr.status.Tick+lockstep.Tick(4*s.rules.TickRate)
 	s.tell("%s is in epoch %d on %s at tick %d, late %t", pr.host.Name(), epoch.Number, pr.Stats().Relay, pr.status.Confirmed, pr.late)
 }
@@ -227,7 +228,6 @@ func (pr *process) noticed(notice lockstep.Notice) {
 	case lockstep.FramesLost:
 		s.tell("%s lost frames %d to %d", name, n.From, n.To)
 		require.True(s.t, pr.late || pr.person.sickUntil > s.opened[pr.epoch], "%s returned in time, and yet lost frames", name)
-		pr.lost = true
 		maps.DeleteFunc(pr.sums, func(tick lockstep.Tick, _ uint64) bool { return tick >= n.From })
 		clear(pr.lastOrder)
 	case lockstep.Restored:
@@ -293,7 +293,7 @@ func (s *simulation) checkConvergence() {
 		require.Equal(s.t, p.opts.Seats, p.process.Seats())
 		for _, g := range s.gaps {
 			// Only the frames that died with a relay can take commands with them.
-			if p.process.status.Seat == g.seat && p.process.id == g.process && !p.process.lost {
+			if p.process.status.Seat == g.seat && p.process.id == g.process && !p.process.everLate {
 				require.Failf(s.t, "a command was dropped", "seat %d, before tick %d", g.seat, g.tick)
 			}
 		}

@@ -61,3 +61,20 @@ func (r *room) refresh(now time.Time, m *member) {
 		m.ticketAt, m.relays = now, n.Relays
 	}
 }
+
+// noticed handles a member's notice.
+func (r *room) noticed(now time.Time, msg []byte) {
+	var n notice
+	if len(msg) > 2*maxTicket || json.Unmarshal(msg, &n) != nil {
+		r.ignored++
+	} else if t := r.server.readTicket(now, n.Ticket); t != nil {
+		r.heed(now, t)
+	}
+}
+
+// heed stops this epoch if the ticket is of a later one.
+func (r *room) heed(now time.Time, t *ticket) {
+	if t.id == r.id && r.epoch.Before(t.epoch) {
+		r.surrender(now, "a later epoch has the room")
+	}
+}
