@@ -47,7 +47,6 @@ func arena(t *testing.T, args ...string) *process {
 
 type botResult struct {
 	Hash    json.RawMessage
-	Path    string
 	Resumes int
 }
 
@@ -60,7 +59,7 @@ type match struct {
 }
 
 // startMatch sends the bots to the relays in turn, once owner has the room.
-func startMatch(t *testing.T, ticks int, flags []string, owner *server, others ...*server) *match {
+func startMatch(t *testing.T, ticks int, owner *server, others ...*server) *match {
 	t.Helper()
 	m := &match{t: t}
 	random := rand.New(rand.NewPCG(6, 1))
@@ -76,8 +75,8 @@ func startMatch(t *testing.T, ticks int, flags []string, owner *server, others .
 	inputs, relays := writeFile(t, "inputs", file.String()), append([]*server{owner}, others...)
 	for seat := range seats {
 		m.frames[seat] = filepath.Join(t.TempDir(), "frames")
-		m.bots[seat] = arena(t, append([]string{"bot", relays[seat%len(relays)].url(), "--room", "friday", "--players", strconv.Itoa(seats),
-			"--seat", strconv.Itoa(seat), "--inputs", inputs, "--ticks", strconv.Itoa(ticks), "--frames", m.frames[seat], "--json"}, flags...)...)
+		m.bots[seat] = arena(t, "bot", relays[seat%len(relays)].url(), "--room", "friday", "--players", strconv.Itoa(seats),
+			"--seat", strconv.Itoa(seat), "--inputs", inputs, "--ticks", strconv.Itoa(ticks), "--frames", m.frames[seat], "--json")
 		owner.awaitMetric("stepwire_rooms", 1)
 	}
 	owner.awaitMetric("stepwire_frames_total", 30)
@@ -114,11 +113,9 @@ func (m *match) finish() (results [seats]botResult) {
 }
 
 // finishResumed is finish, for a match that lost its relay on the way.
-func (m *match) finishResumed() [seats]botResult {
+func (m *match) finishResumed() {
 	m.t.Helper()
-	results := m.finish()
-	for seat, result := range results {
+	for seat, result := range m.finish() {
 		assert.Positive(m.t, result.Resumes, "seat %d", seat)
 	}
-	return results
 }

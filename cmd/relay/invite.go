@@ -6,7 +6,6 @@ import (
 
 	"github.com/stepwire/stepwire/cmd/internal/cli"
 	"github.com/stepwire/stepwire/cmd/relay/internal/settings"
-	"github.com/stepwire/stepwire/cmd/relay/internal/state"
 	"github.com/stepwire/stepwire/session"
 )
 
@@ -20,7 +19,7 @@ func (*inviteCommand) Help() string {
 }
 
 func (c *inviteCommand) Run(con *cli.Console) error {
-	dir, err := state.Locate(c.StateDir)
+	dir, err := c.Dir()
 	if err != nil {
 		return err
 	}

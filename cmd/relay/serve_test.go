@@ -13,7 +13,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/stepwire/stepwire/cmd/relay/internal/check"
+	"github.com/stepwire/stepwire/relay"
 	"github.com/stepwire/stepwire/session"
+	"github.com/stepwire/stepwire/session/dtls"
+	"github.com/stepwire/stepwire/session/webrtc"
 )
 
 func TestTheInviteIsSafeInAShellAndOutlivesARestart(t *testing.T) {
@@ -32,6 +35,21 @@ func TestTheInviteIsSafeInAShellAndOutlivesARestart(t *testing.T) {
 	assert.True(t, report.TCP && report.TLS && report.Key && report.UDP)
 	assert.Equal(t, 10, report.Sent)
 	assert.Positive(t, report.RTT)
+}
+
+func TestTheRelayOffersThePathsThatNeedACarrier(t *testing.T) {
+	t.Parallel()
+	s := serve(t, t.TempDir(), "--public", "127.0.0.1")
+	for _, carrier := range []session.Carrier{dtls.Carrier{}, new(webrtc.Carrier)} {
+		conn, err := relay.Probe(t.Context(), s.url(), session.DialOptions{
+			Options: session.Options{Carriers: []session.Carrier{carrier}},
+			Path:    carrier.Path(),
+			Timeout: patience,
+		})
+		require.NoError(t, err)
+		s.awaitMetric(`stepwire_connections{path="`+string(carrier.Path())+`"}`, 1)
+		conn.Abort()
+	}
 }
 
 func TestCheckSaysWhichStepFailsAndWhy(t *testing.T) {

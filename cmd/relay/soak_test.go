@@ -27,14 +27,14 @@ import (
 //	STEPWIRE_SOAK=10m go test ./cmd/relay -run Churn -v -timeout 20m
 func TestChurnLeavesNothingBehind(t *testing.T) {
 	t.Parallel()
-	c := churn{t: t, length: 4 * time.Second, stay: time.Second}
+	c := churn{t: t, length: 6 * time.Second, stay: 3 * time.Second}
 	players := 20
 	if text := os.Getenv("STEPWIRE_SOAK"); text != "" {
 		length, err := time.ParseDuration(text)
 		require.NoError(t, err)
 		c.length, c.stay, players = length, 30*time.Second, 200
 	}
-	s := serve(t, t.TempDir(), "--seat-hold", "1s", "--logins-per-minute", "100000", "--record", t.TempDir())
+	s := serve(t, t.TempDir(), "--resume-window", "5s", "--seat-hold", "2s", "--logins-per-minute", "100000", "--record", t.TempDir())
 	idle := s.footprint()
 
 	c.url, c.started = s.url(), time.Now()

@@ -12,7 +12,6 @@ import (
 	"github.com/stepwire/stepwire/cmd/internal/cli"
 	"github.com/stepwire/stepwire/cmd/relay/internal/keyfile"
 	"github.com/stepwire/stepwire/cmd/relay/internal/settings"
-	"github.com/stepwire/stepwire/cmd/relay/internal/state"
 	"github.com/stepwire/stepwire/lockstep"
 )
 
@@ -24,7 +23,7 @@ type tokenCommand struct {
 	Role     string        `enum:"player,host,spectator" default:"player" placeholder:"ROLE" help:"player (default), host or spectator."`
 	Rules    string        `placeholder:"JSON" help:"The rules that the room must have."`
 	TTL      time.Duration `default:"10m" placeholder:"TIME" help:"How long it can be used to log in. A match outlasts it. Default: 10m."`
-	TokenKey string        `type:"path" placeholder:"FILE" help:"Sign with this secret or Ed25519 private key, not the state directory's."`
+	TokenKey settings.Path `placeholder:"FILE" help:"Sign with this secret or Ed25519 private key, not the state directory's."`
 }
 
 func (*tokenCommand) Help() string {
@@ -84,9 +83,9 @@ func (c *tokenCommand) Run(con *cli.Console) error {
 
 func (c *tokenCommand) key() (auth.TokenKey, error) {
 	if c.TokenKey != "" {
-		return keyfile.TokenKey(c.TokenKey)
+		return keyfile.TokenKey(string(c.TokenKey))
 	}
-	dir, err := state.Locate(c.StateDir)
+	dir, err := c.Dir()
 	if err != nil {
 		return auth.TokenKey{}, err
 	}

@@ -64,7 +64,7 @@ func TestTheManualsBackendsMintTokensThatGetIn(t *testing.T) {
 		t.Run(language, func(t *testing.T) {
 			t.Parallel()
 			require.Contains(t, manual, c.makeKeys)
-			script := writeFile(t, c.script, regexp.MustCompile("(?s)```"+language+"\r?\n(.*?)```").FindStringSubmatch(manual)[1])
+			script := writeFile(t, c.script, regexp.MustCompile("(?s)```" + language + "\r?\n(.*?)```").FindStringSubmatch(manual)[1])
 			tool(t, "openssl")
 			keys, mint := tool(t, "sh", "-ec", c.makeKeys), tool(t, c.program, script)
 			keys.Dir, mint.Dir = filepath.Dir(script), filepath.Dir(script)

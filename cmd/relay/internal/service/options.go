@@ -16,7 +16,6 @@ import (
 	"github.com/stepwire/stepwire/cmd/relay/internal/keyfile"
 	"github.com/stepwire/stepwire/cmd/relay/internal/record"
 	"github.com/stepwire/stepwire/cmd/relay/internal/settings"
-	"github.com/stepwire/stepwire/cmd/relay/internal/state"
 	"github.com/stepwire/stepwire/relay"
 	"github.com/stepwire/stepwire/relay/redisstore"
 	"github.com/stepwire/stepwire/session"
@@ -27,7 +26,7 @@ func (s *service) options() relay.Options {
 	cfg := s.settings
 	opts := relay.Options{
 		Listen: session.ListenOptions{
-			Options:          session.Options{Logger: s.log},
+			Options:          session.Options{Logger: s.log, ResumeWindow: time.Duration(cfg.ResumeWindow)},
 			MaxConns:         int(cfg.MaxConnections),
 			LoginsPerMinute:  int(cfg.LoginsPerMinute),
 			PacketsPerSecond: int(cfg.PacketsPerSecond),
@@ -57,7 +56,7 @@ func (s *service) public() address.HostPort {
 }
 
 func (s *service) useState(opts *relay.Options) (err error) {
-	if s.dir, err = state.Locate(s.settings.StateDir); err != nil {
+	if s.dir, err = s.settings.Dir(); err != nil {
 		return err
 	}
 	if s.keys, err = s.dir.Init(); err != nil {
@@ -71,7 +70,11 @@ func (s *service) useState(opts *relay.Options) (err error) {
 }
 
 func (s *service) useTokenKeys(opts *relay.Options) error {
-	files, err := keyfile.Watch(s.settings.TokenKeys, s.readTokenKeys)
+	var paths []string
+	for _, path := range s.settings.TokenKeys {
+		paths = append(paths, string(path))
+	}
+	files, err := keyfile.Watch(paths, func() ([]auth.TokenKey, error) { return s.readTokenKeys(paths) })
 	if err != nil {
 		return named("token-key", err)
 	}
@@ -80,9 +83,9 @@ func (s *service) useTokenKeys(opts *relay.Options) error {
 	return nil
 }
 
-func (s *service) readTokenKeys() ([]auth.TokenKey, error) {
+func (s *service) readTokenKeys(paths []string) ([]auth.TokenKey, error) {
 	keys := []auth.TokenKey{s.keys.Token}
-	for _, path := range s.settings.TokenKeys {
+	for _, path := range paths {
 		key, err := keyfile.TokenKey(path)
 		if err != nil {
 			return nil, err
@@ -98,7 +101,7 @@ func (s *service) useTLS(opts *relay.Options) (err error) {
 		opts.Listen.Plain, opts.Listen.TrustProxy, opts.PublicCA = true, true, true
 		return nil
 	case cfg.CertFile != "":
-		if s.cert, err = certs.Files(cfg.CertFile, cfg.KeyFile); err != nil {
+		if s.cert, err = certs.Files(string(cfg.CertFile), string(cfg.KeyFile)); err != nil {
 			return named("tls-cert", err)
 		}
 	case cfg.ACME != "":
@@ -121,7 +124,7 @@ func (s *service) acme() (source *certs.ACME, err error) {
 		return nil, err
 	}
 	if cfg.ACMERoots != "" {
-		if opts.Roots, err = keyfile.Roots(cfg.ACMERoots); err != nil {
+		if opts.Roots, err = keyfile.Roots(string(cfg.ACMERoots)); err != nil {
 			return nil, named("acme-ca", err)
 		}
 	}
@@ -137,7 +140,7 @@ func (s *service) useStore(opts *relay.Options) (err error) {
 	flag, url := "redis", s.settings.Redis
 	if s.settings.RedisFile != "" {
 		flag = "redis-file"
-		if url, err = keyfile.Line(s.settings.RedisFile); err != nil {
+		if url, err = keyfile.Line(string(s.settings.RedisFile)); err != nil {
 			return named(flag, err)
 		}
 	}
@@ -166,7 +169,7 @@ func (s *service) useRecording(opts *relay.Options) error {
 	if s.settings.Record == "" {
 		return nil
 	}
-	dir, err := record.Open(s.settings.Record)
+	dir, err := record.Open(string(s.settings.Record))
 	if err != nil {
 		return named("record", err)
 	}

@@ -75,6 +75,9 @@ func (s *service) serveHTTP(flag string, at address.HostPort, handler func() htt
 }
 
 func bindError(flag string, err error) error {
+	if op, ok := errors.AsType[*net.OpError](err); ok {
+		err = op // It says all that its wrappers do.
+	}
 	switch {
 	case errors.Is(err, fs.ErrPermission):
 		err = fmt.Errorf("%w; a port below 1024 needs root or CAP_NET_BIND_SERVICE", err)

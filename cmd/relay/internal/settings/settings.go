@@ -13,6 +13,7 @@ import (
 	"golang.org/x/crypto/acme"
 
 	"github.com/stepwire/stepwire/cmd/relay/internal/address"
+	"github.com/stepwire/stepwire/cmd/relay/internal/state"
 	"github.com/stepwire/stepwire/session"
 )
 
@@ -20,8 +21,11 @@ const adminPort = session.DefaultPort + 1
 
 // State is the flag that every command with keys shares.
 type State struct {
-	StateDir string `type:"path" placeholder:"DIR" help:"Where the relay keeps its keys. Default: stepwire, in the user's state directory."`
+	StateDir Path `placeholder:"DIR" help:"Where the relay keeps its keys. Default: stepwire, in the user's state directory."`
 }
+
+// Dir returns the state directory that the flag names, or the default one.
+func (s State) Dir() (state.Dir, error) { return state.Locate(string(s.StateDir)) }
 
 // Serve is every setting of a relay.
 type Serve struct {
@@ -45,27 +49,27 @@ type Addresses struct {
 // Access is who gets in.
 type Access struct {
 	Mode      string   `name:"access" enum:"key,token" default:"key" placeholder:"key|token" help:"Admit the invite's key and tokens (default), or only tokens."`
-	TokenKeys []string `name:"token-key" type:"path" placeholder:"FILE" help:"Also trust tokens signed by this HS256 secret or Ed25519 key. Repeatable; reloaded on change."`
+	TokenKeys []Path   `name:"token-key" placeholder:"FILE" help:"Also trust tokens signed by this HS256 secret or Ed25519 key. Repeatable; reloaded on change."`
 	Origins   []Origin `name:"origin" placeholder:"HOST" help:"Let web pages from this origin connect; * is a wildcard. Repeatable."`
 	HideKey   bool     `help:"Leave the access key out of the printed invite, for output that is logged."`
 }
 
 // TLS is where the certificate comes from.
 type TLS struct {
-	CertFile      string    `name:"tls-cert" type:"path" placeholder:"FILE" help:"Serve this PEM certificate chain; reloaded on change."`
-	KeyFile       string    `name:"tls-key" type:"path" placeholder:"FILE" help:"Its private key, unless that is in the same file."`
+	CertFile      Path      `name:"tls-cert" placeholder:"FILE" help:"Serve this PEM certificate chain; reloaded on change."`
+	KeyFile       Path      `name:"tls-key" placeholder:"FILE" help:"Its private key, unless that is in the same file."`
 	ACME          Domain    `name:"acme" placeholder:"DOMAIN" help:"Get a certificate by ACME, accepting the authority's terms. Needs port 80 or 443."`
 	ACMEEmail     string    `name:"acme-email" placeholder:"ADDRESS" help:"A contact for the authority."`
 	ACMEHTTP      Optional  `name:"acme-http" placeholder:"[HOST]:PORT" help:"Answer its HTTP challenge here, or \"off\". Default: :80, or off when players use port 443."`
 	ACMEDirectory Directory `name:"acme-directory" placeholder:"URL" help:"Its directory. Default: Let's Encrypt."`
-	ACMERoots     string    `name:"acme-ca" type:"path" placeholder:"FILE" help:"Trust this PEM certificate when talking to a private authority."`
+	ACMERoots     Path      `name:"acme-ca" placeholder:"FILE" help:"Trust this PEM certificate when talking to a private authority."`
 	BehindProxy   bool      `help:"Serve plain HTTP to a reverse proxy that does the TLS, and believe its X-Forwarded-For."`
 }
 
 // Cluster is the store that several relays share.
 type Cluster struct {
 	Redis     string `placeholder:"URL" help:"Share rooms through this Redis or Valkey: redis://, rediss:// or unix://."`
-	RedisFile string `type:"path" placeholder:"FILE" help:"Read that URL from a file, which keeps its password out of the process list."`
+	RedisFile Path   `placeholder:"FILE" help:"Read that URL from a file, which keeps its password out of the process list."`
 }
 
 // Limits bound what players can take. Zero values leave the library's defaults.
@@ -77,14 +81,15 @@ type Limits struct {
 	LoginsPerMinute  Count `placeholder:"N" help:"Logins from one address. Default: 1200."`
 	PacketsPerSecond Count `placeholder:"N" help:"Packets from one connection. Default: 50000."`
 	BytesPerSecond   Size  `placeholder:"SIZE" help:"Bytes from one connection. Default: 64MiB."`
-	SeatHold         Span  `placeholder:"TIME" help:"Keep a lost player's seat, and so their room, this long. Default: 2m."`
+	ResumeWindow     Span  `placeholder:"TIME" help:"Keep a connection through an outage this long. Default: 30s."`
+	SeatHold         Span  `placeholder:"TIME" help:"Then keep its player's seat, and so their room, this long. Default: 2m."`
 	IdleRoom         Span  `placeholder:"TIME" help:"Close a room in which nothing has happened for this long. Default: 1h."`
 }
 
 // Operation is how the process behaves.
 type Operation struct {
 	Grace     time.Duration `default:"5s" placeholder:"TIME" help:"On SIGTERM, give matches this long to move or end. Default: 5s."`
-	Record    string        `type:"path" placeholder:"DIR" help:"Save every match here as a replay."`
+	Record    Path          `placeholder:"DIR" help:"Save every match here as a replay."`
 	LogLevel  slog.Level    `default:"info" placeholder:"LEVEL" help:"debug, info (default), warn or error."`
 	LogFormat string        `enum:"text,json" default:"text" placeholder:"text|json" help:"The form of the log on standard error. Default: text."`
 }

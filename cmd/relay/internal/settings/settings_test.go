@@ -69,7 +69,7 @@ func TestOtherCommandsTakeOnlyTheStateDirectoryFromTheEnvironment(t *testing.T) 
 	dir := t.TempDir()
 	g, err := parse("token", "STEPWIRE_RELAY_STATE_DIR="+dir, "STEPWIRE_RELAY_TOKEN_KEY=a.pub,b.pub")
 	require.NoError(t, err)
-	assert.Equal(t, dir, g.Token.StateDir)
+	assert.Equal(t, Path(dir), g.Token.StateDir)
 	assert.Empty(t, g.Token.TokenKey)
 }
 
@@ -103,7 +103,7 @@ func TestAWrongFlagIsRefusedByName(t *testing.T) {
 		"--max-rooms=-1", "--max-snapshot 2GiB", "--max-snapshot 1.5MiB", "--bytes-per-second 9bits", "--idle-room 10", "--seat-hold 0s",
 		"--grace=-1s", "--log-level loud", "--log-format xml", "--behind-proxy", "--acme-email a@example.com",
 		"--acme-directory http://ca.example --acme a.example", "--acme a.example --tls-cert c", "--acme a.example --public b.example",
-		"--redis redis://a --redis-file b", "--lisen :1",
+		"--redis redis://a --redis-file b", "--lisen :1", "--state-dir=", "--record=",
 	} {
 		_, err := parse("serve " + flags)
 		name, _, _ := strings.Cut(strings.Fields(flags)[0], "=")

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/stepwire/stepwire/cmd/relay/internal/address"
 )
 
@@ -81,6 +83,20 @@ func (d *Directory) UnmarshalText(text []byte) error {
 		return fmt.Errorf("%q is not an https:// URL", text)
 	}
 	*d = Directory(text)
+	return nil
+}
+
+// Path is the absolute path of a file or a directory.
+type Path string
+
+// UnmarshalText refuses an empty path, which is what a script's unset variable
+// gives, rather than take it for the working directory.
+func (p *Path) UnmarshalText(text []byte) error {
+	name := strings.TrimSpace(string(text))
+	if name == "" {
+		return errors.New("the path is empty")
+	}
+	*p = Path(kong.ExpandPath(name))
 	return nil
 }
 
