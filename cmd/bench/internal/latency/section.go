@@ -37,7 +37,7 @@ func (cfg Config) section(results []Result) report.Section {
 func table(results []Result) report.Table {
 	first := results[0]
 	t := report.Table{
-		Title: fmt.Sprintf("%s: %d messages on %d connections", first.Title(), first.Messages, first.Clients),
+		Title: fmt.Sprintf("%s: %d messages on %s", first.Title(), first.Messages, report.Count(first.Clients, "connection")),
 		Columns: []string{
 			"transport", "p50", "p99", "p99.9", "max", "undelivered", "kB/s down", "kB/s up", "packets/s down", "queue p99",
 		},

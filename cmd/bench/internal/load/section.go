@@ -16,8 +16,8 @@ func (cfg Config) section(results []Result) report.Section {
 		Title: "Server load",
 		Method: fmt.Sprintf("The server has its own process and one core; its clients share the other cores, and reach it over "+
 			"loopback. CPU is user and kernel time, and a message or packet is one received or one sent. Each figure is from "+
-			"the median of %d rounds of %v, after a warm-up of %v. Memory is live heap and stacks.",
-			cfg.Rounds, cfg.Duration, cfg.Warmup),
+			"the median of %s of %v, after a warm-up of %v. Memory is live heap and stacks.",
+			report.Count(cfg.Rounds, "round"), cfg.Duration, cfg.Warmup),
 		Results: report.Results(results),
 	}
 	var fanOuts, relays []Result

@@ -55,5 +55,5 @@ func cpuModel() string {
 }
 
 func (m Machine) String() string {
-	return fmt.Sprintf("%s, %d cores, kernel %s, Stepwire %s", m.CPU, m.Cores, m.Kernel, m.Build)
+	return fmt.Sprintf("%s, %s, kernel %s, Stepwire %s", m.CPU, Count(m.Cores, "core"), m.Kernel, m.Build)
 }

@@ -75,6 +75,14 @@ func (r Report) MarshalJSON() ([]byte, error) {
 	return json.Marshal(flat)
 }
 
+// Count writes a number with its noun, which must form its plural with an s.
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
 // GroupBy splits items into runs that share a key, keeping their order.
 func GroupBy[T any](items []T, key func(T) string) [][]T {
 	var groups [][]T
