@@ -24,7 +24,7 @@ import (
 const Size = 6
 
 const (
-	maxLine   = 1 << 20  // bytes
+	maxLine   = 64 << 10 // bytes
 	maxInputs = 64 << 20 // about five hours of 64 seats at 60 ticks a second
 )
 
