@@ -47,7 +47,7 @@ func table(results []Result) report.Table {
 		},
 	}
 	link := rig.LinkTitle(results[0].Link)
-	chart := report.BarChart{Name: "authority-" + link, Title: "Entity bytes a tick: " + link}
+	chart := report.BarChart{Name: "authority-" + link, Title: "Bytes a tick, by how many entities move: " + link}
 	for _, r := range results {
 		catchUp := report.Figure(r.CatchUpS)
 		if !r.CaughtUp {
@@ -59,8 +59,8 @@ func table(results []Result) report.Table {
 		}
 		t.Rows = append(t.Rows, row)
 		chart.Bars = append(chart.Bars,
-			report.Bar{Label: fmt.Sprintf("%d of %d move", few, r.Entities), Style: report.Style{Ours: true, Variant: 1}, Value: r.FewBytes},
-			report.Bar{Label: fmt.Sprintf("%d of %d move", many, r.Entities), Style: report.Style{Ours: true}, Value: r.ManyBytes})
+			report.Bar{Label: fmt.Sprintf("%d of %d", few, r.Entities), Style: report.Style{Ours: true, Variant: 1}, Value: r.FewBytes},
+			report.Bar{Label: fmt.Sprintf("%d of %d", many, r.Entities), Style: report.Style{Ours: true}, Value: r.ManyBytes})
 	}
 	t.Chart = chart
 	return t
