@@ -11,7 +11,7 @@ import (
 func TestHeavyLossStallsNothingAndForcesAlmostNothing(t *testing.T) {
 	for _, echoes := range []bool{false, true} {
 		forced, inputs := 0, 0
-		for seed := range uint64(seeds(3)) {
+		for seed := range uint64(3) {
 			w := newWorld(t, "loss20", SequencerConfig{Rules: padRules(2), Seed: seed})
 			for seat := range 2 {
 				c := w.seat(seat, Config{}).conn

@@ -148,11 +148,19 @@ func TestALiarCanNeitherRewriteAFrameNorInventAnInput(t *testing.T) {
 			liar.timer.Stop()
 			lie(liar.match)
 			w.restart(nil)
-			liar.connect()
-			w.Run(100 * ms)
-			require.NoError(t, liar.Poll(liar.onMessage))
-			w.Run(time.Second)
-			honest.connect()
+			// The liar speaks both before and after its victim.
+			for range 2 {
+				liar.connect()
+				w.Run(100 * ms)
+				require.NoError(t, liar.Poll(liar.onMessage))
+				w.Run(500 * ms)
+				if honest.conn.up.dead {
+					liar.connect()
+					honest.connect()
+					w.Run(200 * ms)
+					require.True(t, w.q.Status().Rebuilding)
+				}
+			}
 
 			w.agree(honest)
 			w.reach(400, honest)

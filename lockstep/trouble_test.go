@@ -37,7 +37,11 @@ func rollbackDepths(t *testing.T, seed uint64, slow Config, trouble func(w *worl
 	w := newWorld(t, "loss5", SequencerConfig{Rules: padRules(4), Seed: seed})
 	var depths []int
 	for seat := range 3 {
-		w.seat(seat, Config{}).afterUpdate = func(st Status) { depths = append(depths, st.LastRollback) }
+		healthy := w.seat(seat, Config{})
+		healthy.afterUpdate = func(st Status) { depths = append(depths, st.LastRollback) }
+		// Without echoes, the deepest rollback is set by the odd frame that loses
+		// all its copies, whatever the fourth player does.
+		healthy.conn.down.echoes = true
 	}
 	p := w.seat(3, slow)
 	w.reach(1)
