@@ -18,9 +18,10 @@ const (
 	// link has time to arrive.
 	promptReturn = 700 * time.Millisecond
 	// Once its own and the relays' troubles are this long past, a player must not
-	// stall for stallLimit, whatever the others do.
+	// stall for stallLimit, whatever the others do. On a lossy link TCP may take
+	// three times that by itself.
 	recoveryTime = 6 * time.Second
-	stallLimit   = 2500 * time.Millisecond
+	stallLimit   = time.Second
 )
 
 // A person is a place in the room, filled by one process after another.
@@ -80,7 +81,7 @@ func (p *person) start() {
 	require.NoError(s.t, pr.err)
 	var transport lockstep.Transport = pr.Client
 	if !pr.honest {
-		transport = &liar{Transport: transport, s: s}
+		transport = &liar{Transport: transport, s: s, scruples: pick(s, 20, 2000, 2000)}
 	}
 	pr.play(transport, lockstep.Config{Input: steer, OnConfirmed: pr.confirmed, OnNotice: pr.noticed, OnStart: pr.matchStarted})
 	pr.period, pr.updated = s.rules.TickDuration(), pr.act
@@ -256,9 +257,14 @@ func (s *simulation) checkProgress() {
 		}
 		quiet := max(pr.progressAt, pr.idleAt)
 		if trouble := max(p.sickUntil, s.relayTrouble); trouble > 0 {
-			quiet = max(quiet, trouble+recoveryTime)
+			// A short key can expire before a dead control channel is noticed.
+			quiet = max(quiet, trouble+recoveryTime+2*s.keyLifetime)
 		}
-		if s.Elapsed()-quiet > stallLimit && pr.status.Waiting != lockstep.WaitSnapshot {
+		limit := stallLimit
+		if p.link.Loss > 0 {
+			limit *= 3
+		}
+		if s.Elapsed()-quiet > limit && pr.status.Waiting != lockstep.WaitSnapshot {
 			require.Failf(s.t, "a healthy player stalled", "%s: %+v", p.host.Name(), pr.status)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 
 // strike starts one fault, and arranges its end.
 func (s *simulation) strike() {
-	length := s.upTo(pick(s, 500*time.Millisecond, 2*time.Second, 6*time.Second))
+	length := s.upTo(pick(s, 500*time.Millisecond, 2*time.Second, 6*time.Second, 6*time.Second))
 	end := s.Elapsed() + length
 	s.faultsEnd = max(s.faultsEnd, end)
 	if host := s.people[0].process; host != nil && s.oneIn(12) {
@@ -147,8 +147,9 @@ func (s *simulation) strikePerson(p *person, length time.Duration) string {
 // reports to a rebuilt room and its snapshots.
 type liar struct {
 	lockstep.Transport
-	s    *simulation
-	past [][]byte
+	s        *simulation
+	scruples int // it falsifies one short message in this many
+	past     [][]byte
 }
 
 func (l *liar) Send(channel uint8, msg []byte) error {
@@ -163,7 +164,12 @@ func (l *liar) distort(msg []byte) []byte {
 	s := l.s
 	msg = bytes.Clone(msg)
 	l.past = append(l.past, msg)
-	if len(msg) == 0 || !s.oneIn(max(2, 4000/len(msg)/len(msg)*10)) {
+	if len(msg) > 100 && !s.oneIn(4) {
+		// The newest frames of a report come last, and the others may lack them.
+		msg[len(msg)-1-s.rand.IntN(100)] ^= 1 << s.rand.IntN(8)
+		return msg
+	}
+	if len(msg) == 0 || !s.oneIn(l.scruples) {
 		return msg
 	}
 	switch at := s.rand.IntN(len(msg)); s.rand.IntN(4) {

@@ -56,12 +56,13 @@ func setting(t *testing.T, name string, fallback uint64) uint64 {
 // A simulation is one room, its relays and its people.
 type simulation struct {
 	*world
-	rand   *rand.Rand
-	rules  lockstep.Rules
-	resume time.Duration // the resume window, which some seeds make short
-	nodes  []*node
-	people []*person
-	story  []string
+	rand        *rand.Rand
+	rules       lockstep.Rules
+	resume      time.Duration // the resume window, which some seeds make short
+	keyLifetime time.Duration // likewise
+	nodes       []*node
+	people      []*person
+	story       []string
 
 	down         map[*node]bool // crashed, and so not to be asked anything
 	busyUntil    map[*node]time.Duration
@@ -147,7 +148,8 @@ func (s *simulation) chooseRules() {
 func (s *simulation) startRelays() {
 	var opts relay.Options
 	opts.Listen.ResumeWindow = s.resume
-	opts.Listen.KeyLifetime = pick(s, 0, 0, 4*time.Second)
+	s.keyLifetime = pick(s, 0, 0, 4*time.Second)
+	opts.Listen.KeyLifetime = s.keyLifetime
 	opts.TokenKeys = []auth.TokenKey{tokenKey(s.t, "a")}
 	if s.oneIn(5) {
 		opts.Game = func(string, lockstep.Setup) (lockstep.Stepper, error) { return &tally{}, nil }
@@ -172,7 +174,7 @@ func (s *simulation) invitePeople() {
 	}
 	if last := s.people[len(s.people)-1]; len(s.people) > 1 {
 		last.fragile = true
-		last.lies = len(s.people) > 3 && s.oneIn(2)
+		last.lies = len(s.people) > 3 && !s.oneIn(4)
 		if s.rules.Seats-len(last.opts.Seats) >= s.rules.MinPlayers {
 			last.arrives = s.upTo(faultPeriod)
 		}
