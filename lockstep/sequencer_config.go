@@ -27,7 +27,7 @@ type SequencerConfig struct {
 	// Checkpoint is what an earlier Sequencer's Journal gave. It implies Rebuild.
 	Checkpoint []byte
 
-	// RebuildWindow is how long a rebuild waits from the first return, unless
+	// RebuildWindow is how long a rebuild waits from the first report, unless
 	// every seat returns sooner. Zero means 1.5 s.
 	RebuildWindow time.Duration
 	// LoadTimeout is how long a match waits for every game to be built. Zero

@@ -102,9 +102,6 @@ func (q *Sequencer) Attach(now time.Time, link Link, a Attachment) (*Member, err
 	}
 	q.members = append(q.members, m)
 	q.beginHandshake(m, link)
-	if q.rebuild != nil {
-		q.rebuild.closeAt = min(q.rebuild.closeAt, q.now+q.cfg.RebuildWindow)
-	}
 	return m, nil
 }
 

@@ -18,11 +18,19 @@ const maxHoleDepth = historyTurns / 2
 // maxClaim bounds the turns that a member may say it has run.
 const maxClaim = 1 << 26
 
+// An open rebuild window is looked at every rebuildPoll. A gap of rebuildPause
+// means that the Sequencer itself was held up.
+const (
+	rebuildPoll  = 100 * time.Millisecond
+	rebuildPause = 400 * time.Millisecond
+)
+
 // A rebuild gathers what the returning members and the store hold. Charters and
 // records are believed only under a valid seal, so all that a liar can do is
 // withhold. Inputs and commands are believed only from their own seat.
 type rebuild struct {
-	closeAt time.Duration // never, until the first return
+	closeAt time.Duration // never, until the first report is in
+	checked time.Duration // when the window was last looked at
 	charter *charter      // the latest
 	records map[recordKey][]byte
 	reports map[*Member]*report
@@ -69,6 +77,10 @@ func (q *Sequencer) beginReport(m *Member, used int64, sealed []byte) {
 func (q *Sequencer) receiveHeld(m *Member, k kind, in *internal.Reader) {
 	if k == kindHeldAll {
 		m.reporting = false
+		// Until somebody is heard, it may be the Sequencer that is cut off.
+		if r := q.rebuild; r != nil && r.closeAt == never && !m.isReferee() {
+			r.closeAt, r.checked = q.now+q.cfg.RebuildWindow, q.now
+		}
 	}
 	if q.rebuild == nil || q.rebuild.reports[m] == nil || !m.reporting {
 		return
@@ -130,6 +142,11 @@ func (q *Sequencer) advanceRebuild() {
 	if r.closeAt == never {
 		return
 	}
+	if gap := q.now - r.checked; gap >= rebuildPause {
+		r.closeAt += gap // reports may be waiting, unread, in a socket
+	}
+	r.checked = q.now
+	q.reached(q.now + rebuildPoll)
 	busy := q.anyMember(func(m *Member) bool {
 		return m.seats() != 0 && m.attached <= r.closeAt && (!m.hello || m.reporting)
 	})

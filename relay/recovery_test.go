@@ -138,6 +138,35 @@ func TestMatchSurvivesRestartUponRestart(t *testing.T) {
 	check()
 }
 
+func TestRelayCutOffAsItRebuildsWaitsForAReport(t *testing.T) {
+	w := newWorld(t, 1)
+	n := w.relay(relay.Options{})
+	players := w.match(duel, n.url())
+	check := unchanged(t, players)
+	n.restart()
+	w.await(3*time.Second, "the first login", func() bool { return n.Stats().Players > 0 })
+	n.host.SetFaults(netsim.Blackout())
+	w.Run(4 * time.Second)
+	n.host.SetFaults(netsim.Faults{})
+	w.playOn(10*time.Second, players...)
+	check()
+}
+
+func TestTimeForWhichTheRelayIsFrozenIsNotTakenFromTheRebuild(t *testing.T) {
+	w := newWorld(t, 1)
+	n := w.relay(relay.Options{})
+	players := w.match(duel, n.url())
+	check := unchanged(t, players[:1])
+	n.restart()
+	players[0].host.Freeze(time.Second)
+	players[1].host.Crash() // so the first to report holds nothing
+	players[1] = w.join(n.url(), relay.JoinOptions{Ticket: players[1].saved})
+	w.Run(200 * time.Millisecond)
+	n.host.Freeze(4 * time.Second)
+	w.playOn(10*time.Second, players...)
+	check()
+}
+
 func TestClientGivesUpWithTheCause(t *testing.T) {
 	for name, tc := range map[string]struct {
 		reconnect time.Duration

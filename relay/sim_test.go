@@ -28,7 +28,7 @@ const (
 // start. A failure prints the story of its seed.
 func TestSimulation(t *testing.T) {
 	first := setting(t, "STEPWIRE_FIRST_SEED", 1)
-	for seed := range setting(t, "STEPWIRE_SEEDS", 24) {
+	for seed := range setting(t, "STEPWIRE_SEEDS", 40) {
 		t.Run(fmt.Sprint("seed", first+seed), func(t *testing.T) { simulate(t, first+seed) })
 	}
 }
