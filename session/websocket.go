@@ -15,8 +15,9 @@ const (
 	maxPipeQueue = 2 * maxWindow
 	// hangUpTime is how long a closed pipe waits for the other end to hang up. To
 	// hang up first, with bytes unread, would reset TCP and could lose our last words.
-	hangUpTime = time.Second
-	keepBuffer = 64 << 10 // a larger write buffer is not kept for reuse
+	hangUpTime  = time.Second
+	keepBuffer  = 64 << 10 // a larger write buffer is not kept for reuse
+	firstBuffer = 256      // holds any ping, so that a pipe on standby never allocates
 )
 
 // A webSocketPipe is a [Pipe] that queues messages for a goroutine to write.
@@ -31,7 +32,7 @@ type webSocketPipe struct {
 }
 
 func newWebSocketPipe() *webSocketPipe {
-	p := &webSocketPipe{written: make(chan struct{}, 1)}
+	p := &webSocketPipe{written: make(chan struct{}, 1), queue: make([]byte, 0, firstBuffer)}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	return p
 }
@@ -101,7 +102,7 @@ func (p *webSocketPipe) read(conn *websocket.Conn, c *Control) error {
 }
 
 func (p *webSocketPipe) write(conn *websocket.Conn) {
-	var batch []byte
+	batch := make([]byte, 0, firstBuffer)
 	for {
 		select {
 		case <-p.written:
