@@ -209,6 +209,7 @@ func (c BarChart) draw(canvas draw.Canvas) error {
 	}
 	p.Add(labels)
 	p.NominalY(names...)
+	p.Y.Padding, p.X.Max = 3*margin, p.X.Max*1.03 // room for a viewer's wider font
 	p.Draw(canvas)
 	return nil
 }
