@@ -31,6 +31,17 @@ func TestBotsAgreeOnEveryPath(t *testing.T) {
 	together(t, tests)
 }
 
+func TestOnlyBotsThatBothAskGetADirectPath(t *testing.T) {
+	t.Parallel()
+	v := newVenue(t)
+	bot := func(args ...string) *bot {
+		_, url := v.proxy()
+		return v.bot(url, append(args, "--players", "3", "--ticks", "240")...)
+	}
+	results := v.requireAgreement(240, bot("--direct"), bot("--direct"), bot())
+	assert.Equal(t, []bool{true, true, false}, []bool{results[0].Direct, results[1].Direct, results[2].Direct})
+}
+
 func TestAMatchSurvivesItsNetwork(t *testing.T) {
 	noUDP := netsim.Faults{BlockUDP: netsim.Both}
 	together(t, map[string]func(*testing.T){

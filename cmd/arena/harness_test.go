@@ -59,7 +59,7 @@ func arena(t *testing.T, args ...string) (status int, stdout, stderr string) {
 type result struct {
 	Seat, Ticks, Rollbacks, Forced, Resumes, Verified int
 	Hash, Path, Error                                 string
-	Complete                                          bool
+	Complete, Direct                                  bool
 }
 
 func decode[T any](t *testing.T, text string) (v T) {

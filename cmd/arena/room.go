@@ -28,6 +28,7 @@ type roomFlags struct {
 	Seat     *int   `placeholder:"K" xor:"seat" help:"The seat to take, from 0 (default: any free one)."`
 	Spectate bool   `xor:"seat" help:"Watch without a seat. Without --players, any size of room will do."`
 	Token    string `placeholder:"JWT" env:"ARENA_TOKEN" help:"A join token, for a relay that asks for one."`
+	Direct   bool   `help:"Also send inputs straight to the players who ask for it too. They learn your address."`
 	matchFlags
 	Ticks  lockstep.Tick `placeholder:"N" help:"Stop once ticks 0 to N-1 are confirmed (default: play on)."`
 	Frames string        `placeholder:"FILE" help:"Write the confirmed frames as text."`
@@ -94,12 +95,16 @@ func (f *roomFlags) take(ctx context.Context, con *cli.Console, v visit) (err er
 	return cmp.Or(con.Report(report, func(w io.Writer) {
 		printSummary(w, report)
 		fmt.Fprintf(w, "\n%d ticks confirmed.\n", report.Ticks)
+		if f.Direct {
+			fmt.Fprintln(w, directVerdict(report))
+		}
 	}), closeErr, err)
 }
 
 func (f *roomFlags) playerOptions() player.Options {
 	opts := f.options(f.Room)
 	opts.Ticks, opts.Join.Token, opts.Join.Spectate = f.Ticks, f.Token, f.Spectate
+	opts.Join.Direct = f.Direct
 	if f.Seat != nil {
 		opts.Join.Seats = []int{*f.Seat}
 	}

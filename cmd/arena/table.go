@@ -41,3 +41,10 @@ func seatOf(r player.Report) string {
 func rttOf(r player.Report) string { return fmt.Sprintf("%.0f ms", r.RTT) }
 
 func lossOf(r player.Report) string { return fmt.Sprintf("%.0f%%", 100*r.Loss) }
+
+func directVerdict(r player.Report) string {
+	if r.Direct {
+		return "Inputs also came by a direct path."
+	}
+	return "No input came sooner by a direct path. That needs another player with --direct, and NATs that allow it."
+}

@@ -61,6 +61,7 @@ func TestInABrowser(t *testing.T) {
 	t.Run("with a native bot and UDP blocked", func(t *testing.T) {
 		s.withBot(t, "blocked", netsim.Faults{BlockUDP: netsim.Both}, session.WebSocket)
 	})
+	t.Run("two tabs open a direct path", s.direct)
 	t.Run("a refusal is shown as text", s.refusal)
 }
 
@@ -200,6 +201,18 @@ func (s *site) withBot(t *testing.T, room string, faults netsim.Faults, path ses
 	assert.Equal(t, fmt.Sprintf("Finished after %s ticks, with the hash %s.", ticks, decode[result](t, stdout).Hash),
 		b.await("#message", containing("Finished")))
 	b.await("[data-field=path]", containing(string(path)))
+}
+
+func (s *site) direct(t *testing.T) {
+	tabs := []tab{s.open(t, "#room"), s.open(t, "#room")}
+	for _, b := range tabs {
+		b.fill("room", map[string]string{"room": "direct"})
+		b.click("[name=direct]")
+		b.click("#join")
+	}
+	for _, b := range tabs {
+		b.await("[data-field=path]", containing("direct"))
+	}
 }
 
 func (s *site) refusal(t *testing.T) {

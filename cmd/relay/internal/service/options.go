@@ -33,6 +33,7 @@ func (s *service) options() relay.Options {
 			BytesPerSecond:   int(cfg.BytesPerSecond),
 		},
 		TokensOnly: cfg.Mode == "token",
+		NoDirect:   cfg.NoDirect,
 		Public:     s.public().String(),
 		Limits: relay.Limits{
 			Rooms:         int(cfg.MaxRooms),
