@@ -175,7 +175,7 @@ func TestACMEGetsACertificateByEitherChallengeAndKeepsIt(t *testing.T) {
 			if challenge == "http-01" {
 				listen, challenges = "127.0.0.1:"+freePort(t), "127.0.0.1:"+httpPort
 			}
-			flags := append(ca.flags, "--listen", listen, "--acme-http", challenges)
+			flags := append([]string{"--listen", listen, "--acme-http", challenges}, ca.flags...)
 			s := serve(t, dir, flags...)
 			assert.Regexp(t, `^stepwire://\w+@relay\.test:\d+$`, s.url())
 			await(t, "a certificate", s.ready)

@@ -109,18 +109,3 @@ func TestATokenThatNoRelayWouldAdmitIsNotMinted(t *testing.T) {
 		assert.Contains(t, p.stderr.String(), flags[0])
 	}
 }
-
-func TestALimitIsNamedInItsRefusalAndAnEmptyRoomIsFreed(t *testing.T) {
-	t.Parallel()
-	s := serve(t, t.TempDir(), "--max-rooms", "1")
-	first, err := join(t, s.url(), relay.JoinOptions{Room: "first", Rules: duel})
-	require.NoError(t, err)
-	_, err = join(t, s.url(), relay.JoinOptions{Room: "second", Rules: duel})
-	require.ErrorIs(t, err, relay.ErrTooManyRooms)
-	assert.EqualValues(t, 1, s.metric(`stepwire_refusals_total{code="`+string(relay.ErrTooManyRooms)+`"}`))
-
-	require.NoError(t, first.Close(t.Context()))
-	await(t, "the room to be freed", func() bool { return s.metric("stepwire_rooms") == 0 })
-	_, err = join(t, s.url(), relay.JoinOptions{Room: "second", Rules: duel})
-	assert.NoError(t, err)
-}

@@ -12,7 +12,7 @@ import (
 func TestPublicAddressesAreReadAsPeopleTypeThem(t *testing.T) {
 	for text, want := range map[string]HostPort{
 		"203.0.113.7":          {"203.0.113.7", 0},
-		" 203.0.113.7:443\r":   {"203.0.113.7", 443},
+		"\t203.0.113.7:443\r":  {"203.0.113.7", 443},
 		"2001:DB8::1":          {"2001:db8::1", 0},
 		"[2001:db8::1]":        {"2001:db8::1", 0},
 		"[2001:db8::1]:9":      {"2001:db8::1", 9},

@@ -44,7 +44,7 @@ func TestALineReadsTheSameHoweverItWasSaved(t *testing.T) {
 func TestABadFileIsNamedButNotQuoted(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                             "is empty",
-		" \r\n":                        "is empty",
+		"\t \r\n":                      "is empty",
 		"hunter2\nhunter3":             "has 2 lines",
 		"hunter2\x00\x00":              "is not text",
 		"hunter2\xff":                  "is not text",

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -43,6 +44,14 @@ func TestDefaultsKeepTheAdminPortOnLoopback(t *testing.T) {
 	assert.False(t, s.BehindProxy)
 }
 
+func TestEveryFlagIsInTheManual(t *testing.T) {
+	manual, err := os.ReadFile("../../../../docs/relay-settings.md")
+	require.NoError(t, err)
+	for _, flag := range kong.Must(new(Serve), kong.NoDefaultHelp()).Model.Flags {
+		assert.True(t, strings.Contains(string(manual), "| `--"+flag.Name+"` |"), flag.Name)
+	}
+}
+
 func TestAFlagWinsOverItsVariable(t *testing.T) {
 	s := serve(t, "--max-rooms 5 --origin a.example --hide-key=false",
 		"STEPWIRE_RELAY_MAX_ROOMS=many", "STEPWIRE_RELAY_ORIGIN=b.example", "STEPWIRE_RELAY_HIDE_KEY=true")
@@ -77,7 +86,7 @@ func TestAWrongVariableIsRefusedByName(t *testing.T) {
 	for entry, want := range map[string]string{
 		"STEPWIRE_RELAY_ACESS=hunter2":   "unknown setting STEPWIRE_RELAY_ACESS in the environment; did you mean STEPWIRE_RELAY_ACCESS?",
 		"STEPWIRE_REDIS=hunter2":         "did you mean STEPWIRE_RELAY_REDIS?",
-		"STEPWIRE_REALY_PUBLIC=hunter2":  "did you mean STEPWIRE_RELAY_PUBLIC?",
+		"STEPWIRE_RLEAY_PUBLIC=hunter2":  "did you mean STEPWIRE_RELAY_PUBLIC?",
 		"stepwire_relay_listen=hunter2":  "did you mean STEPWIRE_RELAY_LISTEN?",
 		"STEPWIRE_RELAY_PORT=7777":       "unknown setting STEPWIRE_RELAY_PORT",
 		"STEPWIRE_RELAY_MAX_ROOMS=0":     "from STEPWIRE_RELAY_MAX_ROOMS",
