@@ -106,6 +106,10 @@ var hostNames = idna.New(idna.MapForLookup(), idna.VerifyDNSLength(true))
 
 func parseName(s string) (string, error) {
 	name, err := hostNames.ToASCII(strings.TrimSuffix(s, "."))
+	if err == nil {
+		// Bytes that are not UTF-8 pass the first time, as a name that is invalid.
+		name, err = hostNames.ToASCII(name)
+	}
 	// A name that ends in a number is a mistyped IP address, or a port.
 	if err != nil || isNumber(name[strings.LastIndex(name, ".")+1:]) {
 		return "", fmt.Errorf("%q is neither a host name nor an IP address", s)

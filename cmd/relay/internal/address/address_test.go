@@ -24,7 +24,7 @@ func TestPublicAddressesAreReadAsPeopleTypeThem(t *testing.T) {
 		assert.Equal(t, want, got)
 	}
 	for _, text := range []string{"", ":7777", "7777", "0.0.0.0", "[::]:1", "https://example.com", "203.0.113", "203.0.113.300",
-		"a b", "a;b", "a..b", "example.com:", "example.com:65536", "fe80::1%eth0"} {
+		"a\xc3", "a b", "a;b", "a..b", "example.com:", "example.com:65536", "fe80::1%eth0"} {
 		_, err := ParsePublic(text)
 		assert.Error(t, err, text)
 	}
