@@ -159,18 +159,25 @@ func (c *cluster) write(updates []store.Update) ([]store.Outcome, error) {
 }
 
 // fenced stops a room that a later epoch has taken over. But if the record is
-// that of a stranger, who took the name while the store had forgotten it, the
-// players here have nowhere else to go, and play on.
+// that of a stranger, who took the name while the store did not know the room,
+// a match here has nowhere else to go, and plays on. A lobby joins the stranger.
 func (c *cluster) fenced(r *room) {
 	ctx, cancel := context.WithTimeout(context.Background(), storeTimeout)
 	defer cancel()
 	record, err := c.store.Lookup(ctx, r.name)
 	head, _ := parseHead(record.Head)
-	stranger := err == nil && head.Version != 0 && head.RoomID != r.id
+	if err == nil && len(record.Head) == 0 && record.TTL > 0 {
+		return // the new owner has yet to say which room it has
+	}
+	stranger := head.Version != 0 && head.RoomID != r.id
 	r.group.Do(func(now time.Time) {
 		heard := r.roster.find(func(m *member) bool { return m.peer != nil && m.peer.Reachable() }) != nil
-		if !stranger || !heard {
+		switch {
+		case !stranger || r.stopped || r.setup.Match != 0 && !heard:
 			r.surrender(now, "another relay has taken the room over")
+		case r.setup.Match == 0:
+			r.stop(now, errStartOver, "another relay has opened a room of this name")
+			c.server.forget(r)
 		}
 	})
 }

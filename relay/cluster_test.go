@@ -172,6 +172,20 @@ func TestOwnerThatLosesOnlyTheStoreKeepsItsRoom(t *testing.T) {
 	w.playOn(time.Second, strangers...)
 }
 
+func TestLobbyThatTheStoreMissedJoinsItsTwin(t *testing.T) {
+	w := newWorld(t, 1)
+	nodes := w.cluster(2, relay.Options{})
+	opts := relay.JoinOptions{Room: "friday", Rules: duel}
+	early := w.connect(nodes[0].url(), opts)
+	require.True(t, w.RunUntil(time.Second, func() bool { return len(nodes[0].Rooms()) > 0 }))
+	nodes[0].storeDown = true
+	w.Run(2 * time.Second)
+	late := w.join(nodes[1].url(), opts)
+	require.Len(t, owners(nodes...), 2)
+	nodes[0].storeDown = false
+	w.playOn(5*time.Second, early, late)
+}
+
 func TestStoreAloneRebuildsAMatchWhosePlayersAllRestarted(t *testing.T) {
 	w := newWorld(t, 1)
 	nodes := w.cluster(2, relay.Options{})

@@ -39,7 +39,7 @@ const (
 	errRetry     session.Code = "retry"           // log in again shortly
 	errConnected session.Code = "still-connected" // the silent connection is alive at this end: wait for it
 	errMoved     session.Code = "moved"           // the room goes on under another epoch: look for it
-	errStartOver session.Code = "start-over"      // the room gave way to a recovered one: join as a newcomer
+	errStartOver session.Code = "start-over"      // the room gave way to another of its name: join as a newcomer
 )
 
 func refuse(code session.Code, format string, args ...any) error {

@@ -58,7 +58,7 @@ type process struct {
 	lateUntil  lockstep.Tick
 	everLate   bool
 	progressAt time.Duration
-	idleAt     time.Duration // when the match was last seen not to be running
+	idleAt     time.Duration // when it last had no match running, or no state to run it from
 }
 
 // A gap is a command that a process gave and the match skipped.
@@ -107,7 +107,7 @@ func (pr *process) act() {
 		return
 	}
 	pr.followEpoch()
-	if pr.status.Phase != lockstep.Running {
+	if pr.status.Phase != lockstep.Running || pr.status.Waiting == lockstep.WaitSnapshot {
 		pr.idleAt = s.Elapsed()
 	}
 	if !s.oneIn(s.rules.TickRate / 2) {
@@ -154,7 +154,8 @@ func (pr *process) followEpoch() {
 		}
 	}
 	opened := s.opened[epoch]
-	prompt := s.Elapsed()-opened < promptReturn && pr.person.sickUntil < opened && epoch.Number == pr.epoch.Number+1
+	seated := len(pr.person.opts.Seats) > 0 // a rebuild does not wait for spectators
+	prompt := seated && s.Elapsed()-opened < promptReturn && pr.person.sickUntil < opened && epoch.Number == pr.epoch.Number+1
 	pr.late = pr.late || !prompt && pr.epoch.Number > 0
 	pr.everLate = pr.everLate || pr.late
 	pr.epoch, pr.lateUntil = epoch, pr.status.Tick+lockstep.Tick(4*s.rules.TickRate)
@@ -264,7 +265,7 @@ func (s *simulation) checkProgress() {
 		if p.link.Loss > 0 {
 			limit *= 3
 		}
-		if s.Elapsed()-quiet > limit && pr.status.Waiting != lockstep.WaitSnapshot {
+		if s.Elapsed()-quiet > limit {
 			require.Failf(s.t, "a healthy player stalled", "%s: %+v", p.host.Name(), pr.status)
 		}
 	}

@@ -98,6 +98,7 @@ func simulate(t *testing.T, seed uint64) uint64 {
 	s.chooseRules()
 	s.startRelays()
 	s.invitePeople()
+	s.tell("rules %+v, resume window %v", s.rules, s.resume)
 	for range 2 + s.rand.IntN(8) {
 		s.AfterFunc(s.upTo(faultPeriod), s.strike)
 	}
@@ -142,7 +143,6 @@ func (s *simulation) chooseRules() {
 		s.rules.MinPlayers--
 	}
 	s.resume = pick(s, 0, 0, 2*time.Second)
-	s.tell("rules %+v, resume window %v", s.rules, s.resume)
 }
 
 func (s *simulation) startRelays() {
@@ -175,6 +175,10 @@ func (s *simulation) invitePeople() {
 	if last := s.people[len(s.people)-1]; len(s.people) > 1 {
 		last.fragile = true
 		last.lies = len(s.people) > 3 && !s.oneIn(4)
+		if last.lies {
+			// With the honest majority cut off, a false checksum would rightly halt it.
+			s.rules.Desync = lockstep.Repair
+		}
 		if s.rules.Seats-len(last.opts.Seats) >= s.rules.MinPlayers {
 			last.arrives = s.upTo(faultPeriod)
 		}
@@ -184,6 +188,7 @@ func (s *simulation) invitePeople() {
 		p.opts.Spectate, p.fragile, p.arrives = true, true, s.upTo(faultPeriod)
 	}
 	for i, p := range s.people {
+		p.opts.Rules = s.rules
 		claims := auth.Claims{Player: p.host.Name(), Seats: p.opts.Seats}
 		if i == 0 {
 			claims.Role = "host"
@@ -200,7 +205,7 @@ func (s *simulation) newPerson() *person {
 	p := &person{s: s, host: s.host("player"), arrives: s.upTo(300 * time.Millisecond)}
 	p.link = netsim.MustProfile(pick(s, "clean", "clean", "delay=5ms", "loss5", "delay=40ms,jitter=20ms,loss=3%,reorder=5%,duplicate=5%"))
 	p.host.SetProfile(p.link)
-	p.opts = relay.JoinOptions{Room: "friday", Rules: s.rules, Player: p.host.Name()}
+	p.opts = relay.JoinOptions{Room: "friday", Player: p.host.Name()}
 	p.opts.Dial.ResumeWindow = s.resume
 	p.opts.Dial.Path = pick(s, session.Auto, session.Auto, session.Auto, session.UDP, session.WebSocket, session.Hybrid)
 	s.people = append(s.people, p)
