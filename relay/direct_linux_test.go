@@ -38,15 +38,18 @@ func TestDirectPathsThroughRealNATs(t *testing.T) {
 		return
 	}
 	t.Parallel()
-	for rule, direct := range map[string]bool{"masquerade": true, "masquerade fully-random": false} {
-		t.Run(rule, func(t *testing.T) {
+	for _, c := range []struct {
+		nat, uninvited string
+		direct         bool
+	}{{"masquerade", "drop", true}, {"masquerade", "accept", true}, {"masquerade fully-random", "drop", false}} {
+		t.Run(c.nat+" "+c.uninvited, func(t *testing.T) {
 			t.Parallel()
 			internet := newNamespace(t)
 			internet.run("ip addr add 192.0.2.1/32 dev lo; echo 1 >/proc/sys/net/ipv4/ip_forward")
 			invite := internet.start("relay")()
-			first, second := internet.addHome(1, rule).start(invite), internet.addHome(2, rule).start(invite)
+			first, second := internet.addHome(1, c.nat, c.uninvited).start(invite), internet.addHome(2, c.nat, c.uninvited).start(invite)
 			report := first()
-			assert.Regexp(t, fmt.Sprintf("^path udp, direct %v, checksum [1-9]", direct), report)
+			assert.Regexp(t, fmt.Sprintf("^path udp, direct %v, checksum [1-9]", c.direct), report)
 			assert.Equal(t, report, second())
 		})
 	}
@@ -134,15 +137,15 @@ func (n namespace) connect(device string, other namespace, prefix string) {
 	other.run(fmt.Sprintf("ip addr add %s.2/24 dev uplink; ip link set uplink up; ip route add default via %[1]s.1", prefix))
 }
 
-// addHome returns a machine behind a new router. Like any home router, that drops
-// what comes uninvited.
-func (n namespace) addHome(number int, rule string) namespace {
+// addHome returns a machine behind a new router, which has those nftables
+// statements for what goes out and for what comes uninvited.
+func (n namespace) addHome(number int, nat, uninvited string) namespace {
 	router, machine := newNamespace(n.t), newNamespace(n.t)
 	n.connect(fmt.Sprint("home", number), router, fmt.Sprint("198.18.", number))
 	router.connect("lan", machine, "192.168.0")
 	router.run(`echo 1 >/proc/sys/net/ipv4/ip_forward; nft 'table ip home {
-		chain out { type nat hook postrouting priority srcnat; oifname uplink ` + rule + `; }
-		chain in { type filter hook input priority filter; iifname uplink drop; }
+		chain out { type nat hook postrouting priority srcnat; oifname uplink ` + nat + `; }
+		chain in { type filter hook input priority filter; iifname uplink ` + uninvited + `; }
 	}'`)
 	return machine
 }

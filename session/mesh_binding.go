@@ -40,6 +40,12 @@ func (m *Mesh) Candidates() (addrs []netip.AddrPort) {
 	return addrs
 }
 
+// crossesNAT reports whether packets to an address may be translated on their way out.
+func (m *Mesh) crossesNAT(to netip.Addr) bool {
+	v4 := &m.bindings[0]
+	return to.Is4() && !to.IsPrivate() && !to.IsLoopback() && v4.public != v4.local
+}
+
 func (m *Mesh) tendBindings(a *agenda) {
 	known := &m.conn.p.addresses
 	for i := range m.bindings {

@@ -28,6 +28,10 @@ const (
 	probesPerSecond = 20
 	probeBurst      = 240
 
+	// openingWait, plus two round trips to the server, is how long the other client
+	// may take to hear of this one and open its own NAT.
+	openingWait = 200 * time.Millisecond
+
 	meshKeepalive  = 200 * time.Millisecond
 	meshDoubtAfter = 700 * time.Millisecond  // without a pong, another address may take over
 	meshDownAfter  = 2500 * time.Millisecond // without a pong, messages stop
@@ -40,6 +44,7 @@ type candidate struct {
 	token  [8]byte
 	probes int
 	next   time.Time
+	opened bool // the NAT, if any, has been opened towards it
 }
 
 // A meshLink is the way to one other client. Both ends ping each other's
@@ -141,33 +146,56 @@ func (l *meshLink) probe(a *agenda) {
 		return c.probes == probesPerCandidate && a.due(c.next)
 	})
 	for i := range l.candidates {
-		if c := &l.candidates[i]; a.due(c.next) {
-			c.next = a.now.Add(firstProbeWait << (c.probes / 2))
-			a.add(c.next)
-			if l.mesh.probes.AllowN(a.now, 1) {
-				c.probes++
-				l.send(a.now, meshPing, c.token[:], c.addr)
-			}
+		c := &l.candidates[i]
+		if !a.due(c.next) {
+			continue
 		}
+		switch c.next = a.now.Add(firstProbeWait << (c.probes / 2)); {
+		case !l.mesh.probes.AllowN(a.now, 1):
+		case !c.opened && l.mesh.crossesNAT(c.addr.Addr()):
+			l.openNAT(a.now, c)
+		default:
+			c.probes++
+			l.send(a.now, meshPing, c.token[:], c.addr)
+		}
+		a.add(c.next)
 	}
 }
 
+// openNAT makes this end's mapping before a ping can arrive from the other, and
+// holds back its own pings while the other does likewise. A Linux router that
+// accepts an early ping for itself gives the port away, and then neither end
+// knows the port that replaces it.
+func (l *meshLink) openNAT(now time.Time, c *candidate) {
+	p := l.mesh.conn.p
+	if packet := l.seal(now, meshPing, c.token[:]); packet != nil {
+		p.e.driver.OpenNAT(udp.Packet{Data: packet, Remote: c.addr})
+	}
+	c.opened, c.next = true, now.Add(openingWait+2*min(p.Stats().RTT, time.Second))
+}
+
 func (l *meshLink) send(now time.Time, typ meshType, body []byte, to netip.AddrPort) {
+	switch packet := l.seal(now, typ, body); {
+	case packet == nil:
+	case to != viaCarrier:
+		l.mesh.conn.p.group.turn.send(packet, address{remote: to})
+	case l.carried != nil:
+		l.carried.conn.Send(packet)
+	}
+}
+
+// seal returns a packet in the turn's latest buffer, or nil if no key is live.
+func (l *meshLink) seal(now time.Time, typ meshType, body []byte) []byte {
 	m := l.mesh
 	phase, live := l.ring.Phase(now)
 	if !live {
-		return
+		return nil
 	}
 	h := header{kind: kindMesh, phase: phase, id: connID(l.self), number: m.number, numberSize: wholeSize(m.number)}
 	m.number++
-	t := m.conn.p.group.turn
-	packet := append(append(t.buffer()[:h.size()], byte(typ)), body...)
+	packet := append(append(m.conn.p.group.turn.buffer()[:h.size()], byte(typ)), body...)
 	h.put(packet)
-	if packet = l.ring.Seal(phase, h.number, packet, h.size()); to != viaCarrier {
-		t.send(packet, address{remote: to})
-	} else if l.carried != nil {
-		l.carried.conn.Send(packet)
-	}
+	return l.ring.Seal(phase, h.number, packet, h.size())
 }
 
 func parseMeshHeader(packet []byte) (header, bool) {

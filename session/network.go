@@ -36,6 +36,9 @@ type Driver interface {
 	LocalAddr(remote netip.Addr) netip.AddrPort
 	// WriteDatagrams sends packets, and does not keep their memory.
 	WriteDatagrams(packets []udp.Packet)
+	// OpenNAT sends a datagram that passes the nearest NAT and goes no farther, or
+	// else does nothing.
+	OpenNAT(packet udp.Packet)
 	// WakeAt asks for [Endpoint.Advance] at t, in place of any earlier request.
 	WakeAt(t time.Time)
 	// Dial opens a control channel to u, and reports on it to c.

@@ -117,6 +117,12 @@ func (d *sockets) WriteDatagrams(packets []udp.Packet) {
 	}
 }
 
+func (d *sockets) OpenNAT(packet udp.Packet) {
+	if socket := d.socket.Load(); socket != nil {
+		socket.WriteShortLived(packet, 2) // the second router drops it
+	}
+}
+
 func (d *sockets) WakeAt(t time.Time) { d.timer.Reset(time.Until(t)) }
 
 func (d *sockets) Dial(u URL, c *Control) Pipe {

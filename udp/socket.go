@@ -14,8 +14,11 @@ import (
 	"net/netip"
 	"os"
 	"runtime"
+	"sync"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/net/ipv4"
 )
 
 // A Packet is a datagram and its two addresses. IPv4 addresses are never in
@@ -77,6 +80,8 @@ type Socket struct {
 	addr    netip.AddrPort
 	buffers Buffers
 	io      batchIO
+	// hopLimit is held for writing while the socket has a lowered time to live.
+	hopLimit sync.RWMutex
 
 	in, out    counters
 	readErrors atomic.Uint64
@@ -158,6 +163,28 @@ func (s *Socket) Read(batch []Packet) (int, error) {
 // waits for the network: a packet that cannot be sent is counted as an error,
 // and the rest still go.
 func (s *Socket) Write(batch []Packet) {
+	s.hopLimit.RLock()
+	defer s.hopLimit.RUnlock()
+	s.write(batch)
+}
+
+// WriteShortLived sends an IPv4 packet with the given time to live, so that it
+// can open a NAT without arriving anywhere. If the system refuses to limit the
+// packet, it is counted as an error and not sent.
+func (s *Socket) WriteShortLived(p Packet, ttl uint8) {
+	s.hopLimit.Lock()
+	defer s.hopLimit.Unlock()
+	conn := ipv4.NewPacketConn(s.conn)
+	usual, err := conn.TTL()
+	if err != nil || !p.Remote.Addr().Unmap().Is4() || conn.SetTTL(int(ttl)) != nil {
+		s.dropped.Add(1)
+		return
+	}
+	s.write([]Packet{p})
+	_ = conn.SetTTL(usual) // it has just worked, so it fails only on a closed socket
+}
+
+func (s *Socket) write(batch []Packet) {
 	for len(batch) > 0 {
 		n := s.io.write(batch)
 		if n == 0 {

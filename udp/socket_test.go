@@ -192,6 +192,28 @@ func TestOptionsReachTheSocket(t *testing.T) {
 	assert.ErrorContains(t, err, "DSCP 64")
 }
 
+func TestOnlyAShortLivedPacketHasALowTimeToLive(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("not every system reports a packet's time to live")
+	}
+	onBoth(t, func(t *testing.T, open opener) {
+		sender, receiver := open(":0"), open("127.0.0.1:0")
+		conn := ipv4.NewPacketConn(receiver.conn)
+		require.NoError(t, conn.SetControlMessage(ipv4.FlagTTL, true))
+		nextTTL := func() int {
+			_, control, _, err := conn.ReadFrom(make([]byte, 10))
+			require.NoError(t, err)
+			return control.TTL
+		}
+		packet := Packet{Data: []byte("hop"), Remote: receiver.Addr()}
+		sender.Write([]Packet{packet})
+		usual := nextTTL()
+		sender.WriteShortLived(packet, 2)
+		sender.Write([]Packet{packet})
+		assert.Equal(t, []int{2, usual}, []int{nextTTL(), nextTTL()})
+	})
+}
+
 func TestARefusedBufferIsReportedAndNotFatal(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("Windows grants any size")

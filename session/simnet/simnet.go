@@ -108,6 +108,10 @@ func (d *driver) WriteDatagrams(packets []udp.Packet) {
 	}
 }
 
+// OpenNAT does nothing, since a simulated NAT keeps no trace of a datagram that
+// came too early.
+func (d *driver) OpenNAT(udp.Packet) {}
+
 func (d *driver) Reopen() {
 	if socket, err := d.host.Bind(0, d.receive); err == nil {
 		d.socket.Close()
