@@ -34,7 +34,7 @@ var mayImport = map[string][]string{
 // confined says where each heavy dependency may be imported outside tests.
 var confined = map[string][]string{
 	"github.com/pion":          {"session/dtls", "session/webrtc"},
-	"github.com/redis":         {"relay/redisstore"},
+	"github.com/redis":         {"relay/redisstore", "cmd/relay"},
 	"github.com/prometheus":    {"cmd"},
 	"golang.org/x/crypto/acme": {"cmd"},
 	"github.com/xtaci":         {"cmd/bench"},
