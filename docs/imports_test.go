@@ -1,4 +1,4 @@
-// Package docs_test keeps the code true to the architecture page.
+// Package docs_test keeps the manual and the code true to each other.
 package docs_test
 
 import (

@@ -1,0 +1,41 @@
+package docs_test
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func read(t *testing.T, name string) string {
+	text, err := os.ReadFile(name)
+	require.NoError(t, err)
+	return strings.ReplaceAll(string(text), "\r\n", "\n")
+}
+
+func TestTheReadmesClientIsTheCompiledExample(t *testing.T) {
+	code := regexp.MustCompile("(?s)```go\n(.*?)```").FindStringSubmatch(read(t, "../README.md"))
+	require.NotNil(t, code)
+	assert.Contains(t, strings.ReplaceAll(read(t, "../relay/example_test.go"), "\n\t", "\n"), code[1])
+}
+
+func TestEveryPageIsInTheReadmeAndEveryLinkLeadsSomewhere(t *testing.T) {
+	pages, err := filepath.Glob("*.md")
+	require.NoError(t, err)
+	require.NotEmpty(t, pages)
+	readme := read(t, "../README.md")
+	for _, page := range pages {
+		assert.True(t, strings.Contains(readme, "(docs/"+page+")"), "the README does not lead to %s", page)
+	}
+	local := regexp.MustCompile(`\]\(([\w./-]+)[#)]`)
+	for _, page := range append(pages, "../README.md") {
+		for _, link := range local.FindAllStringSubmatch(read(t, page), -1) {
+			_, err := os.Stat(filepath.Join(filepath.Dir(page), link[1]))
+			assert.NoError(t, err, "a link in %s", page)
+		}
+	}
+}
