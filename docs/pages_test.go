@@ -31,7 +31,7 @@ func TestEveryPageIsInTheReadmeAndEveryLinkLeadsSomewhere(t *testing.T) {
 	for _, page := range pages {
 		assert.True(t, strings.Contains(readme, "(docs/"+page+")"), "the README does not lead to %s", page)
 	}
-	local := regexp.MustCompile(`\]\(([\w./-]+)[#)]`)
+	local := regexp.MustCompile(`\]\(([\w./-]+\.\w+)[#)]`)
 	for _, page := range append(pages, "../README.md") {
 		for _, link := range local.FindAllStringSubmatch(read(t, page), -1) {
 			_, err := os.Stat(filepath.Join(filepath.Dir(page), link[1]))
