@@ -28,13 +28,13 @@ import (
 func TestChurnLeavesNothingBehind(t *testing.T) {
 	t.Parallel()
 	c := churn{t: t, length: 6 * time.Second, stay: 3 * time.Second}
-	players := 20
+	players, resumeWindow := 20, 5*time.Second // The end waits this long for those who crashed.
 	if text := os.Getenv("STEPWIRE_SOAK"); text != "" {
 		length, err := time.ParseDuration(text)
 		require.NoError(t, err)
-		c.length, c.stay, players = length, 30*time.Second, 200
+		c.length, c.stay, players, resumeWindow = length, 30*time.Second, 200, session.DefaultResumeWindow
 	}
-	s := serve(t, t.TempDir(), "--resume-window", "5s", "--seat-hold", "2s", "--logins-per-minute", "100000", "--record", t.TempDir())
+	s := serve(t, t.TempDir(), "--resume-window", resumeWindow.String(), "--seat-hold", "2s", "--logins-per-minute", "100000", "--record", t.TempDir())
 	idle := s.footprint()
 
 	c.url, c.started = s.url(), time.Now()
@@ -43,8 +43,8 @@ func TestChurnLeavesNothingBehind(t *testing.T) {
 		crowd.Go(func() { c.player(player) })
 	}
 	var heaps []float64
-	for range 12 {
-		time.Sleep(c.length / 12)
+	for i := range time.Duration(12) {
+		time.Sleep(time.Until(c.started.Add((i + 1) * c.length / 13))) // all while the crowd is there
 		now := s.footprint()
 		heaps = append(heaps, now.heap)
 		t.Logf("%6v: %v, %.0f players", time.Since(c.started).Round(time.Second), now, s.metric("stepwire_players"))
@@ -60,7 +60,8 @@ func TestChurnLeavesNothingBehind(t *testing.T) {
 	})
 	after := s.footprint()
 	t.Logf("before: %v; after: %v", idle, after)
-	assert.Less(t, after.heap, idle.heap+2)
+	// Tables and buffers keep the size that the crowd gave them, however long it stayed.
+	assert.Less(t, after.heap, idle.heap+2+float64(players)/64)
 }
 
 type footprint struct{ heap, resident, goroutines float64 } // MiB, MiB and a count
