@@ -43,8 +43,8 @@ func TestChurnLeavesNothingBehind(t *testing.T) {
 		crowd.Go(func() { c.player(player) })
 	}
 	var heaps []float64
-	for i := range time.Duration(12) {
-		time.Sleep(time.Until(c.started.Add((i + 1) * c.length / 13))) // all while the crowd is there
+	for i := range 12 {
+		time.Sleep(time.Until(c.started.Add(time.Duration(i+1) * c.length / 13))) // all while the crowd is there
 		now := s.footprint()
 		heaps = append(heaps, now.heap)
 		t.Logf("%6v: %v, %.0f players", time.Since(c.started).Round(time.Second), now, s.metric("stepwire_players"))
