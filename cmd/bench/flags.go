@@ -19,7 +19,7 @@ type linkFlags struct {
 	Duration time.Duration    `placeholder:"20s" help:"How long to measure for. Default: 20s, or the whole of a trace."`
 	Warmup   time.Duration    `default:"3s" help:"How long to run before measuring."`
 	Shaper   link.Shaper      `default:"auto" enum:"auto,netem,tun" help:"How to impair packets: netem, tun, or auto for netem where the kernel and the profile allow."`
-	Parallel int              `placeholder:"CLIENTS" help:"The most clients to run at once, over all cells; those of kcp-fec and webrtc count twice. Default: 15 for each core."`
+	Parallel int              `placeholder:"CLIENTS" help:"The most clients to run at once, over all cells; those of kcp, kcp-fec and webrtc count twice. Default: 15 for each core."`
 }
 
 // A core carries this many clients, with their server and link, and is still mostly idle.

@@ -14,7 +14,6 @@ package rig
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"time"
 
 	"github.com/stepwire/stepwire/cmd/bench/internal/link"
@@ -110,9 +109,6 @@ func sideJob[Spec, Report any](run func(side, order[Spec]) (Report, error)) work
 		var o order[Spec]
 		if err := conductor.Receive(&o); err != nil {
 			return err
-		}
-		if o.Cell.Link != "" {
-			runtime.GOMAXPROCS(1) // a side is mostly idle, and waking a second thread costs more than its work
 		}
 		report, err := run(side{o.Cell, conductor}, o)
 		if err != nil {

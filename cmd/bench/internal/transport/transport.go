@@ -78,7 +78,7 @@ var Unreliable = []Name{QUICDatagram, Bare}
 // Weight says how many ordinary clients one of this transport's counts for when cells share a machine.
 // It keeps the machine about as busy, and so as punctual, for one transport as for another.
 func (n Name) Weight() int {
-	if n == KCPWithFEC || n == Name(session.WebRTC) {
+	if n == KCP || n == KCPWithFEC || n == Name(session.WebRTC) {
 		return 2
 	}
 	return 1
