@@ -26,7 +26,7 @@ type Chart interface {
 
 const (
 	chartWidth, chartHeight = 620, 300 // points
-	legendWidth             = 135
+	legendWidth             = 150
 	margin                  = 8
 )
 
