@@ -72,6 +72,19 @@ func TestPlayersHearOfARelayThatStartsLater(t *testing.T) {
 	w.playOn(5*time.Second, players...)
 }
 
+func TestPlayersRememberARelayThatTheStoreForgot(t *testing.T) {
+	w := newWorld(t, 1)
+	nodes := w.cluster(2, relay.Options{})
+	players := w.match(duel, nodes[0].url())
+	nodes[1].storeDown = true
+	w.wipeStore()
+	w.Run(3 * time.Second)
+	require.Equal(t, 1, nodes[0].Stats().Relays)
+	nodes[1].storeDown = false
+	nodes[0].host.Crash()
+	w.playOn(5*time.Second, players...)
+}
+
 func TestThawedOwnerStops(t *testing.T) {
 	w := newWorld(t, 1)
 	nodes := w.cluster(2, relay.Options{})

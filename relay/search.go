@@ -179,12 +179,14 @@ func (s *search) identify(t *target, name string) {
 	s.targets = slices.DeleteFunc(s.targets, func(other *target) bool { return other != t && other != home && other.name == name })
 }
 
-// learn replaces the list of relays, but keeps the invite's and the current one.
+// learn adds to the relays that are known. One that is no longer listed is
+// forgotten only to make room: a store that has just restarted lists too few.
 func (s *search) learn(names []string, current *target) {
-	home := s.targets[0]
-	s.targets = slices.DeleteFunc(s.targets, func(t *target) bool {
-		return t != home && t != current && !slices.Contains(names, t.name)
-	})
+	if home := s.targets[0]; len(s.targets) > maxRelays {
+		s.targets = slices.DeleteFunc(s.targets, func(t *target) bool {
+			return t != home && t != current && !slices.Contains(names, t.name)
+		})
+	}
 	for _, name := range names {
 		s.add(name)
 	}
