@@ -126,6 +126,9 @@ func (r *room) count(now time.Time) {
 	if status.Frames != last.Frames {
 		r.lastActive = now
 	}
+	if status.BadSnapshots != last.BadSnapshots {
+		r.log.Warn("refused a snapshot that was damaged or over the limit on snapshots", "limit", r.server.opts.Limits.SnapshotBytes)
+	}
 	r.server.count(func(s *Stats) {
 		s.Frames += uint64(status.Frames - last.Frames)
 		s.ForcedInputs += uint64(status.Forced - last.Forced)
