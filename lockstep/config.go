@@ -84,6 +84,7 @@ type Config struct {
 	OnStart func(Setup)
 	// OnConfirmed sees each confirmed frame once, in order. The checksum is of
 	// the state after it, or 0 if none was taken. The game may be further on.
+	// After a Restored notice it goes on from that tick, even if that is earlier.
 	OnConfirmed func(f *Frame, checksum uint64)
 	// OnEvent hears of what steps emit; see Frame.Emit.
 	OnEvent func(EventReport)

@@ -170,14 +170,18 @@ func BenchmarkRollback(b *testing.B) {
 	b.ReportMetric(float64(spent)/float64(b.N), "ns/op")
 	b.ReportMetric(replayed/float64(b.N), "replayed/op")
 	b.ReportMetric(float64(spent)/replayed, "ns/replayed-tick")
+	b.ReportMetric(float64(spent)/replayed/copy4KiB(), "4KiB-copies/replayed-tick")
 }
 
-// BenchmarkCopy4KiB is the yardstick for BenchmarkRollback.
-func BenchmarkCopy4KiB(b *testing.B) {
+// copy4KiB returns the nanoseconds that BenchmarkRollback's yardstick takes.
+func copy4KiB() float64 {
+	const copies = 1 << 20
 	from, to := make([]byte, 4096), make([]byte, 4096)
-	for b.Loop() {
+	start := time.Now()
+	for range copies {
 		copy(to, from)
 	}
+	return float64(time.Since(start)) / copies
 }
 
 // BenchmarkSequencer measures the relay's side, with an Advance after each message.

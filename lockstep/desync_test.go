@@ -57,6 +57,27 @@ func TestACorruptedPlayerIsNamedAndRepaired(t *testing.T) {
 	require.Equal(t, Desync{Tick: 600, Culprits: Seats(1)}, told[1], "it is watched again")
 }
 
+func TestARepairConfirmsNoEventTwice(t *testing.T) {
+	w := room(t, "loss5", desyncRules(3, Repair), Config{})
+	bad := w.players[1]
+	bad.corrupt(100)
+	corrupt := bad.game.onStep
+	bad.game.onStep = func(g *mixer, f *Frame) {
+		corrupt(g, f)
+		f.Emit(Event{})
+	}
+	w.reach(400)
+	require.NotEmpty(t, noticesOf[Restored](bad))
+	last := Tick(-1)
+	for _, e := range bad.events {
+		if e.State == Confirmed {
+			require.Equal(t, last+1, e.Tick)
+			last = e.Tick
+		}
+	}
+	require.GreaterOrEqual(t, last, Tick(399))
+}
+
 func TestOnlyTheOutvotedPlayerHalts(t *testing.T) {
 	w := room(t, "loss5", desyncRules(3, Halt), Config{})
 	a, b, bad := w.players[0], w.players[1], w.players[2]

@@ -48,6 +48,22 @@ func TestInputsSentFarAheadDoNotSpeedTheMatch(t *testing.T) {
 	require.InDelta(t, 92, int(w.q.Status().Confirmed), 5)
 }
 
+func TestAHugeCommandNumberSpoilsNeitherSnapshotsNorTheSeat(t *testing.T) {
+	w := room(t, "clean", padRules(2), Config{})
+	w.reach(30)
+	evil := w.players[1]
+	evil.stream.send(command{1, internal.MaxIndex, []byte("evil")}.encode(evil.about(kindCommand)))
+	w.reach(700)
+	evil.kill()
+
+	heir := w.seat(1, Config{})
+	w.reach(800)
+	require.NotEmpty(t, noticesOf[Restored](heir))
+	require.NoError(t, heir.Command(1, []byte("good")))
+	w.agree()
+	require.Equal(t, []string{"evil", "good"}, w.players[0].commands(1))
+}
+
 func TestAMemberWhoLeavesAGapInItsMessagesIsDropped(t *testing.T) {
 	w := room(t, "clean", padRules(2), Config{})
 	w.reach(30)

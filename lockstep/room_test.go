@@ -121,6 +121,32 @@ func TestPlayersPauseByVoteAndAnyOfThemResumes(t *testing.T) {
 	w.agree()
 }
 
+func TestAVoteIsCarriedByALongAbsenceAndNotByAHiccup(t *testing.T) {
+	w := room(t, "clean", padRules(2), Config{})
+	w.reach(30)
+	require.NoError(t, w.players[0].End())
+	w.players[1].freeze(time.Second)
+	w.Run(2 * votePatience)
+	require.Equal(t, Running, w.q.phase)
+
+	w.players[1].freeze(time.Hour)
+	w.Run(votePatience + time.Second)
+	require.Equal(t, Ended, w.q.phase)
+}
+
+func TestAPromptRematchWaitsForEverybodysResult(t *testing.T) {
+	var outcome Outcome
+	w := newWorld(t, "clean", SequencerConfig{Rules: padRules(2), OnEnd: func(o Outcome) { outcome = o }})
+	host, slow := w.join(Attachment{Seats: Seats(0), Role: Host}, Config{}), w.seat(1, Config{})
+	w.reach(30)
+	slow.freeze(time.Second)
+	require.NoError(t, host.End())
+	w.until("the end", time.Second, func() bool { return host.status.Done })
+	require.NoError(t, host.Rematch())
+	w.until("the rematch", 5*time.Second, func() bool { return slow.status.Match == 2 })
+	require.True(t, outcome.Results[0].Reported && outcome.Results[1].Reported)
+}
+
 func TestTheEndGivesTheServerEachSeatsResult(t *testing.T) {
 	var outcomes []Outcome
 	var frames []*Frame

@@ -13,6 +13,9 @@ const (
 	// due, for the news to reach everybody.
 	startLead     = 400 * time.Millisecond
 	resultTimeout = 5 * time.Second
+	// votePatience is how long a seat must have lagged before votes go on without
+	// it. Otherwise one player's vote would be carried by the other's next hiccup.
+	votePatience = 10 * time.Second
 )
 
 // lobby is the state of a room's life around the running match.
@@ -24,6 +27,7 @@ type lobby struct {
 
 	outcome  *Outcome // until OnEnd has had it
 	resultBy time.Duration
+	again    bool // a rematch waits for the results
 }
 
 // Pause stops the match on its next frame.
@@ -35,7 +39,7 @@ func (q *Sequencer) Resume(now time.Time) { q.order(now, verbResume, 0) }
 // End ends the match with one more frame.
 func (q *Sequencer) End(now time.Time) { q.order(now, verbEnd, 0) }
 
-// Rematch opens the lobby again, if the match has ended.
+// Rematch opens the lobby again, if the match has ended, once the results are in.
 func (q *Sequencer) Rematch(now time.Time) { q.order(now, verbRematch, 0) }
 
 // Kick drops whoever holds seat, with ErrKicked.
@@ -66,7 +70,12 @@ func (q *Sequencer) countVotes() {
 	var agreed verb
 	for _, m := range q.members {
 		switch {
-		case m.seats() == 0, m.vote == 0 && q.phase == Running && q.seats[m.seats().First()].lagging:
+		case m.seats() == 0:
+		case m.vote == 0 && q.phase == Running && q.lagging(m):
+			if !q.reached(q.seats[m.seats().First()].laggedAt + votePatience) {
+				q.lobby.recount = true
+				return
+			}
 		case m.vote == 0, agreed != 0 && m.vote != agreed:
 			return
 		default:
@@ -95,7 +104,7 @@ func (q *Sequencer) carryOut(v verb, seat int) {
 	case v == verbEnd && (q.phase == Running || q.phase == Paused):
 		q.flags |= flagEnd
 	case v == verbRematch && q.phase == Ended:
-		q.rematch()
+		q.lobby.again = true
 	}
 }
 
@@ -134,6 +143,9 @@ func (q *Sequencer) advanceLobby() {
 		owing := func(m *Member) bool { return q.owesResult(m) }
 		if q.lobby.outcome != nil && (!q.anyMember(owing) || q.reached(q.lobby.resultBy)) {
 			q.finish()
+		}
+		if q.lobby.again && q.lobby.outcome == nil {
+			q.rematch()
 		}
 	}
 }

@@ -224,6 +224,7 @@ func (s *Session) rejoin(m *match, fork, turns int64) {
 	if m.turnsRun() > fork && !m.stateless {
 		s.cfg.notify(FramesLost{Tick(m.base.firstTick(fork)), Tick(m.sim.confirmed)})
 		m.stateless, m.wanted, m.desync = true, 1, nil
+		m.sim.told = min(m.sim.told, m.base.firstTick(fork))
 	}
 	m.wanted = min(m.wanted, 1)
 	m.known.forget(fork, s.local)

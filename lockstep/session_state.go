@@ -36,8 +36,11 @@ type openDesync struct {
 func (s *Session) confirmed(m *match, f *Frame, r *record) {
 	sim, tick := m.sim, int64(f.Tick)
 	if len(f.Commands) > 0 {
+		// A number is its seat's word. One beyond what the turns so far could hold
+		// would be too large for a snapshot, or leave none for the seat's next holder.
+		most := (tick + 1) * int64(m.rules.CommandBytes/commandOverhead)
 		for _, c := range r.commands {
-			m.orders[c.seat].settle(c.number + 1)
+			m.orders[c.seat].settle(min(c.number+1, most))
 		}
 	}
 	var sum uint64

@@ -28,6 +28,7 @@ type simulation struct {
 	first     int64 // the tick that the game was started or restored at
 	confirmed int64
 	quietTill int64 // steps below this tick are catching up
+	told      int64 // events below this tick are confirmed, though a snapshot may go back before it
 
 	turns   []usedTurn // a ring
 	built   int64      // turns below have been put in the ring
@@ -209,7 +210,7 @@ func (s *simulation) Step(tick int64, replay bool) {
 	} else if !s.sparse() {
 		s.saved[s.slot(tick+1)] = -1
 	}
-	if s.events.report != nil && !repeated {
+	if s.events.report != nil && tick >= s.told {
 		s.events.revise(f, final)
 	}
 	if final {
@@ -231,6 +232,7 @@ func (s *simulation) save(tick int64) {
 
 func (s *simulation) confirm(f *Frame, r *record) {
 	s.confirmed++
+	s.told = max(s.told, s.confirmed)
 	s.known.used = s.base.turnOf(s.confirmed)
 	f.Events, f.Timing = f.Events[:0], Timing{CatchUp: int64(f.Tick) < s.quietTill}
 	s.onConfirm(f, r)
