@@ -27,11 +27,13 @@ type farewell struct {
 	repeatAt time.Time
 	written  *stream // the control channel on which it was said
 	heard    bool    // the other end has said its farewell
-	err      error   // the outcome, once the connection has ended
+	replied  bool
+	err      error // the outcome, once the connection has ended
 }
 
 // Close ends the connection once its reliable messages have arrived, or after
 // five seconds. The other end gets a [ClosedError] with the code and reason.
+// What it sends meanwhile reaches no handler.
 func (p *Peer) Close(code Code, reason string) {
 	p.beginClose(&ClosedError{Code: code, Reason: reason}, closeLinger)
 }
@@ -72,6 +74,12 @@ func clip(s string, size int) string { return strings.ToValidUTF8(s[:min(len(s),
 func (p *Peer) tendFarewell(a *agenda) {
 	f := &p.farewell
 	switch idle := p.ack.Idle(); {
+	case f.heard && idle && p.carrier != nil && !a.due(f.deadline):
+		if !f.replied { // a carrier sends in its own time, and must not be closed first
+			p.sayFarewell(a.now, lastCopies)
+			f.replied, f.deadline = true, a.now.Add(farewellRepeat)
+			a.add(f.deadline)
+		}
 	case a.due(f.deadline) || f.heard && idle:
 		f.written = nil
 		p.sayFarewell(a.now, lastCopies)

@@ -50,9 +50,13 @@ func TestACloseThatCannotBeDeliveredSaysSo(t *testing.T) {
 func TestBothEndsCloseAtOnce(t *testing.T) {
 	eachPath(t, func(t *testing.T, path session.Path) {
 		p := settledPair(t, "clean", path)
+		require.NoError(t, p.client.Send(0, []byte("crossed")))
 		p.client.Shutdown(session.ErrClosed, "")
 		p.server.Shutdown(session.ErrClosed, "")
-		p.Run(100 * time.Millisecond)
+		p.Run(time.Second)
+		m, err := p.server.Receive(ended())
+		require.NoError(t, err, "what was acked can be read")
+		assert.Equal(t, "crossed", string(m.Data))
 		assert.Empty(t, p.listener.Stats().Conns)
 		assert.NoError(t, p.client.Close(ended(), ""))
 		assert.NoError(t, p.server.Close(ended(), ""))

@@ -78,7 +78,7 @@ func (c *Conn) view(f func()) {
 // Ready is closed once the login has succeeded or failed. [Conn.Err] tells which.
 func (c *Conn) Ready() <-chan struct{} { return c.inbox.ready }
 
-// Done is closed once no more messages will arrive. Some may still be unread.
+// Done is closed once the connection is closing. Messages may still be unread.
 func (c *Conn) Done() <-chan struct{} { return c.inbox.done }
 
 // Err returns why the connection ended, or nil while it lives.
@@ -213,7 +213,8 @@ func (c *Conn) NetworkChanged() {
 
 // Close ends the connection once the other end has every reliable message and
 // the reason. If ctx ends or the resume window passes first, it ends it anyway
-// and returns [ErrUndelivered].
+// and returns [ErrUndelivered]; a client may then take a second more to hang up.
+// Messages that arrive meanwhile can still be read.
 func (c *Conn) Close(ctx context.Context, reason string) (err error) {
 	why := &ClosedError{Code: ErrClosed, Reason: reason}
 	c.p.group.Do(func(time.Time) { c.p.beginClose(why, c.p.e.opts.ResumeWindow) })

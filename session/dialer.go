@@ -98,6 +98,7 @@ func (p *Peer) welcomed(now time.Time, body []byte) error {
 	p.e.peers[p.id] = p
 	p.e.mu.Unlock()
 	if err := p.openCarrier(); err != nil {
+		p.cause = err
 		return err
 	}
 	return p.acceptKey(now, w.Key)
@@ -120,9 +121,9 @@ func (p *Peer) tendLogin(a *agenda) {
 	}
 }
 
-// ready reports whether the connection has ever been fit for use.
+// ready reports whether the connection is fit for use. Its key comes last.
 func (p *Peer) ready() bool {
-	return p.ack != nil && (p.dialer == nil || p.want != UDP || !p.prober.proof.IsZero())
+	return !p.keys.expires.IsZero() && (p.dialer == nil || p.want != UDP || !p.prober.proof.IsZero())
 }
 
 func (p *Peer) dialFailed(now time.Time, cause error) {

@@ -32,7 +32,9 @@ type sink interface {
 type handlerSink struct{ Handler }
 
 func (h handlerSink) deliver(now time.Time, p *Peer, m ack.Message) bool {
-	h.Receive(now, p, m.Channel, m.Data)
+	if p.stage == stageOpen {
+		h.Receive(now, p, m.Channel, m.Data)
+	}
 	return false
 }
 

@@ -35,6 +35,21 @@ func (k *keys) init(side auth.Side, path Path) {
 
 func (k *keys) live(now time.Time) bool { return now.Before(k.expires) }
 
+// phase returns the one to seal with. A packet of any kind shows a server that
+// its client has the newest generation; the one before may never have reached it.
+func (k *keys) phase(now time.Time) auth.Phase {
+	newest := auth.Phase(k.generation % 2)
+	for _, ring := range k.rings {
+		if ring == nil {
+			continue
+		}
+		if phase, _ := ring.Phase(now); phase == newest {
+			return newest
+		}
+	}
+	return 1 - newest
+}
+
 func (k *keys) grant(now time.Time) keyGrant {
 	return keyGrant{Generation: k.generation, Secret: k.secret, LifetimeMS: k.expires.Sub(now).Milliseconds()}
 }

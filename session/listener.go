@@ -92,6 +92,9 @@ func (l *Listener) URL() URL {
 // Accept returns the next connection that was admitted without a group. After
 // Close it returns net.ErrClosed.
 func (l *Listener) Accept(ctx context.Context) (*Conn, error) {
+	if l.ctx.Err() != nil {
+		return nil, net.ErrClosed
+	}
 	select {
 	case c := <-l.accepted: // even if ctx has ended, so that a simulation can poll
 		return c, nil

@@ -70,6 +70,9 @@ func (l *Listener) logIn(ctx context.Context, now time.Time, c *Control, body []
 	if err != nil {
 		return err
 	}
+	if ctx.Err() != nil && l.ctx.Err() == nil {
+		return refusef(ErrTimeout, "the login took over %v", loginTime)
+	}
 	g := admission.Group
 	if g == nil {
 		g = newGroup(l.e, nil)

@@ -185,6 +185,16 @@ func TestLoginsAreLimitedInSizeTimeAndRate(t *testing.T) {
 	w.dialRaw(host, rawHello).answer(welcomeType)
 }
 
+func TestALoginThatOutlastsItsTimeIsNotAdmitted(t *testing.T) {
+	var w *world
+	w = newWorld(t, 1, session.ListenOptions{Login: func(context.Context, *session.Request) (session.Admission, error) {
+		w.Run(11 * time.Second)
+		return session.Admission{}, nil
+	}})
+	assert.Error(t, w.try(w.newHost("clean"), "stepwire://server", session.DialOptions{}).Err())
+	assert.Zero(t, w.listener.Stats().Logins)
+}
+
 func TestOneAddressCannotFillTheLobby(t *testing.T) {
 	w := newWorld(t, 1, session.ListenOptions{})
 	host := w.NewHost("raw")

@@ -24,7 +24,8 @@ func (p *Peer) receivePacket(now time.Time, h header, packet []byte, from addres
 		p.e.counters.drop(rejection(err))
 		return
 	}
-	if !p.limiter.allow(now, len(packet)) {
+	paidInTunnel := p.want == DTLS && !from.remote.IsValid()
+	if !paidInTunnel && !p.limiter.allow(now, len(packet)) {
 		p.e.counters.drop(dropLimited)
 		return
 	}
@@ -99,8 +100,7 @@ func (p *Peer) sendPackets(now time.Time) {
 // seal makes a packet of the payload buffer[maxHeader:][:n], in place.
 func (p *Peer) seal(now time.Time, h header, buffer []byte, n int) []byte {
 	ring := p.keys.rings[h.kind]
-	h.id = p.id
-	h.phase, _ = ring.Phase(now)
+	h.id, h.phase = p.id, p.keys.phase(now)
 	packet := buffer[maxHeader-h.size() : maxHeader+n]
 	h.put(packet)
 	return ring.Seal(h.phase, h.number, packet, h.size())

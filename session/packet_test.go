@@ -78,7 +78,12 @@ func TestAFloodWithoutAKeyLeavesNoStateAndARealClientJoins(t *testing.T) {
 }
 
 func TestAConnectionOverItsRateIsSlowedAndLosesNothing(t *testing.T) {
-	w := newWorld(t, 1, session.ListenOptions{BytesPerSecond: 100_000})
+	t.Run("bytes", func(t *testing.T) { slowedBy(t, session.ListenOptions{BytesPerSecond: 100_000}) })
+	t.Run("packets", func(t *testing.T) { slowedBy(t, session.ListenOptions{PacketsPerSecond: 80}) })
+}
+
+func slowedBy(t *testing.T, limit session.ListenOptions) {
+	w := newWorld(t, 1, limit)
 	p := w.connect(w.newHost("delay=5ms"), session.DialOptions{Path: session.UDP})
 	require.NoError(t, p.client.Send(0, make([]byte, 600_000)))
 	began := w.Now()

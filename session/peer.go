@@ -224,7 +224,7 @@ type receiver Peer
 
 func (r *receiver) Deliver(m ack.Message) (held bool) {
 	p := (*Peer)(r)
-	return p.stage == stageOpen && p.group.sink.deliver(p.group.now, p, m)
+	return p.group.sink.deliver(p.group.now, p, m)
 }
 
 // A freshReceiver takes only the reliable messages from a record that came late.

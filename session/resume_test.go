@@ -181,6 +181,21 @@ func TestWithoutTCPTheKeyExpiresAndThenTheWindowStarts(t *testing.T) {
 	assert.ErrorIs(t, p.client.Err(), session.ErrTimeout)
 }
 
+func TestAListeningClientThatMissedAKeyHearsTheServerAfterAResume(t *testing.T) {
+	w := newWorld(t, 1, session.ListenOptions{KeyLifetime: 9 * time.Second})
+	p := w.connect(w.newHost("clean"), session.DialOptions{Path: session.UDP})
+	w.Run(5500 * time.Millisecond)
+	p.host.SetFaults(netsim.Blackout()) // over the renewal at 6 s, and past the time for the next
+	w.Run(6600 * time.Millisecond)
+	p.host.SetFaults(netsim.Faults{})
+	p.client.NetworkChanged()
+	w.Run(time.Second)
+	require.NoError(t, p.server.Send(0, []byte("news")))
+	w.Run(100 * time.Millisecond)
+	_, err := p.client.Receive(ended())
+	assert.NoError(t, err)
+}
+
 func TestAClientLearnsThatItsServerRestarted(t *testing.T) {
 	p := settledPair(t, "clean", session.Auto)
 	p.listener.Abort()

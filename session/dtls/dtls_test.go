@@ -23,22 +23,27 @@ func TestConformance(t *testing.T) {
 	conformance.Run(t, session.DTLS, func() session.Carrier { return dtls.Carrier{} })
 }
 
-func TestPlayGoesOnAndShutdownReturnsWhileAHandshakeHangs(t *testing.T) {
-	t.Parallel()
-	opts := session.Options{Carriers: []session.Carrier{dtls.Carrier{HandshakeTimeout: time.Hour}}}
+func connect(t *testing.T, carrier dtls.Carrier, faults netsim.Faults) (*session.Listener, *netsim.Proxy, *session.Conn) {
+	opts := session.Options{Carriers: []session.Carrier{carrier}}
 	listener, err := session.Listen("127.0.0.1:0", session.ListenOptions{Options: opts})
 	require.NoError(t, err)
-	defer listener.Abort()
+	t.Cleanup(listener.Abort)
 	proxy, err := netsim.NewProxy(listener.Addr().String(), netsim.ProxyOptions{})
 	require.NoError(t, err)
-	defer proxy.Close()
-	proxy.SetFaults(netsim.Faults{BlockUDP: netsim.Down})
+	t.Cleanup(func() { proxy.Close() })
+	proxy.SetFaults(faults)
 
 	url := listener.URL()
 	url.Host = proxy.Addr().String()
 	client, err := session.Dial(t.Context(), url.String(), session.DialOptions{Options: opts, Path: session.DTLS, Timeout: time.Minute})
 	require.NoError(t, err)
-	defer client.Abort()
+	t.Cleanup(client.Abort)
+	return listener, proxy, client
+}
+
+func TestPlayGoesOnAndShutdownReturnsWhileAHandshakeHangs(t *testing.T) {
+	t.Parallel()
+	listener, _, client := connect(t, dtls.Carrier{HandshakeTimeout: time.Hour}, netsim.Faults{BlockUDP: netsim.Down})
 	server, err := listener.Accept(t.Context())
 	require.NoError(t, err)
 	require.Eventually(t, func() bool { return listener.Stats().PacketsOut > 1 }, time.Minute, time.Millisecond)
@@ -49,6 +54,23 @@ func TestPlayGoesOnAndShutdownReturnsWhileAHandshakeHangs(t *testing.T) {
 	require.Equal(t, "by WebSocket", string(m.Data))
 	require.NotEqual(t, session.DTLS, client.Stats().Path)
 	require.NoError(t, listener.Close())
+}
+
+func TestACloseIsConfirmedWithoutTCP(t *testing.T) {
+	t.Parallel()
+	_, proxy, client := connect(t, dtls.Carrier{}, netsim.Faults{})
+	require.Eventually(t, func() bool { return client.Stats().Path == session.DTLS }, time.Minute, time.Millisecond)
+	proxy.SetFaults(netsim.Faults{BlockTCP: netsim.Both})
+	require.NoError(t, client.Close(t.Context(), "good game"))
+}
+
+func TestACarrierThatCannotOpenFailsTheDial(t *testing.T) {
+	listener, err := session.Listen("127.0.0.1:0", session.ListenOptions{Options: session.Options{Carriers: []session.Carrier{dtls.Carrier{}}}})
+	require.NoError(t, err)
+	defer listener.Abort()
+	opts := session.Options{Carriers: []session.Carrier{dtls.Carrier{HandshakeTimeout: -1}}}
+	_, err = session.Dial(t.Context(), listener.URL().String(), session.DialOptions{Options: opts, Path: session.DTLS, Timeout: time.Minute})
+	require.ErrorContains(t, err, "HandshakeTimeout")
 }
 
 func Example() {
