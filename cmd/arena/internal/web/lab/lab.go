@@ -59,7 +59,7 @@ func (l *Lab) Set(s Settings) error {
 		return err
 	}
 	if l.sim == nil || s.Redundancy != l.settings.Redundancy {
-		if err := l.start(s.Redundancy); err != nil {
+		if err := l.start(s.Redundancy, profile.Delay); err != nil {
 			return err
 		}
 	}
@@ -73,8 +73,9 @@ func (l *Lab) Set(s Settings) error {
 	return nil
 }
 
-// start logs the players in over perfect links, so that play begins at once.
-func (l *Lab) start(name string) error {
+// start logs the players in without loss, so that play begins at once. The delay
+// is there already, since one that comes later looks like a queue at first.
+func (l *Lab) start(name string, delay time.Duration) error {
 	redundancy, ok := redundancies[name]
 	if !ok {
 		return fmt.Errorf("unknown redundancy %q", name)
@@ -89,6 +90,7 @@ func (l *Lab) start(name string) error {
 	}
 	for seat, controls := range []player.Controls{l.controls, nil} {
 		host := l.sim.NewHost(fmt.Sprint("seat", seat))
+		host.SetProfile(netsim.Profile{Delay: delay})
 		p, err := player.Connect(server.URL().String(), player.Options{Controls: controls, Join: relay.JoinOptions{
 			Room: "lab", Rules: game.Rules(2, lockstep.Deadline), Seats: []int{seat},
 			Dial: session.DialOptions{Options: on(host), Path: session.UDP},
@@ -98,7 +100,7 @@ func (l *Lab) start(name string) error {
 		}
 		l.hosts, l.players = append(l.hosts, host), append(l.players, p)
 	}
-	l.sim.Run(time.Millisecond)
+	l.sim.Run(8*delay + time.Millisecond) // a login takes four round trips
 	return nil
 }
 
