@@ -14,11 +14,11 @@ import (
 // garbles what it sends and what it holds.
 type chaos struct {
 	*world
-	rand    *rand.Rand
-	liar    *player
-	journal store
-	given   map[*player][]string // commands, of players whose every one must apply
-	serial  int
+	rand       *rand.Rand
+	liar       *player
+	checkpoint store
+	given      map[*player][]string // commands, of players whose every one must apply
+	serial     int
 }
 
 func pick[T any](r *rand.Rand, options ...T) T { return options[r.IntN(len(options))] }
@@ -39,7 +39,7 @@ func newChaos(t *testing.T, seed uint64) *chaos {
 	if r.IntN(2) == 0 {
 		c.Every(200*ms, func() {
 			if c.q != nil {
-				c.journal.write(c.q)
+				c.checkpoint.write(c.q)
 			}
 		})
 	}
@@ -98,14 +98,14 @@ func (c *chaos) fault() {
 	case 4:
 		c.pauseRelay(c.upTo(2 * time.Second))
 	case 5:
-		c.q.Pause(c.Now())
+		c.order(verbPause)
 		c.play(c.upTo(time.Second))
 	case 6:
 		c.liar.conn.up.tamper = c.garble
 	default:
 		c.crashAndReturn()
 	}
-	c.q.Resume(c.Now())
+	c.order(verbResume)
 	c.advance()
 }
 
@@ -115,7 +115,7 @@ func (c *chaos) crashAndReturn() {
 	epoch := c.q.cfg.Epoch
 	c.crash()
 	c.play(c.upTo(time.Second))
-	c.restart(c.journal)
+	c.restart(c.checkpoint)
 
 	if m := c.liar.match; m != nil && c.rand.IntN(2) == 0 {
 		if sealed := m.known.sealed(m.known.used - 1 - c.rand.Int64N(min(max(m.known.used-1, 1), 30))); sealed != nil {
@@ -161,7 +161,7 @@ func TestSeededFaultsNeverBreakAgreement(t *testing.T) {
 				c.play(c.upTo(2 * time.Second))
 			}
 			for range 8 {
-				c.q.Resume(c.Now())
+				c.order(verbResume)
 				c.advance()
 				c.Run(time.Second)
 			}
@@ -183,7 +183,7 @@ func TestSeededFaultsNeverBreakAgreement(t *testing.T) {
 }
 
 func TestOneSeedGivesOneRun(t *testing.T) {
-	run := func() (RoomStatus, Status) {
+	run := func() (SequencerStatus, Status) {
 		c := newChaos(t, 3)
 		for range 8 {
 			c.fault()

@@ -12,10 +12,11 @@ import (
 )
 
 // An Epoch names one Sequencer in a room's life. Each rebuild of the room has
-// a higher one, and a Session never goes back to a lower.
+// a higher one, and a Session never goes back to a lower. The zero Epoch
+// precedes all others.
 type Epoch struct {
-	Number uint64
-	Relay  uint64 // breaks a tie between relays that took over at once
+	Number uint64 `json:"number"`
+	Relay  uint64 `json:"relay,string"` // breaks a tie between relays that took over at once
 }
 
 // Compare returns -1, 0 or +1 as e is older than, equal to or newer than other.
@@ -119,11 +120,11 @@ const (
 
 // What a seal is for, so that one kind cannot pass as another.
 const (
-	sealsCharter = 'c'
-	sealsRecord  = 'r'
-	sealsJournal = 'j'
-	sealsSeed    = 's'
-	sealsLink    = 'l'
+	sealsCharter    = 'c'
+	sealsRecord     = 'r'
+	sealsCheckpoint = 'j'
+	sealsSeed       = 's'
+	sealsLink       = 'l'
 )
 
 // A sealer makes and checks HMAC-SHA-256 tags under the room's key, which

@@ -41,11 +41,12 @@ func (d Delay) validate() error {
 // Config is one participant's own choices. Callbacks are optional, and run
 // inside Update. They may call any of the Session's methods but Update.
 type Config struct {
-	// Input writes a local seat's controls to dst, which comes zeroed. It is
-	// called at least once for each tick and each Update, even while the
-	// simulation waits, so it may be asked for one tick several times: the last
-	// sample wins, except that Rules.Buttons accumulate. The tick is the one
-	// that the sample is for. Without Input, every input is neutral.
+	// Input writes a local seat's controls to dst, which comes zeroed and is
+	// valid during the call. It is called at least once for each tick and each
+	// Update, even while the simulation waits, so it may be asked for one tick
+	// several times: the last sample wins, except that Rules.Buttons accumulate.
+	// The tick is the one that the sample is for. Without Input, every input is
+	// neutral.
 	Input func(tick Tick, seat int, dst []byte)
 	// Delay is the input delay; Session.SetDelay changes it.
 	Delay Delay
@@ -77,7 +78,7 @@ type Config struct {
 	// NewGame builds the game for each match, if NewSession was given none.
 	NewGame func(Setup) (Stepper, error)
 	// Result is called when the match has ended and the game is in its final
-	// state. Up to 4,096 bytes go to the server's SequencerConfig.OnEnd.
+	// state. Up to 4,096 bytes are copied to the server's OnEnd.
 	Result func() []byte
 
 	// OnStart is called once for each match, before its first step.
@@ -90,8 +91,6 @@ type Config struct {
 	OnEvent func(EventReport)
 	// OnNotice hears news from outside the simulation.
 	OnNotice func(Notice)
-	// OnOther gets the messages on channels that lockstep does not use.
-	OnOther func(channel uint8, msg []byte)
 }
 
 func (c *Config) validate() error {

@@ -66,7 +66,8 @@ func (l *ringLane) Flush()                                         {}
 // Poll moves on by a tick, and hands over the oldest messages.
 func (l *ringLane) Poll(handle func(channel uint8, msg []byte)) error {
 	l.at = (l.at + 1) % len(l.slots)
-	return l.slots[l.at].drain(handle)
+	l.slots[l.at].drain(handle)
+	return nil
 }
 
 type ringTransport struct {
@@ -154,7 +155,7 @@ func TestSteadyPlayAllocatesNothingOnEitherSide(t *testing.T) {
 func BenchmarkRollback(b *testing.B) {
 	r := newRig(b, 8, 4, Config{Input: noise, Delay: FixedDelay(0)})
 	s := r.sessions[0]
-	before := s.Stats()
+	before := s.Status()
 	var spent time.Duration
 	b.ReportAllocs()
 	for b.Loop() {
@@ -166,7 +167,7 @@ func BenchmarkRollback(b *testing.B) {
 		r.update(s)
 		spent += time.Since(start)
 	}
-	replayed := float64(s.Stats().ReplayedTicks - before.ReplayedTicks)
+	replayed := float64(s.Status().ReplayedTicks - before.ReplayedTicks)
 	b.ReportMetric(float64(spent)/float64(b.N), "ns/op")
 	b.ReportMetric(replayed/float64(b.N), "replayed/op")
 	b.ReportMetric(float64(spent)/replayed, "ns/replayed-tick")

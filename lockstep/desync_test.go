@@ -194,7 +194,7 @@ func TestTheRefereeOverrulesAMajority(t *testing.T) {
 	w.seat(1, Config{}).corrupt(100)
 	w.seat(2, Config{}).corrupt(100)
 	w.reach(400)
-	w.q.End(w.Now())
+	w.order(verbEnd)
 	w.Run(time.Second)
 
 	require.Equal(t, []Desync{{Tick: 100, Culprits: Seats(1, 2)}}, noticesOf[Desync](honest))

@@ -33,20 +33,6 @@ var (
 	ErrBadCheckpoint = errors.New("the checkpoint is damaged, of another format version or of another room")
 )
 
-// A RulesError names the field that makes Rules invalid. It matches
-// ErrInvalidRules.
-type RulesError struct {
-	Field  string
-	Reason string
-}
-
-func (e *RulesError) Error() string {
-	return fmt.Sprintf("%v: %s %s", ErrInvalidRules, e.Field, e.Reason)
-}
-
-// Unwrap returns ErrInvalidRules.
-func (e *RulesError) Unwrap() error { return ErrInvalidRules }
-
 // A DesyncError halts a Session under the Halt policy. It matches ErrDesync.
 type DesyncError struct{ Desync }
 
@@ -62,4 +48,8 @@ func (e *DesyncError) Unwrap() error { return ErrDesync }
 
 func tooLarge(what string, size, limit int) error {
 	return fmt.Errorf("%s of %d bytes is %w: the limit is %d", what, size, ErrTooLarge, limit)
+}
+
+func invalidRule(field, reason string) error {
+	return fmt.Errorf("%w: %s %s", ErrInvalidRules, field, reason)
 }

@@ -47,7 +47,7 @@ func Example() {
 	var games [2]tugOfWar
 	var sessions [2]*lockstep.Session
 	for seat := range sessions {
-		transport, err := room.Loopback(now, lockstep.Attachment{Seats: lockstep.Seats(seat)})
+		transport, _, err := room.Loopback(now, lockstep.Attachment{Seats: lockstep.Seats(seat)})
 		if err != nil {
 			log.Fatal(err)
 		}

@@ -19,7 +19,8 @@ type Stepper interface {
 // joining and repair.
 type Game interface {
 	Stepper
-	// Save appends the whole state to dst. Equal states must give equal bytes.
+	// Save appends the whole state to dst, which it must not keep. Equal states
+	// must give equal bytes.
 	Save(dst []byte) []byte
 	// Load replaces the state, and must not keep the slice. The bytes may come
 	// from another player, so it returns an error for any that it cannot use.
@@ -58,7 +59,8 @@ type SlotSerializer interface {
 func Checksum(state []byte) uint64 { return internal.Checksum(state) }
 
 // A Frame is everything that happens on one tick. A Frame passed to a callback
-// is valid during the call, and only its Events may be changed.
+// is valid during the call, with all its slices, and only its Events may be
+// changed. Use Clone to keep it.
 type Frame struct {
 	Tick Tick
 	// Seed is the match's Setup.Seed.

@@ -175,27 +175,26 @@ func FuzzSession(f *testing.F) {
 func FuzzCheckpoint(f *testing.F) {
 	w := room(f, "clean", padRules(2), Config{})
 	w.reach(5)
-	journal, _ := w.q.Journal(true)
-	f.Add(journal)
+	genuine, _ := w.q.Checkpoint(true)
+	f.Add(genuine)
 	f.Fuzz(func(t *testing.T, checkpoint []byte) {
-		if _, err := NewSequencer(w.Now(), SequencerConfig{Key: roomKey, Checkpoint: checkpoint}); err == nil {
-			require.True(t, bytes.HasPrefix(checkpoint, journal[:20]))
+		if _, err := NewSequencer(w.Now(), SequencerConfig{Rules: padRules(2), Key: roomKey, Checkpoint: checkpoint}); err == nil {
+			require.True(t, bytes.HasPrefix(checkpoint, genuine[:20]))
 		}
 	})
 }
 
-func FuzzSetup(f *testing.F) {
-	seed, err := Setup{Match: 1, Rules: padRules(2), Choices: [][]byte{{1}}}.MarshalBinary()
-	require.NoError(f, err)
-	f.Add(seed)
+func FuzzCharter(f *testing.F) {
+	f.Add(vectors()["charter"])
 	f.Fuzz(func(t *testing.T, data []byte) {
-		var setup, again Setup
-		if setup.UnmarshalBinary(data) != nil {
+		c, ok := parseCharter(data)
+		if !ok {
 			return
 		}
-		data, err := setup.MarshalBinary()
-		require.NoError(t, err)
-		require.NoError(t, again.UnmarshalBinary(data))
-		require.Equal(t, setup, again)
+		require.NoError(t, c.Rules.Validate())
+		sealer := newSealer(roomKey)
+		again, ok := sealer.openCharter(sealer.sealCharter(c))
+		require.True(t, ok)
+		require.Equal(t, c, again)
 	})
 }

@@ -7,37 +7,38 @@ import (
 	"time"
 )
 
-// maxPipeBytes is how much may wait in one direction of a Loopback.
+// maxPipeBytes is how much may wait in one direction of a loopback.
 const maxPipeBytes = 8 << 20
 
-// A Loopback is a Transport to a Sequencer in the same process: for a Referee
-// that runs the game on a server, or for a player who hosts. It is safe to use
-// while another goroutine is using the Sequencer.
-type Loopback struct {
+// A loopback is a Transport to a Sequencer in the same process.
+type loopback struct {
 	member   *Member
 	up, down pipe
 }
 
-// Loopback attaches a member without a network. While it is attached, Advance
-// asks to be called at least twice a tick, to read what it has sent.
-func (q *Sequencer) Loopback(now time.Time, a Attachment) (*Loopback, error) {
-	l := new(Loopback)
+// Loopback is Attach without a network: for a player who hosts, or for a
+// Referee. While the member is attached, Advance asks to be called at least
+// twice a tick, to read what it has sent.
+//
+// The Transport's Session may run on another goroutine than the Sequencer. Once
+// the member is detached, its Poll returns io.ErrClosedPipe.
+func (q *Sequencer) Loopback(now time.Time, a Attachment) (Transport, *Member, error) {
+	l := new(loopback)
 	m, err := q.Attach(now, &l.down, a)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	l.member = m
 	q.loopbacks = append(q.loopbacks, l)
-	return l, nil
+	return l, m, nil
 }
 
 func (q *Sequencer) drainLoopbacks() {
-	q.loopbacks = slices.DeleteFunc(q.loopbacks, func(l *Loopback) bool {
-		if l.up.drain(func(channel uint8, msg []byte) { q.receive(l.member, channel, msg) }) != nil {
-			q.detach(l.member)
-		}
+	q.loopbacks = slices.DeleteFunc(q.loopbacks, func(l *loopback) bool {
+		l.up.drain(func(channel uint8, msg []byte) { q.receive(l.member, channel, msg) })
 		if l.member.gone {
-			l.Close()
+			l.up.close()
+			l.down.close()
 		}
 		return l.member.gone
 	})
@@ -46,26 +47,18 @@ func (q *Sequencer) drainLoopbacks() {
 	}
 }
 
-// Member returns the Sequencer's side of the Loopback.
-func (l *Loopback) Member() *Member { return l.member }
+func (l *loopback) Send(channel uint8, msg []byte) error { return l.up.Send(channel, msg) }
 
-// Send implements Transport.
-func (l *Loopback) Send(channel uint8, msg []byte) error { return l.up.Send(channel, msg) }
+func (l *loopback) SendUnreliable(channel uint8, msg []byte) error { return l.up.Send(channel, msg) }
 
-// SendUnreliable implements Transport.
-func (l *Loopback) SendUnreliable(channel uint8, msg []byte) error { return l.up.Send(channel, msg) }
+// Flush has nothing to do: the Sequencer reads in its next Advance.
+func (l *loopback) Flush() {}
 
-// Flush implements Transport. The Sequencer reads in its next Advance.
-func (l *Loopback) Flush() {}
-
-// Poll implements Transport. It returns io.ErrClosedPipe once either side has
-// closed and all has been read. Only one goroutine may call it.
-func (l *Loopback) Poll(handle func(channel uint8, msg []byte)) error { return l.down.drain(handle) }
-
-// Close detaches the member in the Sequencer's next Advance.
-func (l *Loopback) Close() {
-	l.up.close()
-	l.down.close()
+func (l *loopback) Poll(handle func(channel uint8, msg []byte)) error {
+	if closed := l.down.drain(handle); closed {
+		return io.ErrClosedPipe
+	}
+	return nil
 }
 
 // A pipe is a bounded queue of messages, with two buffers so that the reader
@@ -105,10 +98,11 @@ func (p *pipe) close() {
 	p.closed = true
 }
 
-func (p *pipe) drain(handle func(channel uint8, msg []byte)) error {
+// drain hands over all that waits, and reports whether no more will come.
+func (p *pipe) drain(handle func(channel uint8, msg []byte)) (closed bool) {
 	p.mu.Lock()
 	p.reading, p.writing = p.writing, batch{p.reading.data[:0], p.reading.ends[:0]}
-	closed := p.closed
+	closed = p.closed
 	p.mu.Unlock()
 
 	start := 0
@@ -116,8 +110,5 @@ func (p *pipe) drain(handle func(channel uint8, msg []byte)) error {
 		handle(p.reading.data[start], p.reading.data[start+1:end])
 		start = end
 	}
-	if closed {
-		return io.ErrClosedPipe
-	}
-	return nil
+	return closed
 }

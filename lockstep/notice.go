@@ -2,7 +2,7 @@ package lockstep
 
 // A Notice is news from outside the simulation, for Config.OnNotice. It is a
 // Restored, FramesLost, InputLost, Desync or Message, and the receiver may
-// keep it.
+// keep it. Later versions may add kinds, so ignore any that you do not know.
 type Notice interface{ notice() }
 
 // Restored says that the game has been loaded from a snapshot: on joining

@@ -48,11 +48,11 @@ func (w *world) failOver(who ...*player) {
 	w.until("the room is rebuilt", 4*time.Second, func() bool { return !w.q.Status().Rebuilding })
 }
 
-// A store keeps a room's journal.
+// A store keeps a room's checkpoint.
 type store []byte
 
 func (s *store) write(q *Sequencer) {
-	data, replace := q.Journal(false)
+	data, replace := q.Checkpoint(false)
 	if replace {
 		*s = nil
 	}
@@ -300,16 +300,15 @@ func TestEveryPhaseSurvivesARebuild(t *testing.T) {
 
 func TestAStoreAloneBringsAMatchBack(t *testing.T) {
 	w := room(t, "clean", padRules(2), Config{})
-	var journal store
-	writes := w.Every(100*ms, func() { journal.write(w.q) })
+	var checkpoint store
+	writes := w.Every(100*ms, func() { checkpoint.write(w.q) })
 	w.reach(900)
 	writes.Stop()
 	witness := w.players[0]
 	for _, p := range w.players {
 		p.kill()
 	}
-	w.cfg.Rules = Rules{}
-	w.restart(journal)
+	w.restart(checkpoint)
 	a := w.seat(0, Config{})
 	w.seat(1, Config{})
 	w.reach(1000)
@@ -317,11 +316,14 @@ func TestAStoreAloneBringsAMatchBack(t *testing.T) {
 	require.Equal(t, witness.at(890).sum, a.at(890).sum)
 
 	for name, cfg := range map[string]SequencerConfig{
-		"cut":         {Key: roomKey, Checkpoint: journal[:len(journal)-1]},
-		"another key": {Checkpoint: journal},
-		"other rules": {Key: roomKey, Checkpoint: journal, Rules: padRules(3)},
-		"the future":  {Key: roomKey, Checkpoint: append([]byte{journalVersion + 1}, journal[1:]...)},
+		"cut":         {Key: roomKey, Checkpoint: checkpoint[:len(checkpoint)-1]},
+		"another key": {Checkpoint: checkpoint},
+		"other rules": {Key: roomKey, Checkpoint: checkpoint, Rules: padRules(3)},
+		"the future":  {Key: roomKey, Checkpoint: append([]byte{checkpointVersion + 1}, checkpoint[1:]...)},
 	} {
+		if cfg.Rules.IsZero() {
+			cfg.Rules = padRules(2)
+		}
 		_, err := NewSequencer(w.Now(), cfg)
 		require.ErrorIs(t, err, ErrBadCheckpoint, name)
 	}

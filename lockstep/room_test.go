@@ -190,7 +190,7 @@ func TestFramesOfTheLastMatchNeverEnterARematch(t *testing.T) {
 	}
 	w.reach(100)
 	first, _ := a.Setup()
-	w.q.End(w.Now())
+	w.order(verbEnd)
 	w.phase(Ended)
 	a.conn.down.tamper = nil
 	require.NoError(t, errors.Join(a.Rematch(), w.players[1].Rematch()))
@@ -247,12 +247,10 @@ func TestMessagesAndValuesTravelOutsideTheSimulation(t *testing.T) {
 	require.ErrorIs(t, tooFast, ErrBacklog)
 }
 
-func TestOtherChannelsGoToTheApplication(t *testing.T) {
-	var got string
-	w := room(t, "clean", padRules(1), Config{OnOther: func(channel uint8, msg []byte) { got = fmt.Sprint(channel, string(msg)) }})
+func TestOtherChannelsAreSkipped(t *testing.T) {
+	w := room(t, "clean", padRules(1), Config{})
 	require.NoError(t, w.players[0].conn.down.Send(10, []byte("map")))
 	w.agree()
-	require.Equal(t, "10map", got)
 }
 
 func TestASessionFindsARoomWhoseGreetingItMissed(t *testing.T) {
@@ -272,26 +270,26 @@ func TestASessionFindsARoomWhoseGreetingItMissed(t *testing.T) {
 }
 
 // loop runs a Session over a Loopback.
-func (w *world) loop(a Attachment, game Stepper, cfg Config) (*Session, *Loopback) {
-	link, err := w.q.Loopback(w.Now(), a)
+func (w *world) loop(a Attachment, game Stepper, cfg Config) (*Session, *Member) {
+	link, member, err := w.q.Loopback(w.Now(), a)
 	require.NoError(w.t, err)
 	s, err := NewSession(link, game, cfg)
 	require.NoError(w.t, err)
 	w.Every(tick60, func() { _, _ = s.Update(w.Now()) }) // an error stays, for the test to read
 	w.advance()
-	return s, link
+	return s, member
 }
 
 func TestAPlayerCanHostThroughALoopback(t *testing.T) {
 	w := newWorld(t, "loss5", SequencerConfig{Rules: padRules(2)})
-	host, link := w.loop(Attachment{Seats: Seats(0), Role: Host}, new(mixer), Config{Input: pad, StopAt: 200})
+	host, member := w.loop(Attachment{Seats: Seats(0), Role: Host}, new(mixer), Config{Input: pad, StopAt: 200})
 	guest := w.seat(1, Config{StopAt: 200})
 	w.reach(200)
 	require.True(t, host.Status().Done)
 	require.Equal(t, guest.status.Checksum, host.Status().Checksum)
 	require.Zero(t, w.q.Status().Forced)
 
-	link.Close()
+	w.q.Detach(w.Now(), member)
 	w.Run(time.Second)
 	require.ErrorIs(t, host.err, io.ErrClosedPipe)
 	require.Equal(t, Seats(1), w.q.Status().Occupied)

@@ -82,12 +82,12 @@ type Rules struct {
 
 	// Late says what happens when an input is late.
 	Late LatePolicy `json:"late,omitempty"`
-	// Grace is how many ticks late an input may be. Zero means 50 ms.
+	// Grace is how many ticks late an input may be, up to 120. Zero means 50 ms.
 	Grace int `json:"grace,omitempty"`
-	// WaitTimeout is the longest hold under Wait. Zero means 10 s.
+	// WaitTimeout is the longest hold under Wait, up to an hour. Zero means 10 s.
 	WaitTimeout time.Duration `json:"wait_timeout,omitempty"`
 
-	// InputScale makes 2^InputScale ticks, called a turn, share one input.
+	// InputScale, up to 6, makes 2^InputScale ticks, called a turn, share one input.
 	InputScale int `json:"input_scale,omitempty"`
 	// InputOffset lengthens turn 0, whose input is neutral, by that many ticks.
 	InputOffset int `json:"input_offset,omitempty"`
@@ -151,23 +151,24 @@ func (r *Rules) numbers() []ruleNumber {
 	}
 }
 
-// Validate returns a *RulesError for the first field that is out of range.
+// Validate names the first field that is out of range, in an error that matches
+// ErrInvalidRules.
 func (r Rules) Validate() error {
 	r = r.WithDefaults()
 	for _, f := range r.numbers() {
 		if *f.value < f.least || *f.value > f.most {
-			return &RulesError{f.name, fmt.Sprintf("is %d, and must be from %d to %d", *f.value, f.least, f.most)}
+			return invalidRule(f.name, fmt.Sprintf("is %d, and must be from %d to %d", *f.value, f.least, f.most))
 		}
 	}
 	switch {
 	case len(r.Buttons) > r.InputSize:
-		return &RulesError{"Buttons", fmt.Sprintf("has %d bytes, more than the InputSize of %d", len(r.Buttons), r.InputSize)}
+		return invalidRule("Buttons", fmt.Sprintf("has %d bytes, more than the InputSize of %d", len(r.Buttons), r.InputSize))
 	case r.Late > Wait:
-		return &RulesError{"Late", "must be Deadline or Wait"}
+		return invalidRule("Late", "must be Deadline or Wait")
 	case r.Desync > Repair:
-		return &RulesError{"Desync", "must be Halt or Repair"}
+		return invalidRule("Desync", "must be Halt or Repair")
 	case r.WaitTimeout < time.Millisecond || r.WaitTimeout > maxWaitTimeout:
-		return &RulesError{"WaitTimeout", fmt.Sprintf("is %v, and must be from 1ms to %v", r.WaitTimeout, maxWaitTimeout)}
+		return invalidRule("WaitTimeout", fmt.Sprintf("is %v, and must be from 1ms to %v", r.WaitTimeout, maxWaitTimeout))
 	}
 	return nil
 }
@@ -193,25 +194,6 @@ func (r Rules) Diff(other Rules) string {
 		return fmt.Sprintf("WaitTimeout is %v, not %v", r.WaitTimeout, other.WaitTimeout)
 	}
 	return ""
-}
-
-// MarshalBinary encodes valid rules, with their defaults filled in.
-func (r Rules) MarshalBinary() ([]byte, error) {
-	if err := r.Validate(); err != nil {
-		return nil, err
-	}
-	return r.WithDefaults().encode(nil), nil
-}
-
-// UnmarshalBinary decodes and validates what MarshalBinary wrote.
-func (r *Rules) UnmarshalBinary(data []byte) error {
-	in := internal.NewReader(data)
-	rules := readRules(&in)
-	if !in.Done() {
-		return fmt.Errorf("%w: %w", ErrInvalidRules, internal.ErrMalformed)
-	}
-	*r = rules
-	return nil
 }
 
 func (r Rules) encode(dst []byte) []byte {

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/stepwire/stepwire/lockstep/internal"
 )
 
 func TestInvalidRulesNameTheirField(t *testing.T) {
@@ -30,10 +32,8 @@ func TestInvalidRulesNameTheirField(t *testing.T) {
 		{"Desync", Rules{Seats: 2, Desync: 2}},
 	} {
 		_, err := NewSequencer(time.Now(), SequencerConfig{Rules: c.rules})
-		var invalid *RulesError
-		require.ErrorAs(t, err, &invalid, c.field)
 		require.ErrorIs(t, err, ErrInvalidRules)
-		require.Equal(t, c.field, invalid.Field)
+		require.ErrorContains(t, err, "invalid rules: "+c.field+" ")
 	}
 	require.EqualError(t, Rules{Seats: 65}.Validate(), "invalid rules: Seats is 65, and must be from 1 to 64")
 }
@@ -46,15 +46,16 @@ func TestRulesAreComparedByMeaning(t *testing.T) {
 	require.Equal(t, 12, Rules{TickRate: 240}.WithDefaults().Grace)
 }
 
-func TestRulesSurviveJSONAndBinary(t *testing.T) {
-	var rules, back Rules
+func TestRulesSurviveJSONAndTheWire(t *testing.T) {
+	var rules Rules
 	require.NoError(t, json.Unmarshal([]byte(`{"seats":3,"input_size":1,"late":"Wait","desync":"repair","checksum_interval":-4}`), &rules))
-	data, err := rules.MarshalBinary()
-	require.NoError(t, err)
-	require.NoError(t, back.UnmarshalBinary(data))
-	require.Equal(t, Rules{Seats: 3, InputSize: 1, Late: Wait, Desync: Repair, ChecksumInterval: -1}.WithDefaults(), back)
+	data := rules.WithDefaults().encode(nil)
+	whole, cut := internal.NewReader(data), internal.NewReader(data[:len(data)-1])
+	require.Equal(t, Rules{Seats: 3, InputSize: 1, Late: Wait, Desync: Repair, ChecksumInterval: -1}.WithDefaults(), readRules(&whole))
+	require.True(t, whole.Done())
 
-	require.ErrorIs(t, back.UnmarshalBinary(data[:len(data)-1]), ErrInvalidRules)
+	readRules(&cut)
+	require.Error(t, cut.Err())
 	require.ErrorContains(t, json.Unmarshal([]byte(`{"late":"never"}`), &rules), `unknown late policy "never": use one of deadline, wait`)
 }
 
@@ -64,7 +65,7 @@ func TestInputScaleMapsTicksToTurns(t *testing.T) {
 		5: {368: 90, 369: 91, 372: 91},
 	} {
 		for tick, turn := range turns {
-			require.Equal(t, turn, Rules{InputScale: 2, InputOffset: offset}.Turn(tick), "offset %d, tick %d", offset, tick)
+			require.Equal(t, turn, Rules{InputScale: 2, InputOffset: offset}.timebase().turnOf(int64(tick)), "offset %d, tick %d", offset, tick)
 		}
 	}
 }
@@ -78,7 +79,7 @@ func TestInvalidConfigsAreRefusedAtOnce(t *testing.T) {
 		"StopAt":        {StopAt: -1},
 		"NoPrediction":  {},
 	} {
-		_, err := NewSession(new(Loopback), stepOnly{}, cfg)
+		_, err := NewSession(new(loopback), stepOnly{}, cfg)
 		require.ErrorIs(t, err, ErrInvalidConfig)
 		require.ErrorContains(t, err, field)
 	}

@@ -21,7 +21,8 @@ const (
 //
 // Its owner calls Attach for each connection, passes it what arrives with
 // Receive, and calls Advance after each batch and when Advance last asked,
-// flushing the links afterwards. It is not safe for concurrent use.
+// flushing the links afterwards. To pause, kick or end, the owner takes part as
+// a Host or a Referee, over a Loopback. It is not safe for concurrent use.
 type Sequencer struct {
 	cfg    SequencerConfig
 	rules  *Rules
@@ -35,7 +36,7 @@ type Sequencer struct {
 	members   []*Member // in order of arrival
 	seats     []seat
 	streams   uint64 // handshakes begun
-	loopbacks []*Loopback
+	loopbacks []*loopback
 
 	phase         Phase
 	charter       *charter
@@ -53,13 +54,13 @@ type Sequencer struct {
 	forward   forwarder
 	audit     audit
 	snapshots snapshots
-	journal   journal
+	stored    storeMark
 
 	frame   Frame
 	scratch []byte
 	packer  packer
 	bundles internal.BundleReader
-	status  RoomStatus
+	status  SequencerStatus
 }
 
 // NewSequencer opens a room. Its error matches ErrInvalidRules,
@@ -69,53 +70,50 @@ func NewSequencer(now time.Time, cfg SequencerConfig) (*Sequencer, error) {
 	if err != nil {
 		return nil, err
 	}
-	q := &Sequencer{cfg: cfg, sealer: newSealer(cfg.Key), born: now}
+	q := &Sequencer{cfg: cfg, base: cfg.Rules.timebase(), sealer: newSealer(cfg.Key), born: now}
+	q.rules, q.cfg.Key, q.cfg.Checkpoint = &q.cfg.Rules, nil, nil
 	if cfg.Rebuild || len(cfg.Checkpoint) > 0 {
 		q.rebuild = newRebuild()
 	}
-	rules := cfg.Rules
 	if len(cfg.Checkpoint) > 0 {
-		if rules, err = q.readCheckpoint(cfg.Checkpoint, rules); err != nil {
+		if err := q.readCheckpoint(cfg.Checkpoint); err != nil {
 			return nil, err
 		}
-		q.cfg.Checkpoint = nil
 	}
-	if err := rules.Validate(); err != nil {
-		return nil, err
-	}
-	rules = rules.WithDefaults()
-	q.rules, q.base = &rules, rules.timebase()
 	q.last, q.next = newRecord(q.rules), newRecord(q.rules)
-	q.frame.Inputs = make([]Input, rules.Seats)
-	q.seats = make([]seat, rules.Seats)
+	q.frame.Inputs = make([]Input, q.rules.Seats)
+	q.seats = make([]seat, q.rules.Seats)
 	for i := range q.seats {
-		q.seats[i].inputs = internal.NewInputLog(rules.InputSize, inputTurns)
+		q.seats[i].inputs = internal.NewInputLog(q.rules.InputSize, inputTurns)
 	}
 	q.openLobby(1)
 	return q, nil
 }
 
-// Rules returns the room's rules, with their defaults filled in.
-func (q *Sequencer) Rules() Rules { return q.rules.WithDefaults() }
-
 // Status returns where the room stands.
-func (q *Sequencer) Status() RoomStatus {
+func (q *Sequencer) Status() SequencerStatus {
 	st := q.status
-	st.Phase, st.Match, st.Epoch, st.Rebuilding = q.phase, q.charter.Match, q.cfg.Epoch, q.rebuild != nil
-	st.Confirmed, st.Present, st.Members = Tick(q.base.firstTick(q.log.next())), q.last.present, len(q.members)
-	if st.Rebuilding {
+	st.Phase, st.Match, st.Confirmed = q.phase, q.charter.Match, Tick(q.base.firstTick(q.log.next()))
+	if st.Rebuilding = q.rebuild != nil; st.Rebuilding {
 		st.Phase = Connecting
 	}
 	st.LogBytes, st.SnapshotBytes = len(q.log.data), len(q.snapshots.latest.data)
+	st.Occupied, st.Present = q.occupied(), q.last.present
 	for i := range q.seats {
-		if q.seats[i].member != nil {
-			st.Occupied |= 1 << i
-		}
 		if q.seats[i].lagging {
 			st.Lagging |= 1 << i
 		}
 	}
 	return st
+}
+
+// Close gives the room up for good. If OnEnd has yet to hear of the latest
+// match, it does so now, with the results that are in. Do not Advance afterwards.
+func (q *Sequencer) Close() {
+	if q.phase == Running || q.phase == Paused {
+		q.ended()
+	}
+	q.finish()
 }
 
 // Receive takes in a message from m, on one of channels 0 to 3. Bad input is

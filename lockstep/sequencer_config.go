@@ -10,7 +10,6 @@ import (
 //
 // Hooks run inside the Sequencer's methods, and must not call back into it.
 type SequencerConfig struct {
-	// Rules may be zero if there is a Checkpoint.
 	Rules Rules
 	// Seed should be random. Each match's seed is derived from it.
 	Seed uint64
@@ -24,21 +23,16 @@ type SequencerConfig struct {
 	// Rebuild says that the room has lived before, and is to be recovered from
 	// what returning players hold.
 	Rebuild bool
-	// Checkpoint is what an earlier Sequencer's Journal gave. It implies Rebuild.
+	// Checkpoint is what an earlier Sequencer's Checkpoint gave. It implies
+	// Rebuild. NewSequencer keeps neither it nor Key.
 	Checkpoint []byte
 
-	// RebuildWindow is how long a rebuild waits from the first report, unless
-	// every seat returns sooner. Zero means 1.5 s.
-	RebuildWindow time.Duration
 	// LoadTimeout is how long a match waits for every game to be built. Zero
 	// means 30 s.
 	LoadTimeout time.Duration
 	// SnapshotInterval is the least time between routine snapshots; large ones
 	// are taken less often. Zero means 10 s.
 	SnapshotInterval time.Duration
-	// AckTimeout is how long a spectator may stop taking frames, and how long a
-	// rebuilt room keeps a seat for its player. Zero means 30 s.
-	AckTimeout time.Duration
 	// MaxSnapshot is the most bytes in a snapshot, up to 1 GiB. Zero means 32 MiB.
 	MaxSnapshot int
 	// MaxLog is the most bytes of frames kept for those who join late. Zero
@@ -62,20 +56,19 @@ type SequencerConfig struct {
 }
 
 func (c SequencerConfig) withDefaults() (SequencerConfig, error) {
-	if min(c.RebuildWindow, c.LoadTimeout, c.SnapshotInterval, c.AckTimeout) < 0 || min(c.MaxSnapshot, c.MaxLog) < 0 {
+	if min(c.LoadTimeout, c.SnapshotInterval) < 0 || min(c.MaxSnapshot, c.MaxLog) < 0 {
 		return c, fmt.Errorf("%w: a time or size in SequencerConfig is negative", ErrInvalidConfig)
 	}
 	c.Epoch.Number = cmp.Or(c.Epoch.Number, 1)
-	c.RebuildWindow = cmp.Or(c.RebuildWindow, 1500*time.Millisecond)
 	c.LoadTimeout = cmp.Or(c.LoadTimeout, 30*time.Second)
 	c.SnapshotInterval = cmp.Or(c.SnapshotInterval, 10*time.Second)
-	c.AckTimeout = cmp.Or(c.AckTimeout, 30*time.Second)
 	c.MaxSnapshot = min(cmp.Or(c.MaxSnapshot, 32<<20), maxSnapshotBytes)
 	c.MaxLog = cmp.Or(c.MaxLog, 16<<20)
-	return c, nil
+	c.Rules = c.Rules.WithDefaults()
+	return c, c.Rules.Validate()
 }
 
-// An Outcome is how a match ended.
+// An Outcome is how a match ended. The receiver may keep it.
 type Outcome struct {
 	Setup Setup
 	Ticks Tick
@@ -93,18 +86,16 @@ type Result struct {
 	Data     []byte // from Config.Result
 }
 
-// RoomStatus is where a Sequencer stands. Its counters cover its whole life.
-type RoomStatus struct {
+// SequencerStatus is where a Sequencer stands. Its counters cover its whole life.
+type SequencerStatus struct {
 	Phase      Phase
 	Match      uint64
-	Epoch      Epoch
-	Rebuilding bool
+	Rebuilding bool // Phase is then Connecting
 	Confirmed  Tick
 
 	Occupied SeatSet // held by a member
 	Present  SeatSet // in the latest frame
 	Lagging  SeatSet // not waited for
-	Members  int
 
 	LogBytes, SnapshotBytes int
 

@@ -19,7 +19,7 @@ type Attachment struct {
 	Name string
 }
 
-// A Member is one connection to a Sequencer.
+// A Member stands for one connection in a Sequencer's methods and hooks.
 type Member struct {
 	attachment Attachment
 	attached   time.Duration
@@ -62,9 +62,6 @@ type participation struct {
 	upload    upload
 	haltAt    time.Duration // when it is dropped for a desync, or 0
 }
-
-// Attachment returns what the member was attached with.
-func (m *Member) Attachment() Attachment { return m.attachment }
 
 func (m *Member) seats() SeatSet { return m.attachment.Seats }
 

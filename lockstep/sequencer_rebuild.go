@@ -10,19 +10,23 @@ import (
 	"github.com/stepwire/stepwire/lockstep/internal"
 )
 
-// maxHoleDepth is how far below the highest recovered turn a missing one is
-// taken to have been in flight. A gap further down is merely old: somebody ran
-// those turns and has since forgotten them, so they must not be decided anew.
-const maxHoleDepth = historyTurns / 2
-
-// maxClaim bounds the turns that a member may say it has run.
-const maxClaim = 1 << 26
-
-// An open rebuild window is looked at every rebuildPoll. A gap of rebuildPause
-// means that the Sequencer itself was held up.
 const (
+	// rebuildWindow is how long a rebuild waits from the first report, unless
+	// every seat returns sooner.
+	rebuildWindow = 1500 * time.Millisecond
+	// An open window is looked at every rebuildPoll. A gap of rebuildPause means
+	// that the Sequencer itself was held up.
 	rebuildPoll  = 100 * time.Millisecond
 	rebuildPause = 400 * time.Millisecond
+	// keptSeatTime is how long a seat whose player has not returned stays present.
+	keptSeatTime = 30 * time.Second
+
+	// maxHoleDepth is how far below the highest recovered turn a missing one is
+	// taken to have been in flight. A gap further down is merely old: somebody ran
+	// those turns and has since forgotten them, so they must not be decided anew.
+	maxHoleDepth = historyTurns / 2
+	// maxClaim bounds the turns that a member may say it has run.
+	maxClaim = 1 << 26
 )
 
 // A rebuild gathers what the returning members and the store hold. Charters and
@@ -79,7 +83,7 @@ func (q *Sequencer) receiveHeld(m *Member, k kind, in *internal.Reader) {
 		m.reporting = false
 		// Until somebody is heard, it may be the Sequencer that is cut off.
 		if r := q.rebuild; r != nil && r.closeAt == never && !m.isReferee() {
-			r.closeAt, r.checked = q.now+q.cfg.RebuildWindow, q.now
+			r.closeAt, r.checked = q.now+rebuildWindow, q.now
 		}
 	}
 	if q.rebuild == nil || q.rebuild.reports[m] == nil || !m.reporting {
@@ -152,7 +156,7 @@ func (q *Sequencer) advanceRebuild() {
 	})
 	switch {
 	case !busy && q.occupied() == q.rules.allSeats():
-	case !q.reached(r.closeAt), busy && !q.reached(r.closeAt+q.cfg.RebuildWindow):
+	case !q.reached(r.closeAt), busy && !q.reached(r.closeAt+rebuildWindow):
 		return
 	}
 	q.rebuild = nil
@@ -258,7 +262,7 @@ func (q *Sequencer) reopen() {
 		s := &q.seats[i]
 		s.reset(q.log.next())
 		if s.member == nil && q.last.present.Has(i) {
-			s.keptUntil, s.expected = q.now+q.cfg.AckTimeout, true
+			s.keptUntil, s.expected = q.now+keptSeatTime, true
 			q.lag(i)
 		}
 	}

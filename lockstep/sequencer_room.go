@@ -30,26 +30,6 @@ type lobby struct {
 	again    bool // a rematch waits for the results
 }
 
-// Pause stops the match on its next frame.
-func (q *Sequencer) Pause(now time.Time) { q.order(now, verbPause, 0) }
-
-// Resume ends a pause.
-func (q *Sequencer) Resume(now time.Time) { q.order(now, verbResume, 0) }
-
-// End ends the match with one more frame.
-func (q *Sequencer) End(now time.Time) { q.order(now, verbEnd, 0) }
-
-// Rematch opens the lobby again, if the match has ended, once the results are in.
-func (q *Sequencer) Rematch(now time.Time) { q.order(now, verbRematch, 0) }
-
-// Kick drops whoever holds seat, with ErrKicked.
-func (q *Sequencer) Kick(now time.Time, seat int) { q.order(now, verbKick, seat) }
-
-func (q *Sequencer) order(now time.Time, v verb, seat int) {
-	q.setTime(now)
-	q.carryOut(v, seat)
-}
-
 func (q *Sequencer) request(m *Member, v verb, seat int) {
 	switch by := q.lobby.pausedBy; {
 	case m.attachment.Role != Player:
@@ -140,8 +120,7 @@ func (q *Sequencer) advanceLobby() {
 			q.openLobby(q.charter.Match + 1)
 		}
 	case Ended:
-		owing := func(m *Member) bool { return q.owesResult(m) }
-		if q.lobby.outcome != nil && (!q.anyMember(owing) || q.reached(q.lobby.resultBy)) {
+		if q.lobby.outcome != nil && (!q.anyMember(q.owesResult) || q.reached(q.lobby.resultBy)) {
 			q.finish()
 		}
 		if q.lobby.again && q.lobby.outcome == nil {
@@ -162,7 +141,7 @@ func (q *Sequencer) setPhase(p Phase) {
 
 func (q *Sequencer) setCharter(c *charter) {
 	q.charter, q.sealedCharter, q.frame.Seed = c, q.sealer.sealCharter(c), c.Seed
-	q.roomChanged, q.journal.stale = true, true
+	q.roomChanged, q.stored.stale = true, true
 }
 
 // openLobby clears away the last match.

@@ -12,6 +12,8 @@ const (
 	framesMessageBytes = 1000
 	// pongPatience is how many ticks a pong waits for a frame to ride with.
 	pongPatience = 2
+	// spectatorPatience is how long a spectator may stop taking frames.
+	spectatorPatience = 30 * time.Second
 )
 
 // A forwarder passes on inputs whose turn is not confirmed yet, so that players
@@ -170,7 +172,7 @@ func (q *Sequencer) checkAcks(m *Member) {
 	case m.gone || m.attachment.Role != Spectator:
 	case m.used == q.log.next() || m.owed != 0 || m.upload.active():
 		m.progress = q.now
-	case q.reached(m.progress + q.cfg.AckTimeout):
+	case q.reached(m.progress + spectatorPatience):
 		q.drop(m, ErrTooSlow)
 	}
 }

@@ -205,7 +205,7 @@ func (q *Sequencer) acceptSnapshot(snap snapshot) {
 	if snap.turn < q.log.start {
 		return
 	}
-	s.latest, q.journal.stale = snap, true
+	s.latest, q.stored.stale = snap, true
 	size := time.Duration(len(snap.data)) * time.Second
 	s.routineAt = max(s.routineAt, q.now+size/routineRate)
 	s.demandAt = max(s.demandAt, q.now+min(size/demandRate, maxRoundGap))

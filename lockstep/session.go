@@ -9,7 +9,8 @@ import (
 
 // A Session is one participant's side of a room, through all its matches: a
 // player with one or more local seats, a spectator or a referee. It is not safe
-// for concurrent use, and it calls the game only from Update and SetGame.
+// for concurrent use, and it calls the game only from Update and SetGame. Its
+// methods copy the bytes that they are given.
 type Session struct {
 	transport Transport
 	direct    DirectTransport // nil if the transport is not one
@@ -122,9 +123,6 @@ func (s *Session) Update(now time.Time) (Status, error) {
 // Status returns what the latest Update did.
 func (s *Session) Status() Status { return s.status }
 
-// Stats returns the session's counters.
-func (s *Session) Stats() Stats { return s.status.Stats }
-
 // Leave gives up the session's seats at once, without the wait that follows a
 // lost connection. Close the transport gracefully afterwards. Update then
 // returns ErrLeft.
@@ -162,10 +160,6 @@ func (s *Session) receive(channel uint8, msg []byte) {
 		ok = s.receiveInputs(msg)
 	case channelSnapshots:
 		ok = s.receiveChunk(msg)
-	default:
-		if s.cfg.OnOther != nil {
-			s.cfg.OnOther(channel, msg)
-		}
 	}
 	if !ok {
 		s.status.BadMessages++

@@ -217,7 +217,8 @@ func (s *Session) step(m *match) {
 		present = min(target, reach)
 	}
 	sim.quietTill = present - int64(math.Ceil(m.base.ticks(quietTime)))
-	st.Steps = sim.advance(target, limit)
+	replayed, fresh := sim.advance(target, limit)
+	st.Steps, st.LastRollback = replayed+fresh, replayed
 
 	next := sim.line.Next()
 	st.CatchingUp = next < sim.quietTill

@@ -3,7 +3,6 @@ package lockstep
 import (
 	"bytes"
 	"encoding/binary"
-	"fmt"
 
 	"github.com/stepwire/stepwire/lockstep/internal"
 )
@@ -33,7 +32,8 @@ func (p Phase) String() string {
 	return nameOf([]string{"connecting", "lobby", "loading", "running", "paused", "ended"}, p)
 }
 
-// A Setup is everything that a match starts from.
+// A Setup is everything that a match starts from. Whoever is given one may
+// keep it.
 type Setup struct {
 	// Match counts the room's matches from 1.
 	Match uint64
@@ -45,31 +45,6 @@ type Setup struct {
 	Seats SeatSet
 	// Choices has an entry for each seat; see Session.Choose.
 	Choices [][]byte
-}
-
-// MarshalBinary encodes the set-up, as for a replay.
-func (s Setup) MarshalBinary() ([]byte, error) {
-	if err := s.Rules.Validate(); err != nil {
-		return nil, err
-	}
-	for _, choice := range s.Choices {
-		if len(choice) > maxChoice {
-			return nil, tooLarge("a choice", len(choice), maxChoice)
-		}
-	}
-	s.Rules = s.Rules.WithDefaults()
-	return s.encode(nil), nil
-}
-
-// UnmarshalBinary decodes and validates what MarshalBinary wrote.
-func (s *Setup) UnmarshalBinary(data []byte) error {
-	in := internal.NewReader(data)
-	setup := readSetup(&in)
-	if !in.Done() {
-		return fmt.Errorf("reading a set-up: %w", internal.ErrMalformed)
-	}
-	*s = setup
-	return nil
 }
 
 func (s *Setup) encode(dst []byte) []byte {

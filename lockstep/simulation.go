@@ -117,8 +117,8 @@ func (s *simulation) reach() int64 {
 }
 
 // advance steps towards target, and unwinds what was predicted beyond limit.
-// It returns the number of steps.
-func (s *simulation) advance(target, limit int64) int {
+// It counts the steps that it ran.
+func (s *simulation) advance(target, limit int64) (replayed, fresh int) {
 	s.revise()
 	for s.confirmed < min(s.line.Valid(), s.knownTicks()) {
 		s.events.settle(s.confirmed, Confirmed)
@@ -136,16 +136,15 @@ func (s *simulation) advance(target, limit int64) int {
 		}
 		s.line.Invalidate(max(next-s.extra, floor))
 	}
-	replayed, fresh := s.line.Run(s, until)
+	replayed, fresh = s.line.Run(s, until)
 	s.built = min(s.built, max(s.base.turnsIn(until), s.known.used))
 
-	s.stats.LastRollback = replayed
 	if replayed > 0 {
 		s.stats.Rollbacks++
 		s.stats.ReplayedTicks += replayed
 		s.stats.RollbackMax = max(s.stats.RollbackMax, replayed)
 	}
-	return replayed + fresh
+	return replayed, fresh
 }
 
 // revise compares the turns that have been run with what is known now.

@@ -41,6 +41,8 @@ type Status struct {
 	Done bool
 	// Steps counts the steps of this Update, with those of a rollback.
 	Steps int
+	// LastRollback counts those of them that ran a tick again.
+	LastRollback int
 	// Fraction is how far the clock is through the latest tick, from 0 to 1,
 	// for drawing between its state and the one before.
 	Fraction float64
@@ -55,6 +57,8 @@ type Status struct {
 	Delay int
 	// RTT is the round trip to the Sequencer, as Update sees it.
 	RTT time.Duration
+	// ConfirmTime is the latest time from sending an input to getting its frame.
+	ConfirmTime time.Duration
 
 	Stats
 }
@@ -63,7 +67,6 @@ type Status struct {
 type Stats struct {
 	Rollbacks     int
 	RollbackMax   int // the most ticks replayed in one
-	LastRollback  int // the ticks replayed in this Update
 	ReplayedTicks int
 	// StalledTicks counts ticks that fell due while prediction was at its limit.
 	StalledTicks int
@@ -77,8 +80,6 @@ type Stats struct {
 	Jumps        int // snapshots loaded
 	DirectInputs int // inputs that came by a direct path before the relay's copy
 	BadMessages  int
-	// ConfirmTime is the latest time from sending an input to getting its frame.
-	ConfirmTime time.Duration
 }
 
 // MispredictionRate returns the share of guesses that were wrong, from 0 to 1.

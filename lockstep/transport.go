@@ -10,8 +10,9 @@ type Link interface {
 	SendUnreliable(channel uint8, msg []byte) error
 }
 
-// A Transport joins a Session to its Sequencer. *relay.Client, *session.Conn
-// and *Loopback are Transports. Lockstep uses channels 0 to 3.
+// A Transport joins a Session to its Sequencer. *relay.Client and
+// *session.Conn are Transports, and Sequencer.Loopback makes one. Lockstep uses
+// channels 0 to 3. A Session skips the others, so wrap Poll to use them.
 //
 // A Transport may silently change to a new connection, losing what was in
 // flight, provided that the Sequencer is told with Attach.

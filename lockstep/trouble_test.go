@@ -189,9 +189,9 @@ func TestEverybodyAppliesALeaveOnTheSameTick(t *testing.T) {
 		"at tick 0":     func(w *world) { w.until("the start", time.Minute, func() bool { return w.q.phase == Running }) },
 		"fully caught up": func(w *world) {
 			w.reach(50)
-			w.q.Pause(w.Now())
+			w.order(verbPause)
 			w.Run(time.Second)
-			w.q.Resume(w.Now())
+			w.order(verbResume)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

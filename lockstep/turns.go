@@ -10,12 +10,6 @@ func (r Rules) TickDuration() time.Duration {
 	return time.Second / time.Duration(cmp.Or(r.TickRate, 60))
 }
 
-// Turn returns the number of the input that tick t uses. Without InputScale
-// and InputOffset, it is t.
-func (r Rules) Turn(t Tick) int64 {
-	return max(int64(t)-int64(r.InputOffset), 0) >> uint(r.InputScale)
-}
-
 // timebase converts between ticks, turns and time under rules whose defaults
 // are filled in. Inside the package, ticks and turns are plain int64.
 type timebase struct {

@@ -83,6 +83,12 @@ func (w *world) advance() {
 	}
 }
 
+// order does what a host's request would.
+func (w *world) order(v verb) {
+	w.q.setTime(w.Now())
+	w.q.carryOut(v, 0)
+}
+
 // pauseRelay stops the Sequencer for d. It then reads one message at a time,
 // with an Advance after each: the worst order for those whose turn comes last.
 func (w *world) pauseRelay(d time.Duration) {

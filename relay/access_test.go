@@ -106,7 +106,7 @@ func TestExpiryGatesOnlyTheFirstLogin(t *testing.T) {
 	w.refused(n.url(), relay.JoinOptions{Token: lateToken}, relay.ErrTokenExpired, "get a new one")
 	w.refused(n.url(), relay.JoinOptions{Token: elsewhere}, relay.ErrTokenExpired, "get a new one")
 	second := w.join(n.url(), relay.JoinOptions{Token: annToken})
-	first.fails(time.Second, relay.ErrReplaced)
+	first.fails(time.Second, lockstep.ErrReplaced)
 	assert.Equal(t, []string{"ann [0] player"}, roster(n))
 
 	n.restart()
@@ -129,7 +129,7 @@ func TestSubjectHasOnePlaceInARoom(t *testing.T) {
 	token := w.token(auth.Claims{Player: "ann", Rules: quadJSON})
 	first := w.join(n.url(), relay.JoinOptions{Token: token})
 	w.join(n.url(), relay.JoinOptions{Token: token, Seats: []int{2}})
-	first.fails(time.Second, relay.ErrReplaced)
+	first.fails(time.Second, lockstep.ErrReplaced)
 	assert.Equal(t, []string{"ann [2] player"}, roster(n))
 }
 
@@ -161,7 +161,7 @@ func TestKickedPlayerStaysOut(t *testing.T) {
 
 	require.NoError(t, ann.session.Kick(1))
 	bob.fails(time.Second, lockstep.ErrKicked)
-	w.refused(n.url(), relay.JoinOptions{Token: token, Ticket: bob.saved}, relay.ErrKicked, `"bob" was removed`)
+	w.refused(n.url(), relay.JoinOptions{Token: token, Ticket: bob.saved}, lockstep.ErrKicked, `"bob" was removed`)
 	w.refused(n.url(), relay.JoinOptions{Ticket: bob.saved}, session.ErrBadKey, "token only")
 	assert.Equal(t, []int{1}, w.join(n.url(), relay.JoinOptions{Token: w.token(auth.Claims{Player: "cy"})}).Seats())
 }

@@ -15,7 +15,9 @@ import (
 // connections: when the relay falls silent or goes away, Poll looks for the room
 // on every relay that it knows, and carries on wherever it is found.
 //
-// It is safe for concurrent use, but only one goroutine may Poll at a time.
+// It is safe for concurrent use, but only one goroutine may Poll at a time. Its
+// methods copy the messages that they are given, and what they return is the
+// caller's.
 type Client struct {
 	opts JoinOptions
 	now  func() time.Time
@@ -157,7 +159,7 @@ func (c *Client) advance(ended error) error {
 	if c.err == nil {
 		now := c.now()
 		if err := c.reconnect(now, ended); err != nil {
-			c.end(err)
+			c.end(withLockstepCause(err))
 		}
 		c.tendDirect(now)
 	}

@@ -130,7 +130,8 @@ func (c *Client) SendDirect(msg []byte) {
 }
 
 // PollDirect hands over what other players sent with SendDirect, each message
-// with the seats, as a bit mask, that the relay says its sender holds.
+// with the seats, as a bit mask, that the relay says its sender holds. A message
+// is valid only during the call.
 func (c *Client) PollDirect(handle func(seats uint64, msg []byte)) {
 	mesh, dir := c.directView()
 	if mesh == nil {

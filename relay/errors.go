@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/session"
 )
 
@@ -24,13 +25,19 @@ const (
 	ErrStoreDown    session.Code = "store-down"     // the relay cannot reach its store, and opens no rooms
 )
 
-// Why a [Client] ends. All match with errors.Is.
+// Why a [Client] ends. All match with errors.Is. A player who is kicked, or whose
+// seat is taken back from elsewhere, gets lockstep.ErrKicked or
+// lockstep.ErrReplaced, whether at login or in play.
 const (
-	ErrKicked     session.Code = "kicked"      // the room's host removed this player
-	ErrReplaced   session.Code = "replaced"    // the same player took the seat from elsewhere
 	ErrDropped    session.Code = "dropped"     // the player could not follow the match; the ticket is still good
 	ErrRoomClosed session.Code = "room-closed" // the room is gone for good
 	ErrRelayLost  session.Code = "relay-lost"  // no relay took the player back within JoinOptions.Reconnect
+)
+
+// Codes that a Client reports under lockstep's names.
+const (
+	errKicked   session.Code = "kicked"
+	errReplaced session.Code = "replaced"
 )
 
 // Codes that a Client acts on by itself.
@@ -51,4 +58,16 @@ func refuse(code session.Code, format string, args ...any) error {
 func codeOf(err error) session.Code {
 	code, _ := errors.AsType[session.Code](err)
 	return code
+}
+
+// withLockstepCause makes err match the error that a Session gives for the same
+// cause, since either may hear of it first.
+func withLockstepCause(err error) error {
+	switch codeOf(err) {
+	case errKicked:
+		return fmt.Errorf("%w%.0w", err, lockstep.ErrKicked)
+	case errReplaced:
+		return fmt.Errorf("%w%.0w", err, lockstep.ErrReplaced)
+	}
+	return err
 }

@@ -4,7 +4,6 @@ import (
 	"runtime/debug"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/stepwire/stepwire/lockstep"
 )
@@ -74,7 +73,7 @@ func (r *room) protect(f func()) {
 type recording struct{ recorder Recorder }
 
 func (r *room) matchStarted(setup lockstep.Setup) {
-	r.setup, r.unreported = setup, true
+	r.setup = setup
 	r.log.Info("match started", "match", setup.Match)
 	r.server.count(func(s *Stats) { s.MatchesStarted++ })
 	r.stopRecording()
@@ -125,25 +124,12 @@ func (r *room) closeRecorder(rec *recording) {
 	}
 }
 
-// abandonMatch reports the match of a room that is closing under it.
-func (r *room) abandonMatch(now time.Time) {
-	r.sequencer.Rematch(now) // one that has ended stops waiting for its results
-	if r.unreported {
-		outcome := lockstep.Outcome{Setup: r.setup, Ticks: r.sequencer.Status().Confirmed}
-		for seat := range r.rules.Seats {
-			outcome.Results = append(outcome.Results, lockstep.Result{Seat: seat})
-		}
-		r.matchEnded(outcome)
-	}
-}
-
 func (r *room) matchEnded(outcome lockstep.Outcome) {
-	r.unreported = false
 	r.log.Info("match ended", "match", outcome.Setup.Match, "ticks", outcome.Ticks)
 	r.server.count(func(s *Stats) { s.MatchesEnded++ })
 	r.stopRecording()
 	if onEnd := r.server.opts.OnEnd; onEnd != nil {
-		result := Result{Room: r.name, Players: slices.Clone(r.roster.players), Outcome: outcome}
+		result := Outcome{Room: r.name, Players: slices.Clone(r.roster.players), Outcome: outcome}
 		if !r.hooks.push(2*maxHookCalls, func() { onEnd(result) }) {
 			r.log.Error("result lost: the hooks cannot keep up", "match", outcome.Setup.Match)
 		}

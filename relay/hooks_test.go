@@ -37,13 +37,13 @@ func TestEachMatchIsRecordedAndReported(t *testing.T) {
 	w := newWorld(t, 1)
 	var n *node
 	var tapes []*tape
-	var results []relay.Result
+	var results []relay.Outcome
 	n = w.relay(relay.Options{
 		Record: func(string, lockstep.Setup) relay.Recorder {
 			tapes = append(tapes, &tape{})
 			return tapes[len(tapes)-1]
 		},
-		OnEnd: func(r relay.Result) {
+		OnEnd: func(r relay.Outcome) {
 			assert.EqualValues(t, len(results)+1, n.Stats().MatchesEnded, "a hook may use the server")
 			results = append(results, r)
 		},
@@ -78,8 +78,8 @@ func TestMatchThatEverybodyAbandonsIsReportedOnce(t *testing.T) {
 		"crash": func(p *player) { p.host.Crash() },
 	} {
 		w := newWorld(t, 1)
-		var results []relay.Result
-		n := w.relay(relay.Options{OnEnd: func(r relay.Result) { results = append(results, r) }})
+		var results []relay.Outcome
+		n := w.relay(relay.Options{OnEnd: func(r relay.Outcome) { results = append(results, r) }})
 		players := w.match(duel, n.url())
 		for _, p := range players {
 			quit(p)
@@ -99,8 +99,8 @@ func TestFailingHooksDoNotEndTheMatch(t *testing.T) {
 		{Record: func(string, lockstep.Setup) relay.Recorder { return full }},
 		{Record: func(string, lockstep.Setup) relay.Recorder { return nil }},
 		{Record: func(string, lockstep.Setup) relay.Recorder { panic("oops") }},
-		{Game: func(string, lockstep.Setup) (lockstep.Stepper, error) { return nil, errors.New("no such map") }},
-		{Game: func(string, lockstep.Setup) (lockstep.Stepper, error) { panic("oops") }},
+		{NewGame: func(string, lockstep.Setup) (lockstep.Stepper, error) { return nil, errors.New("no such map") }},
+		{NewGame: func(string, lockstep.Setup) (lockstep.Stepper, error) { panic("oops") }},
 	} {
 		w.match(duel, w.relay(opts).url())
 	}
@@ -110,7 +110,7 @@ func TestFailingHooksDoNotEndTheMatch(t *testing.T) {
 
 func TestServersGameSettlesADuelsDesync(t *testing.T) {
 	w := newWorld(t, 1)
-	n := w.relay(relay.Options{Game: func(string, lockstep.Setup) (lockstep.Stepper, error) { return &tally{}, nil }})
+	n := w.relay(relay.Options{NewGame: func(string, lockstep.Setup) (lockstep.Stepper, error) { return &tally{}, nil }})
 	rules := duel
 	rules.Desync = lockstep.Repair
 	players := w.match(rules, n.url())

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/stepwire/stepwire/lockstep"
-	"github.com/stepwire/stepwire/relay/store"
 	"github.com/stepwire/stepwire/session"
 )
 
@@ -128,7 +127,7 @@ func (s *Server) foreign(t *ticket) bool { return t.epoch.Relay != s.id }
 // An origin is what a room starts from.
 type origin struct {
 	identity
-	epoch      store.Epoch
+	epoch      lockstep.Epoch
 	rebuilt    bool
 	head       roomHead // the store's, if it knew the room
 	checkpoint []byte
@@ -137,7 +136,7 @@ type origin struct {
 // originOf decides what room to start for the applicant: the one in the store's
 // record, the one in the ticket, or a new one. head is zero without a record.
 func (s *Server) originOf(a *applicant, head roomHead) (origin, error) {
-	o := origin{epoch: store.Epoch{Number: 1, Relay: s.id}}
+	o := origin{epoch: lockstep.Epoch{Number: 1, Relay: s.id}}
 	t := a.ticket
 	switch {
 	case head.alive(s.listener.Now(), s.opts.Limits):

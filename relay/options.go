@@ -15,6 +15,10 @@ import (
 
 // Options configure a [Server]. The zero value makes a relay that admits
 // whoever has its URL.
+//
+// The hooks NewGame, Record and OnEnd run outside every lock, and different
+// rooms call them concurrently. They must not stop the Server. A panic in one
+// is logged.
 type Options struct {
 	// Listen sets up TLS, paths, the limits on each connection and the logger.
 	// The relay supplies its Protocol, Key and Login.
@@ -49,30 +53,27 @@ type Options struct {
 	// Limits bound what players can make the relay hold.
 	Limits Limits
 
-	// The hooks run outside every lock, and different rooms call them
-	// concurrently. They must not stop the Server. A panic in one is logged.
-
-	// Game builds the server's own copy of the game for each match. Its checksums
-	// and snapshots then overrule the players'.
-	Game func(room string, setup lockstep.Setup) (lockstep.Stepper, error)
+	// NewGame builds the server's own copy of the game for each match. Its
+	// checksums and snapshots then overrule the players'.
+	NewGame func(room string, setup lockstep.Setup) (lockstep.Stepper, error)
 	// Record returns what takes down a match, or nil. It is called again for a
 	// match that was rebuilt, whose frames start from the oldest one recovered.
 	Record func(room string, setup lockstep.Setup) Recorder
 	// OnEnd hears how a match ended, after its Recorder is closed. If its room
 	// closed under it, no seat has Reported. A match whose relay is lost as it ends
 	// may be reported twice, with the same Setup.
-	OnEnd func(Result)
+	OnEnd func(Outcome)
 }
 
-// A Recorder receives the confirmed frames of one match, in order. An error
-// ends the recording, not the match.
+// A Recorder receives the confirmed frames of one match, in order and one call
+// at a time, and may keep them. An error ends the recording, not the match.
 type Recorder interface {
 	WriteFrame(f *lockstep.Frame) error
 	Close() error
 }
 
-// A Result is how a match ended.
-type Result struct {
+// An Outcome is how a match ended, and where. The receiver may keep it.
+type Outcome struct {
 	Room    string
 	Players []string // by seat, who last sat there
 	lockstep.Outcome

@@ -9,7 +9,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/stepwire/stepwire/lockstep"
-	"github.com/stepwire/stepwire/relay/store"
 	"github.com/stepwire/stepwire/session"
 )
 
@@ -53,7 +52,7 @@ type welcome struct {
 	Room  string         `json:"room"`
 	Rules lockstep.Rules `json:"rules"`
 	Seats []int          `json:"seats,omitempty"`
-	Epoch store.Epoch    `json:"epoch"`
+	Epoch lockstep.Epoch `json:"epoch"`
 	Relay string         `json:"relay"` // the sender's own URL
 }
 

@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/stepwire/stepwire/lockstep"
-	"github.com/stepwire/stepwire/relay/store"
 	"github.com/stepwire/stepwire/session"
 	"github.com/stepwire/stepwire/session/simnet"
 	"github.com/stepwire/stepwire/udp/netsim"
@@ -39,12 +38,12 @@ func TestMessagesAndRecordsMatchTheirGoldenCopies(t *testing.T) {
 	}, parseHello)
 	matchesGolden(t, "welcome", welcome{
 		notice: notice{Ticket: "t1.a.b", Relays: []string{"stepwire://b.example:7777"}},
-		Room:   "friday", Rules: goldenRules, Seats: []int{0, 2}, Epoch: store.Epoch{Number: 2, Relay: 1 << 63}, Relay: "stepwire://b.example:7777",
+		Room:   "friday", Rules: goldenRules, Seats: []int{0, 2}, Epoch: lockstep.Epoch{Number: 2, Relay: 1 << 63}, Relay: "stepwire://b.example:7777",
 	}, parseWelcome)
 	matchesGolden(t, "head-1", roomHead{
 		Version: 1, RoomID: 1 << 63, Seen: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), Game: "tug 1", Rules: goldenRules, Unclaimed: 8,
 		Members:    []place{{ID: 9, Player: "ann", Subject: true, Seats: 5, Role: lockstep.Host}},
-		Departures: []departure{{place{ID: 8, Player: "bob", Seats: 2}, ErrKicked}},
+		Departures: []departure{{place{ID: 8, Player: "bob", Seats: 2}, errKicked}},
 	}, parseHead)
 }
 
@@ -68,7 +67,7 @@ func TestDamagedHeadCountsAsNone(t *testing.T) {
 // A Client that is welcomed by a deposed owner must not follow it.
 func TestClientRefusesAnOlderEpoch(t *testing.T) {
 	network := netsim.New(1)
-	epochs := []store.Epoch{{Number: 2, Relay: 5}, {Number: 1, Relay: 9}, {Number: 2, Relay: 4}, {Number: 3, Relay: 1}}
+	epochs := []lockstep.Epoch{{Number: 2, Relay: 5}, {Number: 1, Relay: 9}, {Number: 2, Relay: 4}, {Number: 3, Relay: 1}}
 	opts := session.ListenOptions{Options: session.Options{Protocol: protocolName, Network: simnet.On(network.NewHost("relay"))}}
 	opts.Login = func(context.Context, *session.Request) (session.Admission, error) {
 		return session.Admission{Join: func(time.Time, *session.Peer) ([]byte, error) {

@@ -48,7 +48,7 @@ func (c *Client) reconnect(now time.Time, ended error) error {
 func (c *Client) disconnected(cause error) error {
 	c.hangUp()
 	switch codeOf(cause) {
-	case ErrKicked, ErrReplaced, ErrDropped, ErrRoomClosed, session.ErrClosed, session.ErrViolation:
+	case errKicked, errReplaced, ErrDropped, ErrRoomClosed, session.ErrClosed, session.ErrViolation:
 		return cause
 	case errStartOver:
 		c.welcome = welcome{}
@@ -109,7 +109,7 @@ func (c *Client) adopt(now time.Time, a *attempt) error {
 		a.conn.Abort()
 		return err
 	}
-	if w.Epoch.Before(c.welcome.Epoch) {
+	if w.Epoch.Compare(c.welcome.Epoch) < 0 {
 		a.conn.Abort()
 		c.search.failed(now, a, refuse(errRetry, "%s has an outdated epoch of the room", a.target.url.Host))
 		return nil

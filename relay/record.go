@@ -16,7 +16,7 @@ const (
 )
 
 // A roomHead is the head of a room's record in the store. The record's log is
-// the Sequencer's journal.
+// the Sequencer's checkpoint.
 type roomHead struct {
 	Version    int              `json:"version"` // zero if there is no record
 	RoomID     uint64           `json:"room_id,string"`
@@ -84,9 +84,9 @@ func (r *room) nextUpdate(now time.Time) store.Update {
 	}
 
 	u.Owner, u.TTL = r.server.name, leaseTTL
-	journal, replace := r.sequencer.Journal(!r.stored.whole)
-	if u.Reset = replace || !r.stored.whole; len(journal) > 0 {
-		u.Entries = [][]byte{journal}
+	checkpoint, replace := r.sequencer.Checkpoint(!r.stored.whole)
+	if u.Reset = replace || !r.stored.whole; len(checkpoint) > 0 {
+		u.Entries = [][]byte{checkpoint}
 	}
 	if u.Reset || r.roster.changed || now.Sub(r.stored.headAt) >= headRefresh {
 		for _, m := range r.roster.members {

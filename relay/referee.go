@@ -13,19 +13,20 @@ var errGamePanicked = errors.New("the game panicked")
 // the Sequencer it is a member like any other, whose word counts for more.
 type referee struct {
 	room    *room
-	link    *lockstep.Loopback
+	member  *lockstep.Member
 	session *lockstep.Session
 }
 
 func (r *room) startReferee(now time.Time) {
-	newGame := r.server.opts.Game
+	newGame := r.server.opts.NewGame
 	if newGame == nil {
 		return
 	}
 	ref := &referee{room: r}
-	var err error
-	if ref.link, err = r.sequencer.Loopback(now, lockstep.Attachment{Role: lockstep.Referee}); err == nil {
-		ref.session, err = lockstep.NewSession(ref.link, nil, lockstep.Config{
+	transport, member, err := r.sequencer.Loopback(now, lockstep.Attachment{Role: lockstep.Referee})
+	if err == nil {
+		ref.member = member
+		ref.session, err = lockstep.NewSession(transport, nil, lockstep.Config{
 			NewGame: func(setup lockstep.Setup) (lockstep.Stepper, error) { return newGame(r.name, setup) },
 		})
 	}
@@ -42,12 +43,13 @@ func (ref *referee) update() {
 	r, listener := ref.room, ref.room.server.listener
 	start, err := listener.Now(), errGamePanicked
 	r.protect(func() { _, err = ref.session.Update(start) })
-	if err != nil {
-		r.log.Error("the server's game stopped", "error", err)
-		ref.link.Close()
-	}
 	var stopped bool
-	r.group.Do(func(time.Time) { stopped = r.stopped }) // which also wakes the Sequencer to what was sent
+	r.group.Do(func(now time.Time) { // which also wakes the Sequencer to what was sent
+		if stopped = r.stopped; err != nil {
+			r.log.Error("the server's game stopped", "error", err)
+			r.sequencer.Detach(now, ref.member)
+		}
+	})
 	if err == nil && !stopped {
 		listener.AfterFunc(r.rules.TickDuration()-listener.Now().Sub(start), ref.update)
 	}

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/stepwire/stepwire/lockstep"
-	"github.com/stepwire/stepwire/relay/store"
 	"github.com/stepwire/stepwire/session"
 )
 
@@ -24,7 +23,7 @@ type room struct {
 	server   *Server
 	log      *slog.Logger
 	group    *session.Group
-	epoch    store.Epoch
+	epoch    lockstep.Epoch
 	opened   time.Time
 	rebuilt  bool
 	recorded bool // rebuilt from the store's record
@@ -38,15 +37,14 @@ type room struct {
 	direct     introducer
 	recording  *recording
 	stored     storedState
-	counted    lockstep.RoomStatus // as of the last addition to the server's totals
-	ignored    uint64              // messages on unknown channels since then
+	counted    lockstep.SequencerStatus // as of the last addition to the server's totals
+	ignored    uint64                   // messages on unknown channels since then
 	lastActive time.Time
 	nextChores time.Time
 	visited    bool // a login has reached it
 	resumed    bool // a player has come back to it from an earlier epoch
 	stopped    bool
 	closed     bool // stopped for good, and not only in this epoch
-	unreported bool // a match has started, and OnEnd has yet to hear of it
 }
 
 func newRoom(s *Server, o origin) (*room, error) {
@@ -58,7 +56,7 @@ func newRoom(s *Server, o origin) (*room, error) {
 	}
 	r.hooks.room, r.direct.opts = r, &s.opts
 	cfg := lockstep.SequencerConfig{
-		Rules: o.rules, Seed: s.random(), Epoch: lockstep.Epoch(o.epoch), Key: r.frameKey(),
+		Rules: o.rules, Seed: s.random(), Epoch: o.epoch, Key: r.frameKey(),
 		Rebuild: o.rebuilt, Checkpoint: o.checkpoint, MaxSnapshot: s.opts.Limits.SnapshotBytes,
 		OnDrop: r.dropped, OnStart: r.matchStarted, OnEnd: r.matchEnded,
 		OnDesync: func(d lockstep.Desync) { r.log.Warn("desync", "tick", d.Tick, "culprits", d.Culprits) },
@@ -172,7 +170,7 @@ func (r *room) dropped(attached *lockstep.Member, cause error) {
 	case errors.Is(cause, lockstep.ErrLeft):
 		code = session.ErrClosed
 	case errors.Is(cause, lockstep.ErrKicked):
-		code = ErrKicked
+		code = errKicked
 	}
 	m.peer.Close(code, cause.Error())
 	r.unplug(r.server.listener.Now(), m)
@@ -189,7 +187,7 @@ func (r *room) close(now time.Time, code session.Code, reason string) {
 	}
 	r.closed = true
 	r.stop(now, code, reason)
-	r.abandonMatch(now)
+	r.sequencer.Close()
 	if r.server.cluster == nil {
 		r.server.forget(r)
 	}

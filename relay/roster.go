@@ -117,7 +117,7 @@ func (r *roster) departed(id uint64) (session.Code, bool) {
 // banned reports whether the subject of a token was kicked.
 func (r *roster) banned(subject string) bool {
 	return slices.ContainsFunc(r.departures, func(d departure) bool {
-		return d.Cause == ErrKicked && d.Subject && d.Player == subject
+		return d.Cause == errKicked && d.Subject && d.Player == subject
 	})
 }
 

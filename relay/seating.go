@@ -57,10 +57,10 @@ func (r *room) redeem(now time.Time, a *applicant) (*member, error) {
 	m := r.roster.find(func(m *member) bool { return m.ID == t.ID })
 	cause, departed := r.roster.departed(t.ID)
 	switch {
-	case a.Resuming && (m != nil && m.client != "" || cause == ErrReplaced):
-		return nil, refuse(ErrReplaced, "this player has joined from somewhere else")
-	case a.Resuming && cause == ErrKicked:
-		return nil, refuse(ErrKicked, "this player was removed from room %q", r.name)
+	case a.Resuming && (m != nil && m.client != "" || cause == errReplaced):
+		return nil, refuse(errReplaced, "this player has joined from somewhere else")
+	case a.Resuming && cause == errKicked:
+		return nil, refuse(errKicked, "this player was removed from room %q", r.name)
 	case m != nil:
 		return m, nil
 	case !departed && t.epoch != r.epoch:
@@ -100,7 +100,7 @@ func (r *room) enrol(now time.Time, a *applicant) (*member, error) {
 		return previous, nil
 	}
 	if a.subject && r.roster.banned(a.Player) {
-		return nil, refuse(ErrKicked, "player %q was removed from room %q", a.Player, r.name)
+		return nil, refuse(errKicked, "player %q was removed from room %q", a.Player, r.name)
 	}
 	seats, err := r.chooseSeats(a, previous)
 	if err != nil {
@@ -178,10 +178,10 @@ func (r *room) settleUnclaimed(now time.Time) {
 
 func (r *room) evict(now time.Time, m *member, reason string) {
 	if m.peer != nil {
-		m.peer.Close(ErrReplaced, reason)
+		m.peer.Close(errReplaced, reason)
 		r.detach(now, m)
 	}
-	r.roster.remove(m, ErrReplaced)
+	r.roster.remove(m, errReplaced)
 }
 
 // connect makes p the member's connection, in place of any other.
@@ -190,7 +190,7 @@ func (r *room) connect(now time.Time, m *member, p *session.Peer, a *applicant) 
 	if m.peer != nil {
 		// Closing comes first, so that the Sequencer's own word of the
 		// replacement cannot reach a Client that has only reconnected.
-		code := ErrReplaced
+		code := errReplaced
 		if m.client == a.Client {
 			code = errMoved
 		}

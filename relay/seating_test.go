@@ -110,7 +110,7 @@ func TestReplacedProcessCannotTakeItsSeatBack(t *testing.T) {
 	players := w.match(duel, n.url())
 	players[1].host.Freeze(10 * time.Second)
 	second := w.join(n.url(), relay.JoinOptions{Ticket: players[1].saved})
-	players[1].fails(15*time.Second, relay.ErrReplaced)
+	players[1].fails(15*time.Second, lockstep.ErrReplaced)
 	w.playOn(time.Second, players[0], second)
 }
 
@@ -150,7 +150,7 @@ func TestTicketOfALeaverDoesNotUnseatTheNextHolder(t *testing.T) {
 	// A restarted relay believes the stale ticket only until it sees the later one.
 	n.restart()
 	leaver := w.join(n.url(), stale)
-	leaver.fails(5*time.Second, relay.ErrReplaced)
+	leaver.fails(5*time.Second, lockstep.ErrReplaced)
 	w.playOn(5*time.Second, players...)
 }
 

@@ -121,8 +121,8 @@ func TestShutdownWaitsForTheMatchAndItsHooks(t *testing.T) {
 	t.Parallel()
 	recording := &tape{}
 	server := listen(t, relay.Options{
-		Record: func(string, lockstep.Setup) relay.Recorder { return recording },
-		Game:   func(string, lockstep.Setup) (lockstep.Stepper, error) { return &tally{}, nil },
+		Record:  func(string, lockstep.Setup) relay.Recorder { return recording },
+		NewGame: func(string, lockstep.Setup) (lockstep.Stepper, error) { return &tally{}, nil },
 	})
 	m := playLive(t, duel, server)
 	ctx, giveUp := context.WithCancel(t.Context())

@@ -32,7 +32,7 @@ func TestTwoPeersPlayOverOnePlainConnectionWithoutARelay(t *testing.T) {
 
 	sequencer, err := lockstep.NewSequencer(w.Now(), lockstep.SequencerConfig{Rules: duel, Seed: 1})
 	require.NoError(t, err)
-	own, err := sequencer.Loopback(w.Now(), lockstep.Attachment{Seats: lockstep.Seats(0), Role: lockstep.Host})
+	own, _, err := sequencer.Loopback(w.Now(), lockstep.Attachment{Seats: lockstep.Seats(0), Role: lockstep.Host})
 	require.NoError(t, err)
 	member, err := sequencer.Attach(w.Now(), toGuest, lockstep.Attachment{Seats: lockstep.Seats(1)})
 	require.NoError(t, err)

@@ -152,14 +152,14 @@ func (s *simulation) startRelays() {
 	opts.Listen.KeyLifetime = s.keyLifetime
 	opts.TokenKeys = []auth.TokenKey{tokenKey(s.t, "a")}
 	if s.oneIn(5) {
-		opts.Game = func(string, lockstep.Setup) (lockstep.Stepper, error) { return &tally{}, nil }
+		opts.NewGame = func(string, lockstep.Setup) (lockstep.Stepper, error) { return &tally{}, nil }
 	}
 	if s.oneIn(2) {
 		s.nodes = []*node{s.relay(opts)}
 	} else {
 		s.nodes = s.cluster(pick(s, 1, 2, 2, 3), opts)
 	}
-	s.tell("%d relays, store %t, game %t, key lifetime %v", len(s.nodes), s.store != nil, opts.Game != nil, opts.Listen.KeyLifetime)
+	s.tell("%d relays, store %t, game %t, key lifetime %v", len(s.nodes), s.store != nil, opts.NewGame != nil, opts.Listen.KeyLifetime)
 }
 
 // invitePeople fills the seats. Most people are steady: their links and

@@ -7,7 +7,6 @@ import (
 
 	"github.com/stepwire/stepwire/auth"
 	"github.com/stepwire/stepwire/lockstep"
-	"github.com/stepwire/stepwire/relay/store"
 )
 
 // A ticket can bring its room back on a relay that knows no better, so it is
@@ -21,7 +20,7 @@ const (
 type ticket struct {
 	identity
 	place
-	epoch store.Epoch
+	epoch lockstep.Epoch
 }
 
 // readTicket returns nil for a ticket that is absent, damaged or expired.
@@ -33,7 +32,7 @@ func (s *Server) readTicket(now time.Time, text string) *ticket {
 	t := &ticket{
 		identity: identity{name: signed.Room, id: signed.RoomID, game: signed.Game},
 		place:    place{ID: signed.Member, Player: signed.Player, Subject: signed.Subject, Seats: lockstep.Seats(signed.Seats...)},
-		epoch:    store.Epoch{Number: signed.Epoch, Relay: signed.Relay},
+		epoch:    lockstep.Epoch{Number: signed.Epoch, Relay: signed.Relay},
 	}
 	if json.Unmarshal(signed.Rules, &t.rules) != nil || t.Role.UnmarshalText([]byte(signed.Role)) != nil {
 		return nil
@@ -74,7 +73,7 @@ func (r *room) noticed(now time.Time, msg []byte) {
 
 // heed stops this epoch if the ticket is of a later one.
 func (r *room) heed(now time.Time, t *ticket) {
-	if t.id == r.id && r.epoch.Before(t.epoch) {
+	if t.id == r.id && r.epoch.Compare(t.epoch) < 0 {
 		r.surrender(now, "a later epoch has the room")
 	}
 }

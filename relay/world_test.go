@@ -125,7 +125,7 @@ func (l storeLink) Lookup(ctx context.Context, room string) (store.Record, error
 	return l.w.store.Lookup(ctx, room)
 }
 
-func (l storeLink) Claim(ctx context.Context, room string, seen store.Epoch, next store.Lease) ([][]byte, error) {
+func (l storeLink) Claim(ctx context.Context, room string, seen lockstep.Epoch, next store.Lease) ([][]byte, error) {
 	if l.storeDown {
 		return nil, errStoreCut
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/relay/store"
 )
 
@@ -80,7 +81,7 @@ func (s *Store) Lookup(ctx context.Context, room string) (store.Record, error) {
 }
 
 // Claim implements [store.Store].
-func (s *Store) Claim(ctx context.Context, room string, seen store.Epoch, next store.Lease) ([][]byte, error) {
+func (s *Store) Claim(ctx context.Context, room string, seen lockstep.Epoch, next store.Lease) ([][]byte, error) {
 	args := append(leaseArgs("claim", next), formatEpoch(seen))
 	entries, err := script.Run(ctx, s.client, roomKeys(room), args...).StringSlice()
 	if errors.Is(err, redis.Nil) {
@@ -136,7 +137,7 @@ func leaseArgs(operation string, l store.Lease) []any {
 
 // formatEpoch writes an epoch so that text order is epoch order, because Lua
 // has no 64-bit integers.
-func formatEpoch(e store.Epoch) string { return fmt.Sprintf("%020d.%020d", e.Number, e.Relay) }
+func formatEpoch(e lockstep.Epoch) string { return fmt.Sprintf("%020d.%020d", e.Number, e.Relay) }
 
 // parseRecord reads the script's reply: epoch, owner, TTL and head.
 func parseRecord(fields []string) (store.Record, error) {

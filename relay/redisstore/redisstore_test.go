@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/relay/internal/storetest"
 	"github.com/stepwire/stepwire/relay/store"
 )
@@ -31,7 +32,7 @@ var (
 		"owner": "stepwire://a.example:7777", "expires": "1900000000000", "next": "8", "head": "rules",
 	}
 	goldenUpdate = store.Update{
-		Room: "friday", Lease: store.Lease{Epoch: store.Epoch{Number: 10, Relay: 89}, Owner: "stepwire://a.example:7777"},
+		Room: "friday", Lease: store.Lease{Epoch: lockstep.Epoch{Number: 10, Relay: 89}, Owner: "stepwire://a.example:7777"},
 		Serial: 7, Reset: true, Head: []byte("rules"), Entries: [][]byte{[]byte("snapshot"), []byte("frames")},
 	}
 )

@@ -7,10 +7,12 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/stepwire/stepwire/lockstep"
 )
 
 // Memory is a [Store] for relays in one process. It never blocks, so it suits a
-// virtual clock.
+// virtual clock. It is safe for concurrent use.
 type Memory struct {
 	now func() time.Time
 
@@ -55,7 +57,7 @@ func (m *Memory) Lookup(_ context.Context, room string) (Record, error) {
 }
 
 // Claim implements [Store].
-func (m *Memory) Claim(_ context.Context, room string, seen Epoch, next Lease) ([][]byte, error) {
+func (m *Memory) Claim(_ context.Context, room string, seen lockstep.Epoch, next Lease) ([][]byte, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	r := m.room(room)
@@ -81,7 +83,7 @@ func (m *Memory) Write(_ context.Context, updates []Update) ([]Outcome, error) {
 func (m *Memory) apply(u Update) Outcome {
 	r := m.room(u.Room)
 	switch {
-	case u.Epoch.Before(r.lease.Epoch):
+	case u.Epoch.Compare(r.lease.Epoch) < 0:
 		return Fenced
 	case u.Reset:
 		r.log = nil

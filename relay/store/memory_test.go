@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/relay/internal/storetest"
 	"github.com/stepwire/stepwire/relay/store"
 )
@@ -18,8 +19,8 @@ func TestMemoryPassesTheSuite(t *testing.T) {
 func TestMemoryForgetsARecordAfterItsRetention(t *testing.T) {
 	now := time.Unix(1e9, 0)
 	m := store.NewMemory(func() time.Time { return now })
-	lease := store.Lease{Epoch: store.Epoch{Number: 1}, Owner: "a"}
-	_, err := m.Claim(t.Context(), "friday", store.Epoch{}, lease)
+	lease := store.Lease{Epoch: lockstep.Epoch{Number: 1}, Owner: "a"}
+	_, err := m.Claim(t.Context(), "friday", lockstep.Epoch{}, lease)
 	require.NoError(t, err)
 
 	now = now.Add(store.Retention - time.Second)

@@ -8,30 +8,19 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
+
+	"github.com/stepwire/stepwire/lockstep"
 )
 
 // ErrFenced means that another relay claimed the room first.
 var ErrFenced = errors.New("another relay has claimed the room")
 
-// An Epoch is one relay's spell as the owner of a room. The zero Epoch precedes
-// all others.
-type Epoch struct {
-	Number uint64 `json:"number"`
-	Relay  uint64 `json:"relay,string"` // the owner's id, which breaks ties
-}
-
-// Before reports whether e is older than other.
-func (e Epoch) Before(other Epoch) bool {
-	return cmp.Or(cmp.Compare(e.Number, other.Number), cmp.Compare(e.Relay, other.Relay)) < 0
-}
-
 // A Lease says who owns a room.
 type Lease struct {
-	Epoch Epoch
+	Epoch lockstep.Epoch
 	Owner string        // the relay's URL; empty once it has let go
 	TTL   time.Duration // how much longer it holds; zero once it has lapsed
 }
@@ -70,9 +59,10 @@ const (
 // Retention is how long a record outlives its last claim or update.
 const Retention = 15 * time.Minute
 
-// A Store is safe for concurrent use. Each claim and each update is atomic. It
-// keeps no slice that it is given, and the slices that it returns are the
-// caller's. It may lose everything at any time: the owners write it again.
+// A Store holds the relays' list and the rooms' records, whose bytes mean
+// nothing to it. It is safe for concurrent use, and each claim and each update
+// is atomic. It keeps no slice that it is given, and the slices that it returns
+// are the caller's. It may lose everything at any time: the owners write it again.
 type Store interface {
 	// Announce lists a relay's URL for ttl, or unlists it if ttl is zero. It
 	// returns the URLs that were listed just before, sorted.
@@ -84,7 +74,7 @@ type Store interface {
 	// Claim gives the room a new lease and returns its log, provided that its
 	// epoch is still the one seen. Otherwise it returns [ErrFenced]. The new
 	// owner's first update must reset the record.
-	Claim(ctx context.Context, room string, seen Epoch, next Lease) (log [][]byte, err error)
+	Claim(ctx context.Context, room string, seen lockstep.Epoch, next Lease) (log [][]byte, err error)
 
 	// Write applies the updates and returns an outcome for each. After an
 	// error, any of them may have been stored.

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/relay/store"
 )
 
@@ -21,9 +22,9 @@ const room = "friday"
 // The first two leases differ only in the last bit of a 64-bit id, which a
 // store that compares floating-point numbers cannot see.
 var (
-	first  = store.Lease{Epoch: store.Epoch{Number: 9, Relay: math.MaxUint64 - 1}, Owner: "a", TTL: time.Hour}
-	rival  = store.Lease{Epoch: store.Epoch{Number: 9, Relay: math.MaxUint64}, Owner: "b", TTL: time.Hour}
-	second = store.Lease{Epoch: store.Epoch{Number: 10, Relay: 1}, Owner: "c", TTL: time.Hour}
+	first  = store.Lease{Epoch: lockstep.Epoch{Number: 9, Relay: math.MaxUint64 - 1}, Owner: "a", TTL: time.Hour}
+	rival  = store.Lease{Epoch: lockstep.Epoch{Number: 9, Relay: math.MaxUint64}, Owner: "b", TTL: time.Hour}
+	second = store.Lease{Epoch: lockstep.Epoch{Number: 10, Relay: 1}, Owner: "c", TTL: time.Hour}
 )
 
 // Run tests the empty stores that open returns. They must run on real time.
@@ -59,7 +60,7 @@ func (s suite) lookup(room string) store.Record {
 	return record
 }
 
-func (s suite) claim(room string, seen store.Epoch, next store.Lease) [][]byte {
+func (s suite) claim(room string, seen lockstep.Epoch, next store.Lease) [][]byte {
 	log, err := s.store.Claim(s.Context(), room, seen, next)
 	require.NoError(s, err)
 	return log
@@ -95,7 +96,7 @@ func oneOfManyClaimsWins(s suite) {
 	var winner, fenced atomic.Uint64
 	for id := range uint64(8) {
 		wg.Go(func() {
-			_, err := s.store.Claim(s.Context(), room, store.Epoch{}, store.Lease{Epoch: store.Epoch{Number: 1, Relay: id}})
+			_, err := s.store.Claim(s.Context(), room, lockstep.Epoch{}, store.Lease{Epoch: lockstep.Epoch{Number: 1, Relay: id}})
 			if errors.Is(err, store.ErrFenced) {
 				fenced.Add(1)
 			} else if assert.NoError(s, err) {

@@ -1,0 +1,4 @@
+package lockstep
+
+// Stats returns the session's counters.
+func (s *Session) Stats() Stats { return s.status.Stats }
