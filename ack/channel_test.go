@@ -76,10 +76,10 @@ func TestNewestReplacesOnlyItsOwnChannelsMessage(t *testing.T) {
 
 func TestUnreliableMessagesExpireUnsent(t *testing.T) {
 	for _, route := range []Route{Datagrams, Stream, Hybrid} {
-		p := newPair(t, "clean", 1, Config{TTL: time.Second})
+		p := newPair(t, "clean", 1, Config{})
 		got := p.b.collect()
 		p.setRoute(None)
-		for i, ttl := range []time.Duration{never, 100 * ms, 0, 499 * ms} {
+		for i, ttl := range []time.Duration{never, 100 * ms, time.Second, 499 * ms, 0} {
 			p.a.send(Message{Delivery: Unreliable, TTL: ttl, Data: []byte{byte(i)}})
 		}
 		p.a.flush()
@@ -87,7 +87,7 @@ func TestUnreliableMessagesExpireUnsent(t *testing.T) {
 		p.setRoute(route)
 		p.Run(time.Second)
 		assert.Equal(t, []Message{{Delivery: Unreliable, Data: []byte{0}}, {Delivery: Unreliable, Data: []byte{2}}}, *got)
-		assert.EqualValues(t, 2, p.a.Stats().Expired)
+		assert.EqualValues(t, 3, p.a.Stats().Expired)
 	}
 }
 

@@ -19,9 +19,6 @@ type Config struct {
 	// The two ends must agree on both.
 	Local, Peer Limits
 	Redundancy  Redundancy
-	// TTL is how long an unreliable message may wait to be sent, unless it says
-	// otherwise. Zero means 200 ms.
-	TTL time.Duration
 }
 
 // Limits bound the reliable messages that one side has not yet read. Small and

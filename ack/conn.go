@@ -57,9 +57,6 @@ type Conn struct {
 // New returns a Conn whose route is [None].
 func New(now time.Time, cfg Config) *Conn {
 	local, peer := cfg.Local.WithDefaults(), cfg.Peer.WithDefaults()
-	if cfg.TTL <= 0 {
-		cfg.TTL = defaultTTL
-	}
 	c := &Conn{
 		epoch:    now,
 		flight:   flight{rtt: newRoundTrip(), lossAt: never},
@@ -69,7 +66,7 @@ func New(now time.Time, cfg Config) *Conn {
 		stream:   stream{rtt: newRoundTrip(), receiptAt: never},
 		sendAt:   never, creditAt: never, drainedAt: -1,
 	}
-	c.out = outbox{pool: &c.pool, budget: newBudget(local, peer), ttl: cfg.TTL}
+	c.out = outbox{pool: &c.pool, budget: newBudget(local, peer)}
 	c.out.maxMessage = int(min(uint64(peer.MaxMessage), c.out.budget.maxUnacked.bytes))
 	c.in = inbox{
 		pool: &c.pool, grant: grant{limit: local.cost()}, maxMessage: local.MaxMessage,

@@ -50,7 +50,7 @@ var tightLimits = Limits{MaxMessage: 5000, Bytes: 6000, Messages: 2}
 func TestBadPacketsAreProtocolErrorsThatNameTheCause(t *testing.T) {
 	for payload, cause := range badPayloads {
 		err := New(time.Time{}, Config{Local: tightLimits}).ReceivePacket(time.Time{}, 5, unhex(t, payload), holder{})
-		require.ErrorIs(t, err, ErrProtocol, payload)
+		require.ErrorIs(t, err, ErrViolation, payload)
 		assert.ErrorContains(t, err, cause, payload)
 	}
 }
@@ -58,7 +58,7 @@ func TestBadPacketsAreProtocolErrorsThatNameTheCause(t *testing.T) {
 func TestBadRecordsAreProtocolErrors(t *testing.T) {
 	for _, record := range []string{"", "08", "01", "00 10", "02 00 01 00", "04 00 01", "01 00 d0 04 00"} {
 		err := New(time.Time{}, Config{}).ReceiveRecord(time.Time{}, unhex(t, record), discard{})
-		assert.ErrorIs(t, err, ErrProtocol, record)
+		assert.ErrorIs(t, err, ErrViolation, record)
 	}
 }
 
@@ -142,7 +142,7 @@ func fuzzInput(f *testing.F, receive func(c *Conn, now time.Time, pn PacketNumbe
 			size, step := int(in.byte()), in.byte()
 			now, pn = now.Add(ms<<(step>>4)/4), max(pn+PacketNumber(step&15), 6)-6
 			if err := receive(c, now, pn, in.take(min(size, len(in.rest)))); err != nil {
-				require.ErrorIs(t, err, ErrProtocol)
+				require.ErrorIs(t, err, ErrViolation)
 				return
 			}
 			drain(t, c, now)

@@ -51,7 +51,7 @@ func (in *inbox) accept(e *entry, r Receiver) error {
 		limit = in.maxMessage
 	}
 	if size := max(e.total, len(e.data)); size > limit {
-		return fmt.Errorf("%w: a message of %d bytes, where the limit is %d", ErrProtocol, size, limit)
+		return fmt.Errorf("%w: a message of %d bytes, where the limit is %d", ErrViolation, size, limit)
 	}
 	switch {
 	case !e.delivery.reliable() && e.total == 0:

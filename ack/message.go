@@ -22,12 +22,12 @@ var (
 	ErrBackPressure = errors.New("too much is waiting for the peer: send again later")
 	// ErrTooLarge means that a message exceeds the limit for its kind.
 	ErrTooLarge = errors.New("message too large")
-	// ErrProtocol means that the peer broke the protocol. The Conn is then
+	// ErrViolation means that the peer broke the protocol. The Conn is then
 	// in no state to carry on.
-	ErrProtocol = errors.New("protocol violation")
+	ErrViolation = errors.New("protocol violation")
 )
 
-func violation(cause string) error { return fmt.Errorf("%w: %s", ErrProtocol, cause) }
+func violation(cause string) error { return fmt.Errorf("%w: %s", ErrViolation, cause) }
 
 // Delivery is the promise made for a message. It travels with the message, so
 // the receiver needs no set-up.
@@ -55,7 +55,7 @@ type Message struct {
 	Channel  uint8
 	Delivery Delivery
 	// TTL is how long an unreliable message may wait to be sent. Zero means
-	// Config.TTL. It is not sent to the peer.
+	// 200 ms. It is not sent to the peer.
 	TTL  time.Duration
 	Data []byte
 }

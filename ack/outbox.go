@@ -47,7 +47,6 @@ type outbox struct {
 	pool       *pool
 	budget     budget
 	maxMessage int
-	ttl        time.Duration
 	channels   []*outChannel
 
 	staged          []*outgoing // not yet flushed
@@ -136,7 +135,7 @@ func (c *Conn) Send(now time.Time, m Message) error {
 			ErrTooLarge, size, MaxUnreliable)
 	}
 	if m.TTL <= 0 {
-		m.TTL = o.ttl
+		m.TTL = defaultTTL
 	}
 	at := c.clock(now)
 	expires := at + min(m.TTL, never-at)

@@ -4,7 +4,7 @@ import "time"
 
 // ReceivePacket takes in the payload of an authenticated datagram, and hands r
 // the messages that it completes. It keeps no part of payload. Any error wraps
-// [ErrProtocol].
+// [ErrViolation].
 func (c *Conn) ReceivePacket(now time.Time, pn PacketNumber, payload []byte, r Receiver) error {
 	at, n, h := c.clock(now), uint64(pn), &c.history
 	if n >= maxNumber || len(payload) > MaxRecord {

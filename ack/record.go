@@ -92,7 +92,7 @@ func (st *stream) appendReceipt(now instant, b []byte) []byte {
 }
 
 // ReceiveRecord takes in one record from the stream, and hands r the messages
-// that it completes. It keeps no part of record. Any error wraps [ErrProtocol].
+// that it completes. It keeps no part of record. Any error wraps [ErrViolation].
 func (c *Conn) ReceiveRecord(now time.Time, record []byte, r Receiver) error {
 	at, st, in := c.clock(now), &c.stream, cursor{rest: record}
 	c.traffic.bytesReceived += uint64(len(record))

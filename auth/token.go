@@ -81,7 +81,7 @@ func (s *seatList) UnmarshalJSON(data []byte) error {
 
 // Sign mints a join token, which is a JWT.
 func (k TokenKey) Sign(c Claims) (string, error) {
-	if !k.CanSign() {
+	if k.sign == nil {
 		return "", fmt.Errorf("%v can only verify: sign with its private key", k)
 	}
 	if err := c.validate(); err != nil {

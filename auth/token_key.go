@@ -51,8 +51,5 @@ func NewEdDSAVerifier(id string, key ed25519.PublicKey) (TokenKey, error) {
 // ID returns the key's id.
 func (k TokenKey) ID() string { return k.id }
 
-// CanSign reports whether the key can mint tokens.
-func (k TokenKey) CanSign() bool { return k.sign != nil }
-
 // String names the key without revealing it.
 func (k TokenKey) String() string { return fmt.Sprintf("token key %q", k.id) }

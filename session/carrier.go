@@ -6,7 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stepwire/stepwire/ack"
 	"github.com/stepwire/stepwire/auth"
+	"github.com/stepwire/stepwire/session/internal/seam"
 	"github.com/stepwire/stepwire/udp"
 )
 
@@ -14,6 +16,9 @@ import (
 // Our packets travel inside them, sealed as ever. Reliability stays here, and so
 // does the choice of path: a carrier that does not work is one whose probes go
 // unanswered, and the connection uses the WebSocket meanwhile.
+//
+// Its methods are called from many goroutines. Neither it nor [CarrierConn] will
+// ever gain a method.
 type Carrier interface {
 	// Path names the path.
 	Path() Path
@@ -27,29 +32,24 @@ type Carrier interface {
 type CarrierConn interface {
 	// Send sends a datagram, or drops it.
 	Send(datagram []byte)
-	// Overhead returns the bytes that Send adds to a datagram, at most 128. If it
-	// uses the tunnel, they include [TunnelOverhead].
+	// Overhead returns the bytes that Send adds to a datagram, at most 90.
 	Overhead() int
-	// Tunneled handles what the other end gave to [CarrierLink.Tunnel].
-	Tunneled(packet []byte)
 	// Signal handles what the other end gave to [CarrierLink.Signal].
 	Signal(msg []byte)
-	// Rekey supplies a secret that only the two ends know, and the time, on the
-	// connection's clock, after which nothing derived from it may be used. It is
-	// called right after Open, and at each renewal; the server's call comes first.
-	Rekey(gen auth.Generation, secret auth.Secret, expires time.Time)
 	// Close starts to release everything.
 	Close()
 }
 
-// TunnelOverhead is the most that [CarrierLink.Tunnel] adds to a packet.
-const TunnelOverhead = maxSeal
+// maxOverhead leaves package ack the room that it needs in the smallest datagram,
+// even inside the tunnel.
+const maxOverhead = minDatagram - ack.MinPayload - 2*maxSeal
 
-// A CarrierLink is a carrier's way into its connection. Its methods take the
-// connection's lock, keep no memory, and do nothing once it has ended.
+// A CarrierLink is a carrier's way into its connection. It is safe for
+// concurrent use: its methods take the connection's lock, keep no memory, and do
+// nothing once it has ended.
 type CarrierLink struct{ p *Peer }
 
-// Side returns which end this is.
+// Side returns which end this is. It takes no lock, so Open may call it.
 func (l *CarrierLink) Side() auth.Side { return l.p.e.side }
 
 // ServerAddrs returns, on a client, the server's UDP addresses as far as the
@@ -70,19 +70,6 @@ func (l *CarrierLink) Deliver(datagram []byte) {
 	p.group.Do(func(now time.Time) { p.receivePacket(now, h, datagram, address{}) })
 }
 
-// Tunnel sends one of the carrier's own packets from our UDP port, behind our
-// header. It roams with the connection, and is authenticated before the other
-// end's carrier sees it. One too large for a datagram is dropped.
-func (l *CarrierLink) Tunnel(packet []byte) {
-	p := l.p
-	p.group.Do(func(now time.Time) {
-		if p.keys.live(now) && len(packet) <= maxDatagram-TunnelOverhead {
-			buffer := p.group.turn.buffer()
-			p.sendTo(p.sealNext(now, kindTunnel, buffer, copy(buffer[maxHeader:], packet)), address{})
-		}
-	})
-}
-
 // Signal sends up to [MaxHello] bytes over the control channel, and reports
 // whether it could. A message is lost if the channel then breaks.
 func (l *CarrierLink) Signal(msg []byte) (sent bool) {
@@ -100,31 +87,29 @@ func (p *Peer) openCarrier() (err error) {
 		p.carrier = nil
 		return fmt.Errorf("opening the %s path: %w", p.want, err)
 	}
+	if n := p.carrier.Overhead(); n < 0 || n > maxOverhead {
+		return fmt.Errorf("the %s path has an overhead of %d bytes; it must be from 0 to %d", p.want, n, maxOverhead)
+	}
+	if p.tunneler, _ = p.carrier.(seam.Tunneler); p.tunneler != nil {
+		p.tunneler.Attach(p.tunnel)
+	}
 	return nil
 }
 
-// A PortSharer is a [Carrier] whose protocol needs a server's UDP port for bare
-// datagrams of its own.
-type PortSharer interface {
-	Carrier
-	// SharePort is called once, as the server starts. The function write sends a
-	// datagram from the port, and is safe for concurrent use.
-	SharePort(addr netip.AddrPort, write func(udp.Packet)) (PortGuest, error)
-}
-
-// A PortGuest shares a server's UDP port. Its methods must not block.
-type PortGuest interface {
-	// Offer is shown each datagram that is not ours, and reports whether it took
-	// it. It must not keep the packet's memory.
-	Offer(packet udp.Packet) bool
-	// Close is called when the server has stopped.
-	Close()
+// tunnel sends one of the carrier's own packets from our UDP port.
+func (p *Peer) tunnel(packet []byte) {
+	p.group.Do(func(now time.Time) {
+		if p.keys.live(now) && len(packet) <= maxDatagram-maxSeal {
+			buffer := p.group.turn.buffer()
+			p.sendTo(p.sealNext(now, kindTunnel, buffer, copy(buffer[maxHeader:], packet)), address{})
+		}
+	})
 }
 
 func (e *Endpoint) invitePortGuests() error {
 	write := func(packet udp.Packet) { e.driver.WriteDatagrams([]udp.Packet{packet}) }
 	for _, carrier := range e.opts.Carriers {
-		if sharer, ok := carrier.(PortSharer); ok {
+		if sharer, ok := carrier.(seam.PortSharer); ok {
 			guest, err := sharer.SharePort(e.driver.Addr(), write)
 			if err != nil {
 				e.release()

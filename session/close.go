@@ -31,10 +31,10 @@ type farewell struct {
 	err      error // the outcome, once the connection has ended
 }
 
-// Close ends the connection once its reliable messages have arrived, or after
-// five seconds. The other end gets a [ClosedError] with the code and reason.
-// What it sends meanwhile reaches no handler.
-func (p *Peer) Close(code Code, reason string) {
+// Disconnect returns at once, and ends the connection when its reliable messages
+// have arrived, or after five seconds. The other end gets a [ClosedError] with
+// the code and reason. What it sends meanwhile reaches no handler.
+func (p *Peer) Disconnect(code Code, reason string) {
 	p.beginClose(&ClosedError{Code: code, Reason: reason}, closeLinger)
 }
 

@@ -24,7 +24,7 @@ func TestAFinalMessageAndACloseAtHeavyLoss(t *testing.T) {
 				closer, other = other, closer
 			}
 			require.NoError(t, closer.Send(0, []byte("last words")))
-			closer.Shutdown("match-over", "good game")
+			closer.Disconnect("match-over", "good game")
 			w.Run(time.Minute)
 			assert.Empty(t, w.listener.Stats().Conns)
 			if closer.Close(ended(), "") != nil {
@@ -51,8 +51,8 @@ func TestBothEndsCloseAtOnce(t *testing.T) {
 	eachPath(t, func(t *testing.T, path session.Path) {
 		p := settledPair(t, "clean", path)
 		require.NoError(t, p.client.Send(0, []byte("crossed")))
-		p.client.Shutdown(session.ErrClosed, "")
-		p.server.Shutdown(session.ErrClosed, "")
+		p.client.Disconnect(session.ErrClosed, "")
+		p.server.Disconnect(session.ErrClosed, "")
 		p.Run(time.Second)
 		m, err := p.server.Receive(ended())
 		require.NoError(t, err, "what was acked can be read")
@@ -66,7 +66,7 @@ func TestBothEndsCloseAtOnce(t *testing.T) {
 func TestACloseArrivesByUDPAlone(t *testing.T) {
 	p := settledPair(t, "clean", session.Auto)
 	p.host.SetFaults(netsim.Faults{BlockTCP: netsim.Both})
-	p.server.Shutdown("kicked", "\x1b[2J\n"+strings.Repeat("é", 500))
+	p.server.Disconnect("kicked", "\x1b[2J\n"+strings.Repeat("é", 500))
 	p.Run(100 * time.Millisecond)
 
 	var closed *session.ClosedError

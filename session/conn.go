@@ -17,6 +17,10 @@ const coalesce = 2 * time.Millisecond
 // A Conn is a connection that outlives its paths: across any outage shorter than
 // the resume window, no reliable message is lost or doubled. It is safe for
 // concurrent use.
+//
+// There are three ways to end one. [Conn.Close] says goodbye and waits for the
+// answer, [Conn.Disconnect] says goodbye and does not wait, and [Conn.Abort] says
+// nothing.
 type Conn struct {
 	p     *Peer
 	inbox *inbox
@@ -104,9 +108,9 @@ func (c *Conn) Welcome() (data []byte) {
 	return data
 }
 
-// Addr returns the other end's address, as [Peer.Addr] does.
-func (c *Conn) Addr() (addr netip.AddrPort) {
-	c.view(func() { addr = c.p.Addr() })
+// RemoteAddr returns the other end's address, as [Peer.RemoteAddr] does.
+func (c *Conn) RemoteAddr() (addr netip.AddrPort) {
+	c.view(func() { addr = c.p.RemoteAddr() })
 	return addr
 }
 
@@ -230,9 +234,10 @@ func (c *Conn) Close(ctx context.Context, reason string) (err error) {
 	return err
 }
 
-// Shutdown closes the connection in the background, as [Peer.Close] does.
-func (c *Conn) Shutdown(code Code, reason string) {
-	c.p.group.Do(func(time.Time) { c.p.Close(code, reason) })
+// Disconnect starts to end the connection and returns at once, as
+// [Peer.Disconnect] does. A later [Conn.Close] waits for the outcome.
+func (c *Conn) Disconnect(code Code, reason string) {
+	c.p.group.Do(func(time.Time) { c.p.Disconnect(code, reason) })
 }
 
 // Abort ends the connection at once, without a word to the other end.

@@ -8,7 +8,8 @@ import (
 )
 
 // A Control is the receiving half of a control channel. A [Driver] calls its
-// methods one at a time, in the order in which things happened.
+// methods one at a time, in the order in which things happened: it is not
+// safe for concurrent use.
 type Control struct {
 	e     *Endpoint
 	pipe  Pipe
@@ -18,7 +19,7 @@ type Control struct {
 }
 
 // Connected tells a client, before any message, the addresses of the server. The
-// one that the control channel reached comes first.
+// one that the control channel reached comes first. It keeps addrs.
 func (c *Control) Connected(addrs []netip.AddrPort) { c.addrs = addrs }
 
 // Receive handles a whole message, and does not keep it. On a server, the first

@@ -151,5 +151,5 @@ func TestAnUnreadInboxIsBoundedChannelByChannel(t *testing.T) {
 	assert.Equal(t, []string{"4999"}, got[newest])
 	require.Len(t, got[plain], 4096)
 	assert.Equal(t, "904", got[plain][0], "the oldest are shed")
-	assert.EqualValues(t, 904, p.server.Stats().Unread)
+	assert.EqualValues(t, 904, p.server.Stats().Shed)
 }

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/stepwire/stepwire/auth"
+	"github.com/stepwire/stepwire/session/internal/seam"
 	"github.com/stepwire/stepwire/udp"
 )
 
@@ -25,7 +26,7 @@ type Endpoint struct {
 	side     auth.Side
 	driver   Driver
 	listener *Listener // nil on a client
-	guests   []PortGuest
+	guests   []seam.PortGuest
 
 	counters    counters
 	stunAnswers *rate.Limiter

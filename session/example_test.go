@@ -62,7 +62,7 @@ func (r *room) join(_ time.Time, p *session.Peer) ([]byte, error) {
 func (r *room) Receive(_ time.Time, _ *session.Peer, channel uint8, msg []byte) {
 	for _, p := range r.peers {
 		if err := p.Send(channel, msg); err != nil {
-			p.Close("too-slow", err.Error())
+			p.Disconnect("too-slow", err.Error())
 		}
 	}
 }

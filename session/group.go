@@ -10,7 +10,7 @@ import (
 
 // A Handler serves the connections of a [Group]. Its methods run under the
 // group's lock, on whichever goroutine had the event, so they must not block.
-// What they send is flushed after Wake.
+// What they send is flushed after Wake. The interface will never gain a method.
 type Handler interface {
 	// Receive handles a message, which is valid only during the call.
 	Receive(now time.Time, p *Peer, channel uint8, msg []byte)
@@ -51,7 +51,6 @@ type Group struct {
 	now       time.Time // never goes back, whichever goroutine read the clock first
 	turn      *turn     // of the goroutine that holds mu
 	unsettled bool
-	closed    *RefusedError
 	members   []*Peer
 	touched   []*Peer // may have something to send
 	departed  []*Peer // the sink has yet to hear of them
@@ -65,16 +64,6 @@ func newGroup(e *Endpoint, s sink) *Group {
 
 // Do runs f under the group's lock, as if it were a method of the handler.
 func (g *Group) Do(f func(now time.Time)) { g.run(g.e.now(), f) }
-
-// Close closes every connection of the group, and refuses those that would join.
-func (g *Group) Close(code Code, reason string) {
-	g.Do(func(time.Time) {
-		g.closed = &RefusedError{Code: code, Reason: reason}
-		for _, p := range slices.Clone(g.members) {
-			p.Close(code, reason)
-		}
-	})
-}
 
 // run is a whole turn for one group.
 func (g *Group) run(now time.Time, f func(now time.Time)) {
@@ -114,9 +103,6 @@ func (g *Group) settle() {
 		}
 		clear(g.touched)
 		g.touched = g.touched[:0]
-	}
-	if g.closed != nil {
-		wake = time.Time{}
 	}
 	g.e.schedule(g.now, &g.timer, wake)
 }

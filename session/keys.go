@@ -61,8 +61,8 @@ func (p *Peer) installKey(gen auth.Generation, secret auth.Secret, expires time.
 			ring.Install(gen, secret, expires)
 		}
 	}
-	if p.carrier != nil {
-		p.carrier.Rekey(gen, secret.Derive(string(p.want)+" carrier"), expires)
+	if p.tunneler != nil {
+		p.tunneler.Rekey(gen, secret.Derive(string(p.want)+" carrier"), expires)
 	}
 	p.review()
 }

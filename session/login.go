@@ -66,7 +66,7 @@ func (l *Listener) logIn(ctx context.Context, now time.Time, c *Control, body []
 	if err := l.negotiate(&h); err != nil {
 		return err
 	}
-	admission, err := l.opts.Login(ctx, &Request{Key: h.Key, Token: h.Token, Hello: h.Data, Addr: c.addrs[0], Listener: l})
+	admission, err := l.opts.Login(ctx, &Request{Key: h.Key, Token: h.Token, Hello: h.Data, Addr: c.addrs[0], RemoteAddr: c.addrs[0], Listener: l})
 	if err != nil {
 		return err
 	}
@@ -124,9 +124,6 @@ func (l *Listener) checkKey(_ context.Context, r *Request) (Admission, error) {
 // admit makes p a member of its group, whose lock is held, and welcomes it.
 func (l *Listener) admit(now time.Time, p *Peer, c *Control, h *hello, admission Admission) error {
 	g := p.group
-	if g.closed != nil {
-		return g.closed
-	}
 	if err := l.register(p); err != nil {
 		return err
 	}

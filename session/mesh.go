@@ -18,16 +18,16 @@ import (
 const (
 	// MaxMeshLinks is the most other clients that a mesh knows at once.
 	MaxMeshLinks = 15
-	// MaxCandidates is the most addresses that a client has, or is tried at.
-	MaxCandidates = 4
+	// MaxMeshCandidates is the most addresses that a client has, or is tried at.
+	MaxMeshCandidates = 4
 )
 
 // A MeshID names a client among those that one server introduces to each other.
 type MeshID uint32
 
-// An Introduction is a server's word that two clients may talk. Both need one,
+// A MeshIntroduction is a server's word that two clients may talk. Both need one,
 // with the same Secret. It travels however the application likes, but privately.
-type Introduction struct {
+type MeshIntroduction struct {
 	// Self and Other must differ. A client needs a new id for each Mesh.
 	Self, Other MeshID
 	// Secret is for this pair alone. One of a later Generation replaces it, and
@@ -37,7 +37,7 @@ type Introduction struct {
 	Lifetime   time.Duration
 	// Candidates are the addresses at which to look for the other client.
 	Candidates []netip.AddrPort
-	// Carrier also joins the two through their [MeshCarrier]. The application
+	// Carrier also joins the two through [Mesh.Carrier]. The application
 	// must then pass their signals on: see [Mesh.PollSignals].
 	Carrier bool
 }
@@ -75,9 +75,9 @@ func (c *Conn) Mesh() (*Mesh, error) {
 // Introduce starts to look for another client, or renews a link's secret. The
 // mesh sends a few small probes to each candidate, and nothing else until one
 // has answered under the secret.
-func (m *Mesh) Introduce(in Introduction) (err error) {
-	if in.Self == in.Other || in.Lifetime <= 0 || len(in.Candidates) > MaxCandidates {
-		return fmt.Errorf("session: an introduction needs two ids, a lifetime and at most %d candidates", MaxCandidates)
+func (m *Mesh) Introduce(in MeshIntroduction) (err error) {
+	if in.Self == in.Other || in.Lifetime <= 0 || len(in.Candidates) > MaxMeshCandidates {
+		return fmt.Errorf("session: an introduction needs two ids, a lifetime and at most %d candidates", MaxMeshCandidates)
 	}
 	m.conn.p.group.Do(func(now time.Time) {
 		l := m.link(in.Other)
@@ -124,7 +124,7 @@ func (m *Mesh) Reaches(other MeshID) (ok bool) {
 	return ok
 }
 
-// Send sends msg at once to every client that the mesh reaches. A message over
+// Send sends a copy of msg at once to every client that the mesh reaches. A message over
 // [MaxUnreliable] bytes, or too large for one datagram, is dropped.
 func (m *Mesh) Send(msg []byte) {
 	p := m.conn.p

@@ -61,7 +61,7 @@ type meshLink struct {
 	candidates []candidate // being probed; the oldest first
 	current    candidate   // the last to answer, until it is given up
 	answered   time.Time
-	carried    *MeshLink // nil without a carrier
+	carried    *carriedLink // nil without a carrier
 }
 
 func newMeshLink(m *Mesh, self, other MeshID) *meshLink {
@@ -77,7 +77,7 @@ func (l *meshLink) side() auth.Side {
 	return auth.Server
 }
 
-func (l *meshLink) introduce(now time.Time, in Introduction) {
+func (l *meshLink) introduce(now time.Time, in MeshIntroduction) {
 	if in.Generation > l.generation || l.expires.IsZero() {
 		l.generation, l.expires = in.Generation, now.Add(in.Lifetime)
 		l.ring.Install(in.Generation, in.Secret, l.expires)
@@ -103,7 +103,7 @@ func (l *meshLink) consider(now time.Time, addr netip.AddrPort) {
 		l.candidates[i].next = now
 		return
 	}
-	if len(l.candidates) == 2*MaxCandidates {
+	if len(l.candidates) == 2*MaxMeshCandidates {
 		l.candidates = slices.Delete(l.candidates, 0, 1)
 	}
 	l.candidates = append(l.candidates, l.newCandidate(addr))
@@ -168,8 +168,10 @@ func (l *meshLink) probe(a *agenda) {
 // knows the port that replaces it.
 func (l *meshLink) openNAT(now time.Time, c *candidate) {
 	p := l.mesh.conn.p
-	if packet := l.seal(now, meshPing, c.token[:]); packet != nil {
-		p.e.driver.OpenNAT(udp.Packet{Data: packet, Remote: c.addr})
+	if driver, ok := p.e.driver.(natOpener); ok {
+		if packet := l.seal(now, meshPing, c.token[:]); packet != nil {
+			driver.OpenNAT(udp.Packet{Data: packet, Remote: c.addr})
+		}
 	}
 	c.opened, c.next = true, now.Add(openingWait+2*min(p.Stats().RTT, time.Second))
 }

@@ -34,7 +34,7 @@ func (w *world) newNode(id session.MeshID, host *netsim.Host, profile string) *n
 }
 
 func (n *node) meet(other session.MeshID, gen auth.Generation, life time.Duration, at ...netip.AddrPort) {
-	require.NoError(n.t, n.Introduce(session.Introduction{
+	require.NoError(n.t, n.Introduce(session.MeshIntroduction{
 		Self: n.id, Other: other, Secret: auth.Secret{byte(gen)}, Generation: gen, Lifetime: life, Candidates: at,
 	}))
 }

@@ -11,6 +11,9 @@ import (
 // A Network is the world in which an [Endpoint] runs: its time, its randomness
 // and its I/O. The default is the operating system's. Package simnet has one on
 // a virtual clock, where a seed reproduces a run of the code that ships.
+//
+// Few programs need to write one. Network, [Driver] and [Pipe] will never gain a
+// method, and are called from any goroutine that calls into this package.
 type Network interface {
 	// Now reads a monotonic clock.
 	Now() time.Time
@@ -36,9 +39,6 @@ type Driver interface {
 	LocalAddr(remote netip.Addr) netip.AddrPort
 	// WriteDatagrams sends packets, and does not keep their memory.
 	WriteDatagrams(packets []udp.Packet)
-	// OpenNAT sends a datagram that passes the nearest NAT and goes no farther, or
-	// else does nothing.
-	OpenNAT(packet udp.Packet)
 	// WakeAt asks for [Endpoint.Advance] at t, in place of any earlier request.
 	WakeAt(t time.Time)
 	// Dial opens a control channel to u, and reports on it to c.
@@ -51,6 +51,10 @@ type Driver interface {
 	// means anything in this network.
 	Wait()
 }
+
+// A natOpener is a [Driver] that can send a datagram which passes the nearest NAT
+// and goes no farther.
+type natOpener interface{ OpenNAT(packet udp.Packet) }
 
 // A Pipe is the sending half of a control channel: an ordered stream of whole
 // messages that may stall or break. The rules for a [Driver]'s methods apply.

@@ -28,17 +28,17 @@ const (
 
 // The values of options that are left zero.
 const (
-	DefaultResumeWindow     = 30 * time.Second
-	DefaultTimeout          = 10 * time.Second
-	DefaultKeyLifetime      = 180 * time.Second
-	DefaultMaxConns         = 10_000
-	DefaultLoginsPerMinute  = 1200
-	DefaultPacketsPerSecond = 50_000
-	DefaultBytesPerSecond   = 64 << 20
+	defaultResumeWindow     = 30 * time.Second
+	defaultTimeout          = 10 * time.Second
+	defaultKeyLifetime      = 180 * time.Second
+	defaultMaxConns         = 10_000
+	defaultLoginsPerMinute  = 1200
+	defaultPacketsPerSecond = 50_000
+	defaultBytesPerSecond   = 64 << 20
 )
 
 // Options are the settings that clients and servers have in common. The zero
-// value is a good default.
+// value is a good default. Slices must not be changed after they are passed in.
 type Options struct {
 	// Protocol names the application's protocol. The two ends must agree.
 	Protocol string
@@ -61,7 +61,7 @@ type Options struct {
 	// the default. The smaller of the two ends' values applies.
 	MaxDatagram int
 	// ResumeWindow is the longest outage that a connection survives. Zero means
-	// [DefaultResumeWindow].
+	// 30 s.
 	ResumeWindow time.Duration
 	// Carriers supply the paths that are not built in.
 	Carriers []Carrier
@@ -82,7 +82,7 @@ type DialOptions struct {
 	// TLS replaces the default settings, for example to trust another authority.
 	// A fingerprint in the URL overrides its way of verifying.
 	TLS *tls.Config
-	// Timeout limits the first login. Zero means [DefaultTimeout].
+	// Timeout limits the first login. Zero means 10 s.
 	Timeout time.Duration
 }
 
@@ -96,7 +96,7 @@ type ListenOptions struct {
 	// It may block until ctx ends, and is called from many goroutines.
 	Login func(ctx context.Context, r *Request) (Admission, error)
 	// KeyLifetime is how long a packet key lives, at least a second. It is
-	// replaced after two thirds of that. Zero means [DefaultKeyLifetime].
+	// replaced after two thirds of that. Zero means 180 s.
 	KeyLifetime time.Duration
 
 	// TLS holds the certificate. If nil, one is made, and the URL pins it.
@@ -115,23 +115,25 @@ type ListenOptions struct {
 	// HTTP serves the requests that are not for the control channel.
 	HTTP http.Handler
 
-	// MaxConns limits connections. Zero means [DefaultMaxConns].
+	// MaxConns limits connections. Zero means 10,000.
 	MaxConns int
 	// LoginsPerMinute limits logins from one IPv4 address or IPv6 /64. Zero
-	// means [DefaultLoginsPerMinute].
+	// means 1,200.
 	LoginsPerMinute int
 	// PacketsPerSecond and BytesPerSecond limit what one connection sends. Past
 	// them, datagrams are dropped and the WebSocket is read more slowly. Zero
-	// means [DefaultPacketsPerSecond] and [DefaultBytesPerSecond].
+	// means 50,000 and 64 MiB.
 	PacketsPerSecond, BytesPerSecond int
 }
 
-// A Request is a client's login.
+// A Request is a client's login. The hook may keep it.
 type Request struct {
 	Key   string // from the client's URL
 	Token string
 	Hello []byte
-	Addr  netip.AddrPort // of its control channel
+	// RemoteAddr is where its control channel comes from.
+	RemoteAddr netip.AddrPort
+	Addr       netip.AddrPort // renamed: RemoteAddr
 	// Listener is the one that was reached, for making a group. A login may come
 	// before Listen has returned it.
 	Listener *Listener
@@ -152,7 +154,7 @@ type Admission struct {
 // complete checks the options and fills in their defaults.
 func (o *Options) complete() error {
 	o.MaxDatagram = cmp.Or(o.MaxDatagram, maxDatagram)
-	o.ResumeWindow = cmp.Or(o.ResumeWindow, DefaultResumeWindow)
+	o.ResumeWindow = cmp.Or(o.ResumeWindow, defaultResumeWindow)
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	o.Ordered, o.Newest = slices.Clone(o.Ordered), slices.Clone(o.Newest)
 	if o.MaxDatagram < minDatagram || o.MaxDatagram > maxDatagram {
@@ -166,7 +168,7 @@ func (o *Options) complete() error {
 }
 
 func (o *DialOptions) complete() error {
-	o.Timeout = cmp.Or(o.Timeout, DefaultTimeout)
+	o.Timeout = cmp.Or(o.Timeout, defaultTimeout)
 	o.Path = cmp.Or(o.Path, Auto)
 	if o.Network == nil {
 		o.Network = system{clientTLS: o.TLS}
@@ -184,11 +186,11 @@ func (o *DialOptions) complete() error {
 }
 
 func (o *ListenOptions) complete() error {
-	o.KeyLifetime = cmp.Or(o.KeyLifetime, DefaultKeyLifetime)
-	o.MaxConns = cmp.Or(o.MaxConns, DefaultMaxConns)
-	o.LoginsPerMinute = cmp.Or(o.LoginsPerMinute, DefaultLoginsPerMinute)
-	o.PacketsPerSecond = cmp.Or(o.PacketsPerSecond, DefaultPacketsPerSecond)
-	o.BytesPerSecond = cmp.Or(o.BytesPerSecond, DefaultBytesPerSecond)
+	o.KeyLifetime = cmp.Or(o.KeyLifetime, defaultKeyLifetime)
+	o.MaxConns = cmp.Or(o.MaxConns, defaultMaxConns)
+	o.LoginsPerMinute = cmp.Or(o.LoginsPerMinute, defaultLoginsPerMinute)
+	o.PacketsPerSecond = cmp.Or(o.PacketsPerSecond, defaultPacketsPerSecond)
+	o.BytesPerSecond = cmp.Or(o.BytesPerSecond, defaultBytesPerSecond)
 	if o.KeyLifetime < time.Second {
 		return fmt.Errorf("session: KeyLifetime is %v; it must be at least 1s", o.KeyLifetime)
 	}

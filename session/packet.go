@@ -24,7 +24,7 @@ func (p *Peer) receivePacket(now time.Time, h header, packet []byte, from addres
 		p.e.counters.drop(rejection(err))
 		return
 	}
-	paidInTunnel := p.want == DTLS && !from.remote.IsValid()
+	paidInTunnel := p.tunneler != nil && !from.remote.IsValid()
 	if !paidInTunnel && !p.limiter.allow(now, len(packet)) {
 		p.e.counters.drop(dropLimited)
 		return
@@ -43,8 +43,8 @@ func (p *Peer) receivePacket(now time.Time, h header, packet []byte, from addres
 	case kindProbe:
 		err = p.receiveProbe(now, payload, from)
 	case kindTunnel:
-		if p.carrier != nil {
-			p.carrier.Tunneled(payload)
+		if p.tunneler != nil {
+			p.tunneler.Tunneled(payload)
 		}
 	}
 	if err != nil {
@@ -71,7 +71,10 @@ func (p *Peer) canSendPackets(now time.Time) bool {
 // the given size, together with what a carrier adds.
 func (p *Peer) packetLimit(datagram int) int {
 	if p.carrier != nil {
-		return datagram - p.carrier.Overhead()
+		datagram -= p.carrier.Overhead()
+	}
+	if p.tunneler != nil {
+		datagram -= maxSeal
 	}
 	return datagram
 }

@@ -31,7 +31,7 @@ func TestBadPacketsAreCountedAndChangeNothing(t *testing.T) {
 	p := settledPair(t, "clean", session.UDP)
 	up, down := p.startFlows()
 	p.Run(time.Second)
-	valid, home := p.intercept(), p.server.Addr()
+	valid, home := p.intercept(), p.server.RemoteAddr()
 	flip := func(i int) []byte {
 		packet := bytes.Clone(valid)
 		packet[i] ^= 0x40

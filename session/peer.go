@@ -7,6 +7,7 @@ import (
 
 	"github.com/stepwire/stepwire/ack"
 	"github.com/stepwire/stepwire/auth"
+	"github.com/stepwire/stepwire/session/internal/seam"
 )
 
 // A stage is how far a connection has come. It only moves forward.
@@ -23,8 +24,9 @@ const (
 // heard. An idle one is heard at least every second.
 const reachableFor = 1500 * time.Millisecond
 
-// A Peer is a connection as seen from under its group's lock. Use it only in a
-// [Handler], in [Admission.Join] and in [Group.Do].
+// A Peer is a connection as seen from under its group's lock. It is not safe
+// for concurrent use: call it only in its group's [Handler], in [Admission.Join]
+// and in [Group.Do].
 type Peer struct {
 	// Fixed by the end of login.
 	e            *Endpoint
@@ -62,7 +64,8 @@ type Peer struct {
 	addresses addresses
 	prober    prober
 	sizer     sizer
-	carrier   CarrierConn // nil on the built-in paths
+	carrier   CarrierConn   // nil on the built-in paths
+	tunneler  seam.Tunneler // the carrier, if it is one
 }
 
 func newPeer(g *Group, want Path) *Peer {
@@ -85,9 +88,9 @@ func (p *Peer) establish(now time.Time, theirs terms) {
 // Identity returns the name that the login hook gave the client.
 func (p *Peer) Identity() string { return p.identity }
 
-// Addr returns the other end's address: of its datagrams if known, or else of
-// its control channel.
-func (p *Peer) Addr() netip.AddrPort {
+// RemoteAddr returns the other end's address: of its datagrams if known, or else
+// of its control channel.
+func (p *Peer) RemoteAddr() netip.AddrPort {
 	if p.addresses.current.remote.IsValid() {
 		return p.addresses.current.remote
 	}

@@ -26,7 +26,7 @@ func TestTheClientsPortChangesAndThenItsAddress(t *testing.T) {
 		p.Run(10 * time.Second)
 		finish(up, down)
 
-		assert.Equal(t, moved, p.server.Addr().Addr())
+		assert.Equal(t, moved, p.server.RemoteAddr().Addr())
 		assert.Equal(t, bestPath(path), p.client.Stats().Path)
 		assert.Equal(t, 1, p.client.Stats().Resumes)
 		if path == session.UDP || path == session.Auto {
@@ -49,17 +49,17 @@ func TestANetworkChangeThatIsAnnouncedIsQuick(t *testing.T) {
 
 func TestAClientWhoseSocketIsDeadOpensAnother(t *testing.T) {
 	p := settledPair(t, "clean", session.UDP)
-	dead := p.server.Addr()
+	dead := p.server.RemoteAddr()
 	p.host.SetFaults(netsim.Faults{Drop: func(d netsim.Datagram) bool { return d.From == dead || d.To == dead }})
 	up, down := p.startFlows()
 	p.Run(7 * time.Second)
 	finish(up, down)
-	assert.NotEqual(t, dead, p.server.Addr())
+	assert.NotEqual(t, dead, p.server.RemoteAddr())
 }
 
 func TestACopyFromAThirdAddressDoesNotMoveTraffic(t *testing.T) {
 	p := settledPair(t, "clean", session.UDP)
-	home, third := p.server.Addr(), netip.AddrPortFrom(p.NewHost("third").Addr(), 999)
+	home, third := p.server.RemoteAddr(), netip.AddrPortFrom(p.NewHost("third").Addr(), 999)
 	var copied, reflected int
 	p.Tap(func(d netsim.Datagram) {
 		switch {
@@ -76,7 +76,7 @@ func TestACopyFromAThirdAddressDoesNotMoveTraffic(t *testing.T) {
 	p.Run(5 * time.Second)
 	finish(up, down)
 
-	assert.Equal(t, home, p.server.Addr())
+	assert.Equal(t, home, p.server.RemoteAddr())
 	assert.Equal(t, 1<<20, down.bulk)
 	assert.Positive(t, reflected, "the address is challenged")
 	assert.LessOrEqual(t, reflected, 3*copied)
@@ -113,13 +113,13 @@ func TestTheResumeWindow(t *testing.T) {
 		up, down := p.startFlows()
 		p.Run(time.Second)
 		p.host.SetFaults(netsim.Blackout())
-		p.Run(session.DefaultResumeWindow - 100*time.Millisecond)
+		p.Run(resumeWindow - 100*time.Millisecond)
 		p.host.SetFaults(netsim.Faults{})
 		p.Run(10 * time.Second)
 		finish(up, down)
 
 		p.host.SetFaults(netsim.Blackout())
-		p.Run(session.DefaultResumeWindow + 7*time.Second)
+		p.Run(resumeWindow + 7*time.Second)
 		assert.ErrorIs(t, p.client.Err(), session.ErrTimeout)
 		assert.ErrorIs(t, p.server.Err(), session.ErrTimeout)
 		assert.Empty(t, p.listener.Stats().Conns)

@@ -23,8 +23,8 @@ type Stats struct {
 	Resumes int
 	// MaxDatagram is the size of the largest datagram now.
 	MaxDatagram int
-	// Unread counts unreliable messages shed because a [Conn] was not read.
-	Unread uint64
+	// Shed counts unreliable messages dropped because a [Conn] was not read.
+	Shed uint64
 }
 
 // Stats returns the connection's figures.
@@ -40,7 +40,7 @@ func (p *Peer) Stats() Stats {
 		}
 	}
 	if in, ok := p.group.sink.(*inbox); ok {
-		s.Unread = in.shed
+		s.Shed = in.shed
 	}
 	return s
 }

@@ -20,7 +20,7 @@ const (
 	stunFirstOptional    = 0x8000 // attributes below it must be understood
 
 	// stunPerSecond caps a server's answers, since nothing proves a request's
-	// source. It is two for each of [DefaultMaxConns] meshes.
+	// source. It is two for each mesh of a server at its default limit.
 	stunPerSecond = 20_000
 )
 

@@ -50,7 +50,7 @@ func TestTheProtocolPagesVectors(t *testing.T) {
 
 		p.stream.received, p.stream.began = 2, now.Add(-time.Second)
 		p.stream.write(now, msgPing, make([]byte, recordHeader))
-		p.Close(ErrClosed, "gg")
+		p.Disconnect(ErrClosed, "gg")
 	})
 	documented("The client's first ping, generation 0, token 5", w.client.packets[0].Data)
 	documented("A ping on the control channel, after 2 records and 1,000 ms", w.client.messages[0])

@@ -37,7 +37,6 @@ func (w *wiredEnd) LocalAddr(netip.Addr) netip.AddrPort         { return w.Addr(
 func (w *wiredEnd) Dial(_ URL, c *Control) Pipe                 { w.control = c; return w }
 func (w *wiredEnd) Write(msg []byte)                            { w.messages = append(w.messages, bytes.Clone(msg)) }
 func (w *wiredEnd) WakeAt(time.Time)                            {}
-func (w *wiredEnd) OpenNAT(udp.Packet)                          {}
 func (w *wiredEnd) Reopen()                                     {}
 func (w *wiredEnd) Close()                                      {}
 func (w *wiredEnd) Abort()                                      {}

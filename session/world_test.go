@@ -15,7 +15,10 @@ import (
 	"github.com/stepwire/stepwire/udp/netsim"
 )
 
-const tick = time.Second / 60
+const (
+	tick         = time.Second / 60
+	resumeWindow = 30 * time.Second // by default
+)
 
 var builtInPaths = []session.Path{session.Auto, session.UDP, session.WebSocket, session.Hybrid}
 

@@ -13,6 +13,7 @@ import (
 	"github.com/pion/logging"
 
 	"github.com/stepwire/stepwire/auth"
+	"github.com/stepwire/stepwire/session/internal/seam"
 	"github.com/stepwire/stepwire/udp"
 )
 
@@ -39,7 +40,7 @@ const labelSize = 2
 // its pre-shared key does.
 type association struct {
 	label   label
-	packets *udp.VirtualConn
+	packets *seam.VirtualConn
 	dtls    *pion.Conn // set by run, before the association is promoted
 	cancel  context.CancelFunc
 }
@@ -47,10 +48,10 @@ type association struct {
 func newAssociation(c *conn, l label, k key) *association {
 	ctx, cancel := context.WithDeadline(c.ctx, k.expires)
 	a := &association{label: l, cancel: cancel}
-	a.packets = udp.NewVirtualConn(netip.AddrPort{}, func(p udp.Packet) {
+	a.packets = seam.NewVirtualConn(netip.AddrPort{}, func(p udp.Packet) {
 		// Both ends know when a key dies, so not even an alert is sent afterwards.
 		if ctx.Err() == nil {
-			c.link.Tunnel(append([]byte{l.generation, l.number}, p.Data...))
+			c.tunnel(append([]byte{l.generation, l.number}, p.Data...))
 		}
 	}, queueLength)
 	go func() {

@@ -11,7 +11,7 @@ import (
 	"github.com/pion/dtls/v3/pkg/protocol/recordlayer"
 
 	"github.com/stepwire/stepwire/auth"
-	"github.com/stepwire/stepwire/session"
+	"github.com/stepwire/stepwire/session/internal/seam"
 	"github.com/stepwire/stepwire/udp"
 )
 
@@ -28,7 +28,6 @@ const (
 type link interface {
 	Side() auth.Side
 	Deliver(datagram []byte)
-	Tunnel(packet []byte)
 }
 
 // A key is the pre-shared key of one generation.
@@ -41,6 +40,7 @@ type key struct {
 // A conn carries one connection over a succession of associations.
 type conn struct {
 	link     link
+	tunnel   func(packet []byte) // set before the first key comes
 	side     auth.Side
 	timeout  time.Duration
 	ctx      context.Context // ends at Close
@@ -64,9 +64,11 @@ func newConn(l link, timeout time.Duration) *conn {
 	return c
 }
 
-func (c *conn) Overhead() int {
-	return session.TunnelOverhead + labelSize + recordlayer.FixedHeaderSize + auth.TagSize
-}
+var _ seam.Tunneler = (*conn)(nil)
+
+func (c *conn) Attach(tunnel func(packet []byte)) { c.tunnel = tunnel }
+
+func (c *conn) Overhead() int { return labelSize + recordlayer.FixedHeaderSize + auth.TagSize }
 
 func (c *conn) Signal([]byte) {}
 

@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/stepwire/stepwire/auth"
-	"github.com/stepwire/stepwire/session"
 )
 
 const oneWay = 30 * time.Millisecond
@@ -77,7 +76,8 @@ func inBubble(t *testing.T, test func(t *testing.T, client, server *end)) {
 		client, server := &end{side: auth.Client}, &end{side: auth.Server}
 		client.other, server.other = server, client
 		for _, e := range []*end{client, server} {
-			e.conn = newConn(e, DefaultHandshakeTimeout)
+			e.conn = newConn(e, defaultHandshakeTimeout)
+			e.Attach(e.Tunnel)
 			defer e.Close()
 		}
 		test(t, client, server)
@@ -117,7 +117,7 @@ func TestDatagramsTravelAsRecordsOfTheStatedSize(t *testing.T) {
 		assert.True(t, bytes.Contains(sent[0], []byte{0xcc, 0xac}), "the hello names ECDHE-PSK with ChaCha20")
 		last := sent[len(sent)-1]
 		assert.Equal(t, []byte{0, 1, 23, 0xfe, 0xfd}, last[:5], "a label, then DTLS 1.2 application data")
-		assert.Len(t, last, len(message)+server.Overhead()-session.TunnelOverhead)
+		assert.Len(t, last, len(message)+server.Overhead())
 		assert.False(t, bytes.Contains(last, message))
 	})
 }
@@ -153,7 +153,7 @@ func TestAnAbandonedHandshakeIsFreedOnItsDeadline(t *testing.T) {
 		rekey(0, time.Hour, server, client)
 		time.Sleep(oneWay + time.Millisecond)
 		client.Close()
-		time.Sleep(DefaultHandshakeTimeout - time.Second)
+		time.Sleep(defaultHandshakeTimeout - time.Second)
 		require.Equal(t, 1, server.associations())
 		time.Sleep(time.Second)
 		assert.Zero(t, server.associations())
@@ -166,7 +166,7 @@ func TestTheWrongKeyCarriesNothingAndIsFreed(t *testing.T) {
 		client.Rekey(0, auth.Secret{99}, time.Now().Add(time.Hour))
 		assert.Zero(t, exchange(client, server))
 		client.Close()
-		time.Sleep(DefaultHandshakeTimeout)
+		time.Sleep(defaultHandshakeTimeout)
 		assert.Zero(t, server.associations())
 	})
 }
@@ -211,7 +211,7 @@ func FuzzTunneled(f *testing.F) {
 		inBubble(t, func(t *testing.T, _, server *end) {
 			rekey(0, time.Hour, server)
 			server.Tunneled(packet)
-			time.Sleep(DefaultHandshakeTimeout + time.Second)
+			time.Sleep(defaultHandshakeTimeout + time.Second)
 			_, received := server.seen()
 			require.Zero(t, received+server.associations())
 		})

@@ -20,10 +20,10 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func TestConformance(t *testing.T) {
 	t.Parallel()
-	conformance.Run(t, session.DTLS, func() session.Carrier { return dtls.Carrier{} })
+	conformance.Run(t, session.DTLS, func() session.Carrier { return dtls.New(dtls.Options{}) })
 }
 
-func connect(t *testing.T, carrier dtls.Carrier, faults netsim.Faults) (*session.Listener, *netsim.Proxy, *session.Conn) {
+func connect(t *testing.T, carrier session.Carrier, faults netsim.Faults) (*session.Listener, *netsim.Proxy, *session.Conn) {
 	opts := session.Options{Carriers: []session.Carrier{carrier}}
 	listener, err := session.Listen("127.0.0.1:0", session.ListenOptions{Options: opts})
 	require.NoError(t, err)
@@ -43,7 +43,7 @@ func connect(t *testing.T, carrier dtls.Carrier, faults netsim.Faults) (*session
 
 func TestPlayGoesOnAndShutdownReturnsWhileAHandshakeHangs(t *testing.T) {
 	t.Parallel()
-	listener, _, client := connect(t, dtls.Carrier{HandshakeTimeout: time.Hour}, netsim.Faults{BlockUDP: netsim.Down})
+	listener, _, client := connect(t, dtls.New(dtls.Options{HandshakeTimeout: time.Hour}), netsim.Faults{BlockUDP: netsim.Down})
 	server, err := listener.Accept(t.Context())
 	require.NoError(t, err)
 	require.Eventually(t, func() bool { return listener.Stats().PacketsOut > 1 }, time.Minute, time.Millisecond)
@@ -58,23 +58,23 @@ func TestPlayGoesOnAndShutdownReturnsWhileAHandshakeHangs(t *testing.T) {
 
 func TestACloseIsConfirmedWithoutTCP(t *testing.T) {
 	t.Parallel()
-	_, proxy, client := connect(t, dtls.Carrier{}, netsim.Faults{})
+	_, proxy, client := connect(t, dtls.New(dtls.Options{}), netsim.Faults{})
 	require.Eventually(t, func() bool { return client.Stats().Path == session.DTLS }, time.Minute, time.Millisecond)
 	proxy.SetFaults(netsim.Faults{BlockTCP: netsim.Both})
 	require.NoError(t, client.Close(t.Context(), "good game"))
 }
 
 func TestACarrierThatCannotOpenFailsTheDial(t *testing.T) {
-	listener, err := session.Listen("127.0.0.1:0", session.ListenOptions{Options: session.Options{Carriers: []session.Carrier{dtls.Carrier{}}}})
+	listener, err := session.Listen("127.0.0.1:0", session.ListenOptions{Options: session.Options{Carriers: []session.Carrier{dtls.New(dtls.Options{})}}})
 	require.NoError(t, err)
 	defer listener.Abort()
-	opts := session.Options{Carriers: []session.Carrier{dtls.Carrier{HandshakeTimeout: -1}}}
+	opts := session.Options{Carriers: []session.Carrier{dtls.New(dtls.Options{HandshakeTimeout: -1})}}
 	_, err = session.Dial(t.Context(), listener.URL().String(), session.DialOptions{Options: opts, Path: session.DTLS, Timeout: time.Minute})
 	require.ErrorContains(t, err, "HandshakeTimeout")
 }
 
 func Example() {
-	opts := session.Options{Carriers: []session.Carrier{dtls.Carrier{}}}
+	opts := session.Options{Carriers: []session.Carrier{dtls.New(dtls.Options{})}}
 	listener, err := session.Listen(":7777", session.ListenOptions{Options: opts})
 	if err != nil {
 		log.Fatal(err)

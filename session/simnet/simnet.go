@@ -4,7 +4,7 @@
 //
 // Put [On] in the options of a client or server. Nothing happens until the
 // network's clock runs, so use the calls that do not block: session.Connect and
-// not Dial, Conn.Poll and not Receive, Conn.Shutdown and not Close, and
+// not Dial, Conn.Poll and not Receive, Conn.Disconnect and not Close, and
 // Listener.Accept with a context that has ended.
 package simnet
 
@@ -107,10 +107,6 @@ func (d *driver) WriteDatagrams(packets []udp.Packet) {
 		d.socket.SendFrom(p.Local, p.Remote, p.Data)
 	}
 }
-
-// OpenNAT does nothing, since a simulated NAT keeps no trace of a datagram that
-// came too early.
-func (d *driver) OpenNAT(udp.Packet) {}
 
 func (d *driver) Reopen() {
 	if socket, err := d.host.Bind(0, d.receive); err == nil {

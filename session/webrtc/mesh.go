@@ -12,7 +12,7 @@ import (
 	"github.com/pion/webrtc/v4"
 
 	"github.com/stepwire/stepwire/auth"
-	"github.com/stepwire/stepwire/session"
+	"github.com/stepwire/stepwire/session/internal/seam"
 )
 
 const (
@@ -35,11 +35,10 @@ var mdnsName = regexp.MustCompile(`^[0-9a-f-]{36}\.local:[0-9]{1,5}$`)
 // A meshConn carries a link between two clients.
 type meshConn struct {
 	*conn
-	link *session.MeshLink
+	link seam.MeshLink
 }
 
-// OpenMesh implements session.MeshCarrier.
-func (*Carrier) OpenMesh(link *session.MeshLink) session.MeshConn {
+func (*carrier) OpenMesh(link seam.MeshLink) seam.MeshConn {
 	c := meshConn{newConn(link.Deliver), link}
 	if link.Side() == auth.Client {
 		c.start(func() { c.dial(minMeshPatience, maxMeshPatience, c.offer) })

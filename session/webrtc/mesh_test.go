@@ -27,7 +27,7 @@ func TestTwoClientsMeetOverADataChannelAlone(t *testing.T) {
 		meshes[i], err = conn.Mesh()
 		require.NoError(t, err)
 		// Without candidates the meshes cannot use their sockets, as in a browser.
-		require.NoError(t, meshes[i].Introduce(session.Introduction{Self: i, Other: 1 - i, Secret: auth.Secret{1}, Lifetime: time.Hour, Carrier: true}))
+		require.NoError(t, meshes[i].Introduce(session.MeshIntroduction{Self: i, Other: 1 - i, Secret: auth.Secret{1}, Lifetime: time.Hour, Carrier: true}))
 	}
 
 	var heard [2]string

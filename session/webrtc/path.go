@@ -7,7 +7,6 @@ import (
 
 	"github.com/pion/webrtc/v4"
 
-	"github.com/stepwire/stepwire/auth"
 	"github.com/stepwire/stepwire/session"
 )
 
@@ -28,11 +27,7 @@ type pathConn struct {
 	link *session.CarrierLink
 }
 
-func (c pathConn) Overhead() int   { return overhead }
-func (c pathConn) Tunneled([]byte) {}
-
-// Rekey has nothing to do: the packets inside the channel have keys of their own.
-func (c pathConn) Rekey(auth.Generation, auth.Secret, time.Time) {}
+func (c pathConn) Overhead() int { return overhead }
 
 func (c pathConn) Signal(msg []byte) {
 	var s signal

@@ -14,7 +14,7 @@ import (
 	"github.com/pion/stun/v4"
 	"github.com/pion/webrtc/v4"
 
-	"github.com/stepwire/stepwire/session"
+	"github.com/stepwire/stepwire/session/internal/seam"
 	"github.com/stepwire/stepwire/udp"
 )
 
@@ -25,16 +25,17 @@ const portQueue = 4096
 type port struct {
 	api    *webrtc.API
 	public []netip.AddrPort
-	v4, v6 *udp.VirtualConn
+	v4, v6 *seam.VirtualConn
 	mux    *ice.MultiUDPMuxDefault
 }
 
-// SharePort implements session.PortSharer.
-func (c *Carrier) SharePort(addr netip.AddrPort, write func(udp.Packet)) (session.PortGuest, error) {
+var _ seam.PortSharer = (*carrier)(nil)
+
+func (c *carrier) SharePort(addr netip.AddrPort, write func(udp.Packet)) (seam.PortGuest, error) {
 	if c.port != nil {
-		return nil, errors.New("webrtc: this Carrier already belongs to a server; make one for each")
+		return nil, errors.New("webrtc: this carrier already belongs to a server; make one for each")
 	}
-	p := &port{public: slices.Clone(c.Public)}
+	p := &port{public: slices.Clone(c.public)}
 	for i, public := range p.public {
 		p.public[i] = netip.AddrPortFrom(public.Addr(), cmp.Or(public.Port(), addr.Port()))
 	}
@@ -45,8 +46,8 @@ func (c *Carrier) SharePort(addr netip.AddrPort, write func(udp.Packet)) (sessio
 		}
 	}
 	// Pion wants one local address of each version. They never leave this process.
-	p.v4 = udp.NewVirtualConn(netip.MustParseAddrPort("192.0.2.1:9"), write, portQueue)
-	p.v6 = udp.NewVirtualConn(netip.MustParseAddrPort("[2001:db8::1]:9"), write, portQueue)
+	p.v4 = seam.NewVirtualConn(netip.MustParseAddrPort("192.0.2.1:9"), write, portQueue)
+	p.v6 = seam.NewVirtualConn(netip.MustParseAddrPort("[2001:db8::1]:9"), write, portQueue)
 	p.mux = ice.NewMultiUDPMuxDefault(
 		ice.NewUDPMuxDefault(ice.UDPMuxParams{UDPConn: p.v4, Logger: quiet.NewLogger("")}),
 		ice.NewUDPMuxDefault(ice.UDPMuxParams{UDPConn: p.v6, Logger: quiet.NewLogger("")}),

@@ -1,7 +1,7 @@
 // Package webrtc supplies the "webrtc" path: an unordered data channel without
-// retransmits, which is the nearest that a browser comes to UDP. Put a [Carrier]
-// in the options of both ends. A browser's auto path then uses it, and a native
-// client may ask for session.WebRTC.
+// retransmits, which is the nearest that a browser comes to UDP. Put the result
+// of [New] in the Carriers of both ends. A browser's auto path then uses it, and
+// a native client may ask for session.WebRTC.
 //
 // The server is an ICE-lite agent on the session's own UDP port, and the two
 // ends signal over the control channel, so no STUN or TURN server is involved.
@@ -16,28 +16,35 @@ package webrtc
 import (
 	"errors"
 	"net/netip"
+	"slices"
 
 	"github.com/stepwire/stepwire/auth"
 	"github.com/stepwire/stepwire/session"
+	"github.com/stepwire/stepwire/session/internal/seam"
 )
 
-// A Carrier carries connections over WebRTC. The zero value is ready to use, for
-// any number of clients or for one server.
-type Carrier struct {
+// Options configure a carrier. The zero value is a good default.
+type Options struct {
 	// Public lists a server's UDP addresses, as clients reach them. They are
 	// offered to a browser whose URL names the server, since a page cannot look a
 	// name up. By default they are the machine's own, which is wrong behind a NAT.
 	// Port 0 means the port that the server listens on.
 	Public []netip.AddrPort
-
-	port *port // nil on a client
 }
 
-// Path returns session.WebRTC.
-func (*Carrier) Path() session.Path { return session.WebRTC }
+// New returns a carrier for any number of clients, or for one server.
+func New(opts Options) session.Carrier { return &carrier{public: slices.Clone(opts.Public)} }
 
-// Open implements session.Carrier.
-func (c *Carrier) Open(link *session.CarrierLink) (session.CarrierConn, error) {
+type carrier struct {
+	public []netip.AddrPort
+	port   *port // nil on a client
+}
+
+var _ seam.MeshCarrier = (*carrier)(nil)
+
+func (*carrier) Path() session.Path { return session.WebRTC }
+
+func (c *carrier) Open(link *session.CarrierLink) (session.CarrierConn, error) {
 	conn := pathConn{newConn(link.Deliver), link}
 	switch {
 	case link.Side() == auth.Client:

@@ -19,11 +19,11 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-func options() session.Options { return session.Options{Carriers: []session.Carrier{new(Carrier)}} }
+func options() session.Options { return session.Options{Carriers: []session.Carrier{New(Options{})}} }
 
 func TestConformance(t *testing.T) {
 	t.Parallel()
-	conformance.Run(t, session.WebRTC, func() session.Carrier { return new(Carrier) })
+	conformance.Run(t, session.WebRTC, func() session.Carrier { return New(Options{}) })
 }
 
 func awaitPath(t *testing.T, conn *session.Conn, path session.Path) {
@@ -59,16 +59,16 @@ func TestACarrierServesOneServer(t *testing.T) {
 	defer listener.Abort()
 	_, err = session.Listen("127.0.0.1:0", opts)
 	assert.ErrorContains(t, err, "already belongs to a server")
-	assert.Equal(t, []netip.AddrPort{listener.Addr()}, opts.Carriers[0].(*Carrier).port.public)
+	assert.Equal(t, []netip.AddrPort{listener.Addr()}, opts.Carriers[0].(*carrier).port.public)
 }
 
 func TestAPublicAddressWithoutAPortGetsTheServers(t *testing.T) {
 	public := netip.MustParseAddr("203.0.113.1")
-	carrier := &Carrier{Public: []netip.AddrPort{netip.AddrPortFrom(public, 0), netip.AddrPortFrom(public, 443)}}
-	listener, err := session.Listen("127.0.0.1:0", session.ListenOptions{Options: session.Options{Carriers: []session.Carrier{carrier}}})
+	c := New(Options{Public: []netip.AddrPort{netip.AddrPortFrom(public, 0), netip.AddrPortFrom(public, 443)}})
+	listener, err := session.Listen("127.0.0.1:0", session.ListenOptions{Options: session.Options{Carriers: []session.Carrier{c}}})
 	require.NoError(t, err)
 	defer listener.Abort()
-	assert.Equal(t, []netip.AddrPort{netip.AddrPortFrom(public, listener.Addr().Port()), carrier.Public[1]}, carrier.port.public)
+	assert.Equal(t, []netip.AddrPort{netip.AddrPortFrom(public, listener.Addr().Port()), netip.AddrPortFrom(public, 443)}, c.(*carrier).port.public)
 }
 
 func TestOnlyWebRTCsDatagramsGoToPion(t *testing.T) {

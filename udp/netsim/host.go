@@ -12,8 +12,7 @@ import (
 	"time"
 )
 
-// ErrPortInUse is returned for a port that the host has already bound.
-var ErrPortInUse = errors.New("port in use")
+var errPortInUse = errors.New("port in use")
 
 const (
 	firstEphemeral = 32768
@@ -66,9 +65,6 @@ func (h *Host) Name() string { return h.name }
 
 // Addr returns the host's first address.
 func (h *Host) Addr() netip.Addr { return h.addrs[0] }
-
-// Addrs returns a copy of the host's addresses.
-func (h *Host) Addrs() []netip.Addr { return slices.Clone(h.addrs) }
 
 // SetAddrs moves the host to other addresses, or to a fresh IPv4 address if
 // none is given. Sockets stay bound. Streams on an address that is gone hang,
@@ -153,7 +149,7 @@ func (h *Host) source(to netip.Addr) netip.Addr {
 func (h *Host) pickPort(port uint16, taken func(uint16) bool) (uint16, error) {
 	if port != 0 {
 		if taken(port) {
-			return 0, fmt.Errorf("%s:%d: %w", h.name, port, ErrPortInUse)
+			return 0, fmt.Errorf("%s:%d: %w", h.name, port, errPortInUse)
 		}
 		return port, nil
 	}
@@ -163,5 +159,5 @@ func (h *Host) pickPort(port uint16, taken func(uint16) bool) (uint16, error) {
 			return port, nil
 		}
 	}
-	return 0, fmt.Errorf("%s: every ephemeral %w", h.name, ErrPortInUse)
+	return 0, fmt.Errorf("%s: every ephemeral %w", h.name, errPortInUse)
 }

@@ -5,6 +5,7 @@ import (
 	"hash/crc32"
 	"math/rand/v2"
 	"net/netip"
+	"slices"
 )
 
 // A Network is a set of hosts on a virtual clock. Its callbacks run only from
@@ -47,7 +48,7 @@ func (n *Network) NewHost(name string, addrs ...netip.Addr) *Host {
 // the name spells. It returns nil for any other name.
 func (n *Network) Lookup(name string) []netip.Addr {
 	if h := n.names[name]; h != nil {
-		return h.Addrs()
+		return slices.Clone(h.addrs)
 	}
 	if a, err := netip.ParseAddr(name); err == nil {
 		return []netip.Addr{a.Unmap()}

@@ -91,7 +91,7 @@ func TestSocketsServeEveryAddressAndFollowTheHost(t *testing.T) {
 	assert.True(t, server.reaches(server.last.From, client))
 
 	_, err := server.host.Bind(server.Port(), nil)
-	assert.ErrorIs(t, err, ErrPortInUse)
+	assert.ErrorIs(t, err, errPortInUse)
 }
 
 func TestFaultsDropOnlyWhatTheyName(t *testing.T) {

@@ -84,7 +84,7 @@ func (e *tunnelEnd) handler() StreamHandler {
 			e.pending, e.eof = append(e.pending, msg...), len(msg) == 0
 			e.changed.Broadcast()
 		},
-		Drained: e.changed.Broadcast,
+		drained: e.changed.Broadcast,
 		Closed: func(err error) {
 			if errors.Is(err, io.EOF) {
 				e.ended = true
@@ -129,7 +129,7 @@ func (e *tunnelEnd) read() bool {
 	buf := make([]byte, 16<<10)
 	for {
 		e.await(func() bool {
-			return e.stream.Queued() < tunnelBytes && (e.other == nil || len(e.other.pending) < tunnelBytes)
+			return e.stream.queued() < tunnelBytes && (e.other == nil || len(e.other.pending) < tunnelBytes)
 		})
 		n, err := e.conn.Read(buf)
 		if err != nil && !errors.Is(err, io.EOF) {

@@ -11,10 +11,10 @@ import (
 
 // Why a stream ended, other than by io.EOF after its peer's Close.
 var (
-	ErrRefused = errors.New("connection refused")
-	ErrReset   = errors.New("connection reset")
-	ErrTimeout = errors.New("connection timed out")
-	ErrNoRoute = errors.New("no route to host")
+	errRefused = errors.New("connection refused")
+	errReset   = errors.New("connection reset")
+	errTimeout = errors.New("connection timed out")
+	errNoRoute = errors.New("no route to host")
 )
 
 // A StreamHandler receives a stream's events. Any function may be nil.
@@ -23,10 +23,11 @@ type StreamHandler struct {
 	Open func()
 	// Message passes the next message, which is valid during the call.
 	Message func(msg []byte)
-	// Drained reports that Queued has fallen.
-	Drained func()
-	// Closed is the last call, unless the stream was closed from this end.
+	// Closed is the last call, unless the stream was closed from this end. The
+	// error is io.EOF after the other end's Close.
 	Closed func(err error)
+
+	drained func() // reports that queued has fallen
 }
 
 // A Stream carries whole messages, reliably and in order, over a small TCP. Its
@@ -88,7 +89,7 @@ func (h *Host) Dial(to netip.AddrPort, handler StreamHandler) *Stream {
 	from := func(port uint16) flow { return flow{netip.AddrPortFrom(local, port), unmap(to)} }
 	port, err := h.pickPort(0, func(p uint16) bool { return h.streams[from(p)] != nil })
 	if !local.IsValid() {
-		err = ErrNoRoute
+		err = errNoRoute
 	}
 	s := h.newStream(from(port))
 	s.handler = handler
@@ -114,21 +115,18 @@ func (h *Host) CutStreams() {
 		return cmp.Or(a.flow.local.Compare(b.flow.local), a.flow.remote.Compare(b.flow.remote))
 	}
 	for _, s := range slices.SortedFunc(maps.Values(h.streams), byFlow) {
-		s.failSoon(ErrReset)
+		s.failSoon(errReset)
 		if s.peer != nil {
-			s.peer.failSoon(ErrReset)
+			s.peer.failSoon(errReset)
 		}
 	}
 }
 
-// LocalAddr returns this end's address.
-func (s *Stream) LocalAddr() netip.AddrPort { return s.flow.local }
-
 // RemoteAddr returns the other end's address, as seen from here.
 func (s *Stream) RemoteAddr() netip.AddrPort { return s.flow.remote }
 
-// Send queues a copy of msg, however much is queued already: the caller applies
-// its own limit to Queued. It does nothing once the stream has ended.
+// Send queues a copy of msg, however much is queued already. It does nothing
+// once the stream has ended.
 func (s *Stream) Send(msg []byte) {
 	if s.state == gone || s.out.closing {
 		return
@@ -137,9 +135,9 @@ func (s *Stream) Send(msg []byte) {
 	s.pump()
 }
 
-// Queued returns how many bytes the peer has yet to acknowledge, counting four
+// queued returns how many bytes the peer has yet to acknowledge, counting four
 // of framing for each message.
-func (s *Stream) Queued() int { return len(s.out.buf) }
+func (s *Stream) queued() int { return len(s.out.buf) }
 
 // Close ends the stream after what is queued has been delivered. The handler
 // hears no more.

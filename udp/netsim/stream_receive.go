@@ -71,10 +71,10 @@ func (l *Listener) open(f flow, dialler *Stream) {
 func (s *Stream) receive(seg segment, payload []byte) {
 	switch {
 	case seg.kind == reset && s.state == connecting:
-		s.fail(ErrRefused)
+		s.fail(errRefused)
 		return
 	case seg.kind == reset:
-		s.fail(ErrReset)
+		s.fail(errReset)
 		return
 	case seg.kind == syn:
 		s.transmit(segment{kind: synAck}, nil)

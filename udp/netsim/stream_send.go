@@ -100,7 +100,7 @@ func (s *Stream) timeout() {
 	o.retries++
 	switch {
 	case o.retries > dataRetries, s.state == connecting && o.retries > connectRetries:
-		s.fail(ErrTimeout)
+		s.fail(errTimeout)
 	case s.state == connecting:
 		s.connect()
 	default:
@@ -138,8 +138,8 @@ func (s *Stream) acknowledged(seg segment) {
 	switch {
 	case o.closing && len(o.buf) == 0:
 		s.discard()
-	case freed > 0 && s.handler.Drained != nil:
-		s.handler.Drained()
+	case freed > 0 && s.handler.drained != nil:
+		s.handler.drained()
 	}
 }
 

@@ -52,7 +52,7 @@ func TestStreamsDeliverEverythingInOrderThenClose(t *testing.T) {
 			server.Send(msg)
 			n.Run(10 * ms)
 		}
-		require.True(t, n.RunUntil(time.Hour, func() bool { return server.Queued() == 0 }), "seed %d", seed)
+		require.True(t, n.RunUntil(time.Hour, func() bool { return server.queued() == 0 }), "seed %d", seed)
 		client.Close()
 		n.Run(time.Hour)
 		require.Equal(t, sent, server.got, "seed %d", seed)
@@ -84,21 +84,21 @@ func TestAStreamBacksOffInAnOutageAndGivesUp(t *testing.T) {
 	n.Run(5 * time.Second)
 	client.host.SetFaults(Faults{})
 	n.Run(3 * time.Second)
-	assert.Equal(t, 8, client.Queued())
+	assert.Equal(t, 8, client.queued())
 	n.Run(time.Second)
 	assert.Len(t, server.got, 1)
-	assert.Zero(t, client.Queued())
+	assert.Zero(t, client.queued())
 
 	client.host.SetAddrs()
 	client.Send([]byte("never"))
 	n.Run(time.Hour)
-	assert.ErrorIs(t, client.err, ErrTimeout)
+	assert.ErrorIs(t, client.err, errTimeout)
 }
 
 func TestASenderThatWaitsForDrainedFillsTheLink(t *testing.T) {
 	n, client, server := connect(t, 1, "delay=30ms,rate=1mbit")
-	client.Stream.handler.Drained = func() {
-		for client.Queued() < 32<<10 {
+	client.Stream.handler.drained = func() {
+		for client.queued() < 32<<10 {
 			client.Send(make([]byte, 1400))
 		}
 	}
@@ -112,9 +112,9 @@ func TestStreamsBreak(t *testing.T) {
 		act            func(client, server *end)
 		client, server error
 	}{
-		"cut":   {func(c, _ *end) { c.host.CutStreams() }, ErrReset, ErrReset},
-		"abort": {func(c, _ *end) { c.Abort() }, nil, ErrReset},
-		"crash": {func(c, s *end) { s.host.Crash(); c.Send(nil) }, ErrReset, nil},
+		"cut":   {func(c, _ *end) { c.host.CutStreams() }, errReset, errReset},
+		"abort": {func(c, _ *end) { c.Abort() }, nil, errReset},
+		"crash": {func(c, s *end) { s.host.Crash(); c.Send(nil) }, errReset, nil},
 	} {
 		n, client, server := connect(t, 1, "clean")
 		n.Run(time.Second)
@@ -130,7 +130,7 @@ func TestFailedDialsSayWhy(t *testing.T) {
 	n := New(1)
 	client := n.NewHost("client")
 	n.NewHost("server", netip.MustParseAddr("192.0.2.1"))
-	for to, want := range map[string]error{"192.0.2.1:1": ErrRefused, "192.0.2.2:1": ErrTimeout, "[2001:db8::1]:1": ErrNoRoute} {
+	for to, want := range map[string]error{"192.0.2.1:1": errRefused, "192.0.2.2:1": errTimeout, "[2001:db8::1]:1": errNoRoute} {
 		var e end
 		client.Dial(netip.MustParseAddrPort(to), e.handler())
 		n.Run(time.Hour)

@@ -1,4 +1,4 @@
-package udp
+package seam
 
 import (
 	"net"
@@ -10,12 +10,14 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/stepwire/stepwire/udp"
 )
 
 func TestVirtualConnRepliesFromTheAddressThatWasReached(t *testing.T) {
-	var sent Packet
-	c := NewVirtualConn(netip.MustParseAddrPort("0.0.0.0:7777"), func(p Packet) { sent = p }, 0)
-	request := Packet{Data: []byte("ping"), Remote: netip.MustParseAddrPort("192.0.2.9:5"), Local: netip.MustParseAddr("192.0.2.2")}
+	var sent udp.Packet
+	c := NewVirtualConn(netip.MustParseAddrPort("0.0.0.0:7777"), func(p udp.Packet) { sent = p }, 1)
+	request := udp.Packet{Data: []byte("ping"), Remote: netip.MustParseAddrPort("192.0.2.9:5"), Local: netip.MustParseAddr("192.0.2.2")}
 	require.True(t, c.Deliver(request))
 	copy(request.Data, "pong")
 
@@ -30,18 +32,18 @@ func TestVirtualConnRepliesFromTheAddressThatWasReached(t *testing.T) {
 
 func TestVirtualConnIsBounded(t *testing.T) {
 	c := NewVirtualConn(netip.AddrPort{}, nil, 2)
-	assert.Equal(t, []bool{true, true, false}, []bool{c.Deliver(Packet{}), c.Deliver(Packet{}), c.Deliver(Packet{})})
+	assert.Equal(t, []bool{true, true, false}, []bool{c.Deliver(udp.Packet{}), c.Deliver(udp.Packet{}), c.Deliver(udp.Packet{})})
 
 	local := netip.MustParseAddr("192.0.2.2")
 	for port := range uint16(3 * routeGeneration) {
-		c.remember(Packet{Remote: netip.AddrPortFrom(local, port), Local: local})
+		c.remember(udp.Packet{Remote: netip.AddrPortFrom(local, port), Local: local})
 	}
 	assert.Equal(t, 2*routeGeneration, len(c.routes)+len(c.oldRoutes))
 }
 
 func TestVirtualConnReadsEndOnADeadlineOrClose(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c, start := NewVirtualConn(netip.AddrPort{}, nil, 0), time.Now()
+		c, start := NewVirtualConn(netip.AddrPort{}, nil, 1), time.Now()
 		time.AfterFunc(time.Second, func() { _ = c.SetDeadline(time.Now().Add(time.Second)) })
 		_, _, err := c.ReadFrom(nil)
 		assert.ErrorIs(t, err, os.ErrDeadlineExceeded)
@@ -51,6 +53,6 @@ func TestVirtualConnReadsEndOnADeadlineOrClose(t *testing.T) {
 		time.AfterFunc(time.Second, func() { c.Close() })
 		_, _, err = c.ReadFrom(nil)
 		assert.ErrorIs(t, err, net.ErrClosed)
-		assert.False(t, c.Deliver(Packet{}))
+		assert.False(t, c.Deliver(udp.Packet{}))
 	})
 }

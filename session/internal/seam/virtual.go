@@ -1,4 +1,4 @@
-package udp
+package seam
 
 import (
 	"bytes"
@@ -9,22 +9,21 @@ import (
 	"os"
 	"sync"
 	"time"
+
+	"github.com/stepwire/stepwire/udp"
 )
 
-const (
-	defaultVirtualQueue = 256
-	// routeGeneration is how many remote addresses, at least, a VirtualConn
-	// remembers the local address for.
-	routeGeneration = 16 << 10
-)
+// routeGeneration is how many remote addresses, at least, a VirtualConn
+// remembers the local address for.
+const routeGeneration = 16 << 10
 
 // A VirtualConn is a net.PacketConn without a socket. The owner of a real socket
 // delivers to it the packets that are its business, and it writes through a
 // function. Its addresses are *net.UDPAddr. It is safe for concurrent use.
 type VirtualConn struct {
 	local  netip.AddrPort
-	write  func(Packet)
-	queue  chan Packet
+	write  func(udp.Packet)
+	queue  chan udp.Packet
 	closed chan struct{}
 	once   sync.Once
 
@@ -39,12 +38,12 @@ type VirtualConn struct {
 var _ net.PacketConn = (*VirtualConn)(nil)
 
 // NewVirtualConn returns a connection that claims a local address and queues at
-// most limit packets; zero means 256. write may be called concurrently, and must
+// most limit packets. write may be called concurrently, and must
 // neither block nor keep the packet's Data.
-func NewVirtualConn(local netip.AddrPort, write func(Packet), limit int) *VirtualConn {
+func NewVirtualConn(local netip.AddrPort, write func(udp.Packet), limit int) *VirtualConn {
 	return &VirtualConn{
 		local: local, write: write,
-		queue:  make(chan Packet, cmp.Or(max(limit, 0), defaultVirtualQueue)),
+		queue:  make(chan udp.Packet, limit),
 		closed: make(chan struct{}), moved: make(chan struct{}),
 		routes: map[netip.AddrPort]netip.Addr{},
 	}
@@ -52,7 +51,7 @@ func NewVirtualConn(local netip.AddrPort, write func(Packet), limit int) *Virtua
 
 // Deliver queues a copy of p for ReadFrom. It never blocks, and returns false if
 // it dropped the packet because the queue is full or the connection closed.
-func (c *VirtualConn) Deliver(p Packet) bool {
+func (c *VirtualConn) Deliver(p udp.Packet) bool {
 	if c.isClosed() {
 		return false
 	}
@@ -92,7 +91,7 @@ func (c *VirtualConn) ReadFrom(b []byte) (int, net.Addr, error) {
 	}
 }
 
-func (c *VirtualConn) remember(p Packet) {
+func (c *VirtualConn) remember(p udp.Packet) {
 	if !p.Local.IsValid() {
 		return
 	}
@@ -101,7 +100,7 @@ func (c *VirtualConn) remember(p Packet) {
 	if len(c.routes) == routeGeneration {
 		c.routes, c.oldRoutes = map[netip.AddrPort]netip.Addr{}, c.routes
 	}
-	c.routes[unmap(p.Remote)] = p.Local
+	c.routes[p.Remote] = p.Local
 }
 
 // WriteTo implements net.PacketConn. The packet leaves from the local address
@@ -109,16 +108,16 @@ func (c *VirtualConn) remember(p Packet) {
 func (c *VirtualConn) WriteTo(b []byte, addr net.Addr) (int, error) {
 	to, ok := addr.(*net.UDPAddr)
 	if !ok {
-		return 0, fmt.Errorf("udp: cannot write to a %T; pass a *net.UDPAddr", addr)
+		return 0, fmt.Errorf("cannot write to a %T; pass a *net.UDPAddr", addr)
 	}
 	if c.isClosed() {
 		return 0, net.ErrClosed
 	}
-	remote := unmap(to.AddrPort())
+	remote := netip.AddrPortFrom(to.AddrPort().Addr().Unmap(), to.AddrPort().Port())
 	c.mu.Lock()
 	local := cmp.Or(c.routes[remote], c.oldRoutes[remote])
 	c.mu.Unlock()
-	c.write(Packet{Data: b, Remote: remote, Local: local})
+	c.write(udp.Packet{Data: b, Remote: remote, Local: local})
 	return len(b), nil
 }
 

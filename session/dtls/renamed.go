@@ -1,0 +1,4 @@
+package dtls
+
+// Carrier is the old spelling of New.
+type Carrier = carrier
