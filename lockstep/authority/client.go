@@ -2,9 +2,11 @@ package authority
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 
 	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/lockstep/authority/internal/wire"
 	"github.com/stepwire/stepwire/lockstep/internal"
 )
 
@@ -14,9 +16,10 @@ const maxBundle = 1000
 // A Predictor is the part of the game that a client runs ahead of the host: usually its
 // player's own body.
 type Predictor interface {
-	// Step applies one input, as the host would. replay is true if the input has been
-	// applied before, so that sounds and effects are not repeated.
-	Step(input []byte, replay bool)
+	// Step applies one input, as the host would, and must not keep or change it.
+	// rollback is true if the input has been applied before, so that sounds and effects
+	// are not repeated.
+	Step(input []byte, rollback bool)
 	// Load resets the prediction to a state that the host published, which it must not
 	// keep. If the state is bad, it must return an error and change nothing.
 	Load(state []byte) error
@@ -30,7 +33,8 @@ type ClientConfig struct {
 	// InputSize must be the same as the host's.
 	InputSize int
 	// OnState is given every state, even one that is too old to load, since it still helps
-	// to interpolate other bodies. state is valid during the call.
+	// to interpolate other bodies. state is valid during the call, and Load has not
+	// always checked it.
 	OnState func(tick lockstep.Tick, state []byte)
 	// OnRestart is called when the first state after a [Seat.Restart] has been loaded.
 	OnRestart func()
@@ -38,11 +42,12 @@ type ClientConfig struct {
 
 // ClientStats counts what a client has done.
 type ClientStats struct {
-	States      uint64 // loaded
-	Outdated    uint64 // states that came after a newer one
-	Corrections uint64 // states that changed the prediction
-	Replayed    uint64 // steps
-	Pending     int    // inputs that the newest state does not reflect
+	States        uint64 // loaded
+	Outdated      uint64 // states that came after a newer one
+	Corrections   uint64 // states that changed the prediction
+	ReplayedTicks uint64 // steps run again on top of a state
+	Replayed      uint64 // Deprecated
+	Pending       int    // inputs that the newest state does not reflect
 }
 
 // A Client is a player's side of prediction.
@@ -91,21 +96,21 @@ func NewClient(host lockstep.Link, game Predictor, config ClientConfig) (*Client
 }
 
 // Step applies the player's input for one tick, and sends it along with the earlier ones
-// that the host has not acknowledged. With MaxPending inputs outstanding it only resends
-// them, and returns [ErrStalled]: keep calling it.
+// that the host has not acknowledged. It copies input. With [MaxPending] inputs
+// outstanding it only resends them, and returns [lockstep.ErrBacklog]: keep calling it.
 func (c *Client) Step(input []byte) error {
 	if len(input) != c.config.InputSize {
-		return fmt.Errorf("authority: %w: an input of %d bytes, but InputSize is %d", ErrConfig, len(input), c.config.InputSize)
+		return invalid("an input of %d bytes, but InputSize is %d", len(input), c.config.InputSize)
 	}
 	pending := c.sim.pending
 	taken := pending.Put(pending.End(), input)
 	c.advance(!c.NoPrediction)
 
-	c.msg = append(internal.AppendInt(c.msg[:0], c.newest.life), byte(len(input)))
+	c.msg = append(internal.AppendInt(wire.Inputs.Begin(c.msg), c.newest.life), byte(len(input)))
 	c.msg, _ = internal.AppendBundle(c.msg, pending, pending.Tail(c.newest.received, maxBundle), maxBundle)
-	_ = c.host.SendUnreliable(Channel, c.msg) // as good as lost: the next bundle repeats it
+	_ = c.host.SendUnreliable(wire.Prediction, c.msg) // as good as lost: the next bundle repeats it
 	if !taken {
-		return ErrStalled
+		return lockstep.ErrBacklog
 	}
 	return nil
 }
@@ -116,23 +121,27 @@ func (c *Client) advance(run bool) {
 		c.timeline.Reset(c.sim.pending.End())
 	}
 	replayed, _ := c.timeline.Run(&c.sim, c.sim.pending.End())
-	c.stats.Replayed += uint64(replayed)
+	c.stats.ReplayedTicks += uint64(replayed)
 }
 
 // Receive handles a message from the host, unless it is for another channel. On a newer
 // state it calls the game's Load, and replays the inputs that the host has yet to apply.
-// An error wraps [ErrMalformed].
+// It does not keep msg. An error matches [lockstep.ErrProtocol], and changed nothing.
 func (c *Client) Receive(channel uint8, msg []byte) error {
-	if channel != Channel {
+	if channel != wire.Prediction {
 		return nil
 	}
-	h, part, data, ok := parseStatePart(msg)
+	return wire.State.Receive(msg, c.receiveState)
+}
+
+func (c *Client) receiveState(body internal.Reader) error {
+	h, part, data, ok := readStatePart(body)
 	if !ok {
-		return malformed("a state's header is cut short or does not match its size")
+		return errors.New("a state's header is cut short or does not match its size")
 	}
 	isNew := h.tick > c.newest.tick
 	if isNew && !c.couldFollow(h) {
-		return malformed("the state of tick %d acknowledges inputs that are not outstanding", h.tick)
+		return fmt.Errorf("the state of tick %d acknowledges inputs that are not outstanding", h.tick)
 	}
 	state, complete := c.assembly.add(h, part, data)
 	if !complete {
@@ -141,7 +150,7 @@ func (c *Client) Receive(channel uint8, msg []byte) error {
 	if !isNew {
 		c.stats.Outdated++
 	} else if err := c.reconcile(h, state); err != nil {
-		return malformed("the state of tick %d: %w", h.tick, err)
+		return fmt.Errorf("the state of tick %d: %w", h.tick, err)
 	}
 	if c.config.OnState != nil {
 		c.config.OnState(h.tick, state)
@@ -186,6 +195,7 @@ func (c *Client) reconcile(h stateHeader, state []byte) error {
 // Stats returns the counters so far, over all lives.
 func (c *Client) Stats() ClientStats {
 	stats := c.stats
+	stats.Replayed = stats.ReplayedTicks
 	stats.Pending = int(c.sim.pending.End() - c.sim.pending.Floor())
 	return stats
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/lockstep/authority"
 	"github.com/stepwire/stepwire/lockstep/authority/internal/pipe"
+	"github.com/stepwire/stepwire/lockstep/authority/internal/wire"
 )
 
 // ahead returns a duo whose client has made three inputs, of which the host has applied one.
@@ -30,7 +31,7 @@ func TestClientAppliesItsInputAtOnceAndReplaysWhatTheHostHasNot(t *testing.T) {
 	assert.Equal(t, want, d.predicted)
 	d.download()
 	assert.Equal(t, want, d.predicted)
-	assert.Equal(t, authority.ClientStats{States: 2, Replayed: 2, Pending: 2}, d.client.Stats())
+	assert.Equal(t, authority.ClientStats{States: 2, ReplayedTicks: 2, Replayed: 2, Pending: 2}, d.client.Stats())
 }
 
 func TestOutsideForceIsOneCorrectionAndOlderStatesDoNotUndoIt(t *testing.T) {
@@ -42,7 +43,7 @@ func TestOutsideForceIsOneCorrectionAndOlderStatesDoNotUndoIt(t *testing.T) {
 	d.step(1)
 	d.download()
 	assert.EqualValues(t, 106, d.predicted.position)
-	assert.Equal(t, authority.ClientStats{States: 3, Outdated: 1, Corrections: 1, Replayed: 1}, d.client.Stats())
+	assert.Equal(t, authority.ClientStats{States: 3, Outdated: 1, Corrections: 1, ReplayedTicks: 1, Replayed: 1}, d.client.Stats())
 	assert.Len(t, d.seen, 4, "an old state still serves interpolation")
 }
 
@@ -92,7 +93,7 @@ func TestClientStallsWhileTheHostIsSilentAndThenRecovers(t *testing.T) {
 	d.press(upTo(authority.MaxPending)...)
 	for range 1000 {
 		d.up.Take()
-		require.ErrorIs(t, d.client.Step([]byte{1}), authority.ErrStalled)
+		require.ErrorIs(t, d.client.Step([]byte{1}), lockstep.ErrBacklog)
 	}
 	assert.Equal(t, authority.MaxPending, d.predicted.firstSteps)
 	d.upload()
@@ -113,23 +114,23 @@ func TestBadStatesChangeNothing(t *testing.T) {
 	} {
 		d := ahead(t)
 		before := d.predicted
-		err := d.client.Receive(authority.Channel, msg)
-		require.ErrorIs(t, err, authority.ErrMalformed)
+		err := d.client.Receive(wire.Prediction, append([]byte{byte(wire.State)}, msg...))
+		require.ErrorIs(t, err, lockstep.ErrProtocol)
 		require.ErrorContains(t, err, cause)
 		assert.Equal(t, before, d.predicted)
 		d.download()
-		assert.Equal(t, authority.ClientStats{States: 2, Replayed: 2, Pending: 2}, d.client.Stats())
+		assert.Equal(t, authority.ClientStats{States: 2, ReplayedTicks: 2, Replayed: 2, Pending: 2}, d.client.Stats())
 	}
 }
 
 func FuzzClient(f *testing.F) {
-	f.Add(append([]byte{9, 0, 1, 1, 0, 0}, upTo(8)...), append([]byte{10, 1, 0, 0, 0, 0}, upTo(8)...))
-	f.Add(append([]byte{9, 0, 1, 1, 1, 0}, upTo(992)...), []byte{9, 0, 1, 1, 1, 1, 4})
+	f.Add(append([]byte{2, 9, 0, 1, 1, 0, 0}, upTo(8)...), append([]byte{2, 10, 1, 0, 0, 0, 0}, upTo(8)...))
+	f.Add(append([]byte{2, 9, 0, 1, 1, 1, 0}, upTo(992)...), []byte{2, 9, 0, 1, 1, 1, 1, 4})
 	f.Fuzz(func(t *testing.T, first, second []byte) {
 		d := ahead(t)
 		for _, msg := range [][]byte{first, second} {
 			before := d.predicted
-			if err := d.client.Receive(authority.Channel, msg); err != nil {
+			if err := d.client.Receive(wire.Prediction, msg); err != nil {
 				require.Equal(t, before, d.predicted)
 			}
 			d.press(1)
@@ -153,7 +154,7 @@ func steadyTick(tb testing.TB) func() {
 	return func() {
 		input[0]++
 		err := cmp.Or(client.Step(input), up.Drain(seat))
-		if input, status := seat.Next(); status != authority.Idle {
+		if input, status := seat.Next(); status != lockstep.Absent {
 			truth.Step(input, false)
 		}
 		if err := cmp.Or(err, host.Publish(tick), down.Drain(client)); err != nil {

@@ -41,15 +41,15 @@ func ExampleHost() {
 	check(err)
 	seat := host.Join(conn, player.Save)
 
-	var stepper authority.Stepper
-	for tick := lockstep.Tick(0); ; time.Sleep(time.Until(stepper.Deadline())) {
+	var pacer authority.Pacer
+	for tick := lockstep.Tick(0); ; time.Sleep(time.Until(pacer.Deadline())) {
 		check(conn.Poll(func(channel uint8, msg []byte) {
 			if err := seat.Receive(channel, msg); err != nil {
-				conn.Shutdown("bad-message", err.Error())
+				conn.Disconnect("bad-message", err.Error()) // the client's Poll returns this reason
 			}
 		}))
-		for range stepper.Advance(time.Now()) {
-			if input, status := seat.Next(); status != authority.Idle {
+		for range pacer.Advance(time.Now()) {
+			if input, status := seat.Next(); status != lockstep.Absent {
 				player.Step(input, false)
 			}
 			check(host.Publish(tick))
@@ -67,13 +67,13 @@ func ExampleClient() {
 	client, err := authority.NewClient(conn, &player, authority.ClientConfig{InputSize: 1})
 	check(err)
 
-	var stepper authority.Stepper
+	var pacer authority.Pacer
 	for now := range time.Tick(time.Second / 144) { // once a drawn frame
 		var bad error
 		check(conn.Poll(func(channel uint8, msg []byte) { bad = cmp.Or(bad, client.Receive(channel, msg)) }))
 		check(bad)
-		for range stepper.Advance(now) {
-			if err := client.Step([]byte{1}); !errors.Is(err, authority.ErrStalled) {
+		for range pacer.Advance(now) {
+			if err := client.Step([]byte{1}); !errors.Is(err, lockstep.ErrBacklog) {
 				check(err)
 			}
 		}

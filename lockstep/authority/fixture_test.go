@@ -88,7 +88,7 @@ func (d *duo) download() { require.NoError(d.t, d.down.Drain(d.client)) }
 // step runs ticks on the host, and returns the inputs that it applied.
 func (d *duo) step(ticks int) (applied []byte) {
 	for range ticks {
-		if input, status := d.seat.Next(); status != authority.Idle {
+		if input, status := d.seat.Next(); status != lockstep.Absent {
 			d.truth.Step(input, false)
 			applied = append(applied, input[0])
 		}

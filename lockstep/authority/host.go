@@ -1,11 +1,13 @@
 package authority
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/lockstep/authority/internal/wire"
 	"github.com/stepwire/stepwire/lockstep/internal"
 )
 
@@ -18,10 +20,13 @@ const (
 type HostConfig struct {
 	// InputSize is the bytes in one input, from 1 to lockstep.MaxInputSize.
 	InputSize int
+	// Buttons masks the input bits that are cleared in a forced input, such as fire. It
+	// may be shorter than the input.
+	Buttons []byte
 	// PublishEvery is the ticks from one published state to the next. Zero means 3.
 	PublishEvery int
 	// Depth is the ticks that a seat's first input waits, and so how late any later one
-	// may be without being missed. Zero means 5; negative means none.
+	// may be without being missed, up to 64. Zero means 5; negative means none.
 	Depth int
 	// Skip decides when a seat has fallen too far behind its client. Nil means
 	// SkipTo(Depth+1, 2*Depth+4).
@@ -29,7 +34,8 @@ type HostConfig struct {
 }
 
 // A SkipPolicy is told how many inputs wait in a seat's inbox, before each step, and
-// returns how many of the oldest to discard. The newest is always kept.
+// returns how many of the oldest to discard. The newest is always kept. If it never
+// discards any, the latency that an outage adds stays, up to [MaxPending] ticks.
 type SkipPolicy func(waiting int) (discard int)
 
 // SkipTo returns the policy that cuts an inbox down to keep inputs whenever it holds more
@@ -42,10 +48,6 @@ func SkipTo(keep, limit int) SkipPolicy {
 		return 0
 	}
 }
-
-// NeverSkip is the policy that applies every input, however late. The latency that an
-// outage adds then stays, up to MaxPending ticks.
-func NeverSkip(int) int { return 0 }
 
 // A Host is the server's side of prediction. On each tick the game takes an input from
 // every seat, steps its world, and calls Publish.
@@ -62,12 +64,16 @@ func NewHost(config HostConfig) (*Host, error) {
 	if err := checkInputSize(config.InputSize); err != nil {
 		return nil, err
 	}
+	if len(config.Buttons) > config.InputSize {
+		return nil, invalid("Buttons has %d bytes, more than the InputSize of %d", len(config.Buttons), config.InputSize)
+	}
 	if config.PublishEvery < 0 {
-		return nil, fmt.Errorf("authority: %w: PublishEvery is %d, use 1 or more", ErrConfig, config.PublishEvery)
+		return nil, invalid("PublishEvery is %d, use 1 or more", config.PublishEvery)
 	}
 	if config.Depth > MaxPending/2 {
-		return nil, fmt.Errorf("authority: %w: Depth is %d, use at most %d", ErrConfig, config.Depth, MaxPending/2)
+		return nil, invalid("Depth is %d, use at most %d", config.Depth, MaxPending/2)
 	}
+	config.Buttons = bytes.Clone(config.Buttons)
 	config.PublishEvery = cmp.Or(config.PublishEvery, defaultPublishEvery)
 	config.Depth = max(cmp.Or(config.Depth, defaultDepth), 0)
 	if config.Skip == nil {
@@ -77,7 +83,8 @@ func NewHost(config HostConfig) (*Host, error) {
 }
 
 // Join adds a seat for a new [Client]. The host calls state to append what that client may
-// know of the world, in the game's own encoding. state must not add or remove seats.
+// know of the world, in the game's own encoding. state must not keep dst, nor add or
+// remove seats.
 func (h *Host) Join(client lockstep.Link, state func(dst []byte) []byte) *Seat {
 	s := &Seat{
 		host:   h,
@@ -96,11 +103,11 @@ func (s *Seat) Leave() {
 }
 
 // Publish sends each client its state, if one is due. Call it after stepping each tick,
-// with ticks that rise. A state over MaxStateSize is not sent, and is reported once
-// the others have been.
+// with ticks that rise. A state over 16 KiB is not sent, and is reported with
+// [lockstep.ErrTooLarge] once the others have been.
 func (h *Host) Publish(tick lockstep.Tick) (err error) {
 	if tick < h.next || tick > internal.MaxIndex {
-		return fmt.Errorf("authority: %w: cannot publish tick %d, the next must be %d to %d", ErrConfig, tick, h.next, int64(internal.MaxIndex))
+		return invalid("cannot publish tick %d, the next must be %d to %d", tick, h.next, int64(internal.MaxIndex))
 	}
 	h.next = tick + 1
 	if tick < h.due {
@@ -114,9 +121,9 @@ func (h *Host) Publish(tick lockstep.Tick) (err error) {
 }
 
 func (h *Host) publishTo(s *Seat, tick lockstep.Tick) error {
-	if h.state = s.state(h.state[:0]); len(h.state) > MaxStateSize {
+	if h.state = s.state(h.state[:0]); len(h.state) > maxStateSize {
 		return fmt.Errorf("authority: %w: a state of %d bytes, the most is %d; replicate the rest as entities",
-			ErrTooLarge, len(h.state), MaxStateSize)
+			lockstep.ErrTooLarge, len(h.state), maxStateSize)
 	}
 	header := stateHeader{
 		tick:     tick,
@@ -126,8 +133,8 @@ func (h *Host) publishTo(s *Seat, tick lockstep.Tick) error {
 		last:     max(len(h.state)-1, 0) / partSize,
 	}
 	for part := range header.last + 1 {
-		h.msg = appendStatePart(h.msg[:0], header, part, h.state)
-		_ = s.client.SendUnreliable(Channel, h.msg) // as good as lost: the next state replaces it
+		h.msg = statePart(h.msg, header, part, h.state)
+		_ = s.client.SendUnreliable(wire.Prediction, h.msg) // as good as lost: the next state replaces it
 	}
 	return nil
 }

@@ -10,9 +10,14 @@ import (
 
 	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/lockstep/authority"
+	"github.com/stepwire/stepwire/lockstep/authority/internal/wire"
 )
 
-var eager = authority.HostConfig{Depth: -1, Skip: authority.NeverSkip}
+const maxStateSize = 16 << 10
+
+func neverSkip(int) int { return 0 }
+
+var eager = authority.HostConfig{Depth: -1, Skip: neverSkip}
 
 func TestInboxHandsOutEachInputOnceAndInOrder(t *testing.T) {
 	d := newDuo(t, eager)
@@ -36,10 +41,20 @@ func TestInboxRepeatsTheLastInputWhileTheNextIsMissing(t *testing.T) {
 	d.up.Take()
 	assert.Equal(t, []byte{1, 1}, d.step(2))
 	_, status := d.seat.Next()
-	assert.Equal(t, authority.Repeated, status)
+	assert.Equal(t, lockstep.Forced, status)
 	d.press(3)
 	d.upload()
 	assert.Equal(t, []byte{2, 3}, d.step(2))
+}
+
+func TestAForcedInputHasItsButtonsCleared(t *testing.T) {
+	config := eager
+	config.Buttons = []byte{0b0011}
+	d := newDuo(t, config)
+	d.press(0b0110)
+	d.upload()
+	assert.Equal(t, []byte{0b0110, 0b0100, 0b0100}, d.step(3))
+	assert.EqualValues(t, 2, d.seat.Stats().Forced)
 }
 
 func TestSeatIsIdleUntilItsFirstInputHasWaitedItsDepth(t *testing.T) {
@@ -57,7 +72,7 @@ func TestInboxSkipsAheadByTheGamesPolicy(t *testing.T) {
 		want   []byte
 	}{
 		"default":    {nil, []byte{15, 16}},
-		"never":      {authority.NeverSkip, []byte{1, 2}},
+		"never":      {neverSkip, []byte{1, 2}},
 		"to three":   {authority.SkipTo(3, 19), []byte{18, 19}},
 		"within":     {authority.SkipTo(3, 20), []byte{1, 2}},
 		"gently":     {func(int) int { return 1 }, []byte{2, 4}},
@@ -91,12 +106,12 @@ func TestHostPublishesEveryNTicksUntilTheSeatLeaves(t *testing.T) {
 	d.step(10)
 	d.download()
 	assert.Equal(t, []lockstep.Tick{0, 4, 8}, slices.Sorted(maps.Keys(d.seen)))
-	assert.ErrorIs(t, d.host.Publish(0), authority.ErrConfig, "clients would ignore it as old")
+	assert.ErrorIs(t, d.host.Publish(0), lockstep.ErrInvalidConfig, "clients would ignore it as old")
 }
 
 func TestLargeStatesArriveWholeOrNotAtAll(t *testing.T) {
 	d := newDuo(t, eager)
-	for _, size := range []int{991, 992, 993, 2 * 992, authority.MaxStateSize} {
+	for _, size := range []int{991, 992, 993, 2 * 992, maxStateSize} {
 		d.padding = upTo(size - 8)
 		d.step(1)
 		slices.Reverse(d.down.Messages)
@@ -110,17 +125,7 @@ func TestLargeStatesArriveWholeOrNotAtAll(t *testing.T) {
 	assert.Contains(t, d.seen, d.tick-1)
 
 	d.padding = append(d.padding, 0)
-	assert.ErrorIs(t, d.host.Publish(d.tick), authority.ErrTooLarge)
-}
-
-func TestWireFormatIsAsDocumented(t *testing.T) {
-	d := newDuo(t, eager)
-	d.press(5, 5)
-	assert.Equal(t, []byte{0, 1, 0, 2, 0b01, 1, 5}, d.up.Messages[1].Data)
-	d.upload()
-	d.tick = 9
-	d.step(1)
-	assert.Equal(t, []byte{9, 0, 1, 1, 0, 0, 0, 0, 0, 5, 0, 0, 0, 5}, d.down.Messages[0].Data)
+	assert.ErrorIs(t, d.host.Publish(d.tick), lockstep.ErrTooLarge)
 }
 
 func TestBadInputsAreRefusedWhole(t *testing.T) {
@@ -133,8 +138,8 @@ func TestBadInputsAreRefusedWhole(t *testing.T) {
 		"input 4294967295 is 128 o": {0, 1, 0xff, 0xff, 0xff, 0xff, 0x0f, 1, 0},
 	} {
 		d := newDuo(t, eager)
-		err := d.seat.Receive(authority.Channel, msg)
-		require.ErrorIs(t, err, authority.ErrMalformed)
+		err := d.seat.Receive(wire.Prediction, append([]byte{byte(wire.Inputs)}, msg...))
+		require.ErrorIs(t, err, lockstep.ErrProtocol)
 		require.ErrorContains(t, err, cause)
 		assert.Zero(t, d.seat.Stats())
 	}
@@ -145,22 +150,23 @@ func TestBadConfigurationIsNamed(t *testing.T) {
 		"InputSize is 0":     {},
 		"InputSize is 65":    {InputSize: 65},
 		"PublishEvery is -1": {InputSize: 1, PublishEvery: -1},
+		"Buttons has 2":      {InputSize: 1, Buttons: []byte{1, 1}},
 		"Depth is 100":       {InputSize: 1, Depth: 100},
 	} {
 		_, err := authority.NewHost(config)
-		require.ErrorIs(t, err, authority.ErrConfig)
+		require.ErrorIs(t, err, lockstep.ErrInvalidConfig)
 		require.ErrorContains(t, err, cause)
 	}
 	assert.ErrorContains(t, newDuo(t, eager).client.Step(nil), "an input of 0 bytes, but InputSize is 1")
 }
 
 func FuzzSeat(f *testing.F) {
-	f.Add([]byte{0, 1, 0, 2, 1, 1, 5}, []byte{0, 1, 100, 9, 0, 0})
+	f.Add([]byte{1, 0, 1, 0, 2, 1, 1, 5}, []byte{1, 0, 1, 100, 9, 0, 0})
 	f.Fuzz(func(t *testing.T, first, second []byte) {
 		d := newDuo(t, eager)
 		for _, msg := range [][]byte{first, second} {
 			before := d.seat.Stats()
-			if err := d.seat.Receive(authority.Channel, msg); err != nil {
+			if err := d.seat.Receive(wire.Prediction, msg); err != nil {
 				require.Equal(t, before, d.seat.Stats())
 			}
 			require.LessOrEqual(t, d.seat.Stats().Waiting, authority.MaxPending)

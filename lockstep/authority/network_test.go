@@ -61,7 +61,7 @@ func goOnline(t *testing.T, seed uint64, link string) *online {
 
 	o.Every(period, func() {
 		o.poll(o.hostConn, o.atHost)
-		if input, status := o.seat.Next(); status != authority.Idle {
+		if input, status := o.seat.Next(); status != lockstep.Absent {
 			o.truth.Step(input, false)
 		}
 		require.NoError(t, host.Publish(o.tick))
@@ -73,7 +73,7 @@ func goOnline(t *testing.T, seed uint64, link string) *online {
 	o.Every(period, func() {
 		o.poll(o.conn, o.atClient)
 		if err := o.client.Step([]byte{byte(o.Rand().Uint32())}); err != nil {
-			require.ErrorIs(t, err, authority.ErrStalled)
+			require.ErrorIs(t, err, lockstep.ErrBacklog)
 		}
 		o.conn.Flush()
 	})

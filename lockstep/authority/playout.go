@@ -13,8 +13,8 @@ type Moment int64
 
 const momentsPerTick = 256
 
-// At returns the moment of the state published for tick.
-func At(tick lockstep.Tick) Moment { return Moment(tick) * momentsPerTick }
+// MomentOf returns the moment of the state published for tick.
+func MomentOf(tick lockstep.Tick) Moment { return Moment(tick) * momentsPerTick }
 
 const (
 	defaultPlayoutDelay = 8

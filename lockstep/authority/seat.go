@@ -1,28 +1,21 @@
 package authority
 
 import (
+	"errors"
+	"fmt"
+
 	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/lockstep/authority/internal/wire"
 	"github.com/stepwire/stepwire/lockstep/internal"
-)
-
-// An InputStatus says where the input that a seat handed out came from.
-type InputStatus uint8
-
-const (
-	// Idle means that the seat's inputs have not begun, and this one is all zeros. The client
-	// has predicted no such step, so the game should leave the player's body alone.
-	Idle InputStatus = iota
-	// Fresh means that the input is the client's next.
-	Fresh
-	// Repeated means that the next input is late, and this is the last one again. The game
-	// may want to ignore buttons, such as fire, that should not repeat.
-	Repeated
 )
 
 // SeatStats counts what became of a seat's inputs.
 type SeatStats struct {
-	Applied, Repeated, Skipped uint64
-	Waiting                    int // in the inbox now
+	Applied  uint64 // handed out in their turn
+	Forced   uint64 // steps on which the next was late
+	Skipped  uint64 // discarded by the SkipPolicy, or given up by the client
+	Repeated uint64 // Deprecated
+	Waiting  int    // in the inbox now
 }
 
 // A Seat is the host's inbox for one client.
@@ -40,46 +33,58 @@ type Seat struct {
 }
 
 // Receive handles a message from the seat's client, unless it is for another channel.
-// An error wraps [ErrMalformed].
+// It does not keep msg. An error matches [lockstep.ErrProtocol], and changed nothing.
 func (s *Seat) Receive(channel uint8, msg []byte) error {
-	if channel != Channel {
+	if channel != wire.Prediction {
 		return nil
 	}
-	r := internal.NewReader(msg)
+	return wire.Inputs.Receive(msg, s.receiveInputs)
+}
+
+func (s *Seat) receiveInputs(r internal.Reader) error {
 	life, size := r.Index(), int(r.Byte())
 	if r.Err() == nil && size != len(s.last) {
-		return malformed("the client's InputSize is %d, the host's is %d", size, len(s.last))
+		return fmt.Errorf("the client's InputSize is %d, the host's is %d", size, len(s.last))
 	}
 	bundle, newest := r, int64(0)
 	s.host.bundles.Read(&r, len(s.last), func(i int64, _ []byte) { newest = i })
 	switch {
 	case !r.Done():
-		return malformed("a bundle of inputs is cut short or has bytes left over")
+		return errors.New("a bundle of inputs is cut short or has bytes left over")
 	case life > s.life:
-		return malformed("inputs for life %d, but the seat is in life %d", life, s.life)
+		return fmt.Errorf("inputs for life %d, but the seat is in life %d", life, s.life)
 	case life < s.life:
 		return nil
 	case newest >= s.inbox.Floor()+MaxPending:
-		return malformed("input %d is %d or more past the next to apply, %d", newest, MaxPending, s.inbox.Floor())
+		return fmt.Errorf("input %d is %d or more past the next to apply, %d", newest, MaxPending, s.inbox.Floor())
 	}
 	s.host.bundles.Read(&bundle, size, func(i int64, input []byte) { s.inbox.Put(i, input) })
 	return nil
 }
 
 // Next returns the seat's input for this step. Call it once a tick. The input is valid
-// until the next call, and must not be changed.
-func (s *Seat) Next() ([]byte, InputStatus) {
+// until the next call or Restart, and must not be changed. Its status is one of:
+//
+//   - [lockstep.Absent]: the inputs have not begun, and this one is all zeros. The client
+//     has predicted no such step, so the game should leave the player's body alone.
+//   - [lockstep.Present]: it is the client's next.
+//   - [lockstep.Forced]: the next is late, so this is the last one again, with
+//     HostConfig.Buttons cleared. The late one still gets its turn.
+func (s *Seat) Next() ([]byte, lockstep.InputStatus) {
 	waiting := s.waiting()
 	if !s.started {
 		if depth := s.host.config.Depth; waiting == 0 || waiting <= depth && s.waited < depth {
 			s.waited += min(waiting, 1)
-			return s.last, Idle
+			return s.last, lockstep.Absent
 		}
 		s.started = true
 	}
 	if waiting == 0 {
-		s.stats.Repeated++
-		return s.last, Repeated
+		for i, mask := range s.host.config.Buttons {
+			s.last[i] &^= mask
+		}
+		s.stats.Forced++
+		return s.last, lockstep.Forced
 	}
 
 	next := s.inbox.Floor() + int64(min(max(s.host.config.Skip(waiting), 0), waiting-1))
@@ -93,12 +98,12 @@ func (s *Seat) Next() ([]byte, InputStatus) {
 	s.stats.Applied++
 	s.stats.Skipped += uint64(next - s.inbox.Floor())
 	s.inbox.Trim(next + 1)
-	return s.last, Fresh
+	return s.last, lockstep.Present
 }
 
 // Restart begins a new life, as after a respawn. Inputs that the client made for the old
 // one are dropped on both sides, and the next state is not counted as a correction. The
-// seat is Idle until the client has heard.
+// seat is absent until the client has heard.
 func (s *Seat) Restart() {
 	s.life++
 	s.inbox.Reset(0)
@@ -109,6 +114,7 @@ func (s *Seat) Restart() {
 // Stats returns the counters so far, over all lives.
 func (s *Seat) Stats() SeatStats {
 	stats := s.stats
+	stats.Repeated = stats.Forced
 	stats.Waiting = s.waiting()
 	return stats
 }

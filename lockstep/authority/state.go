@@ -4,13 +4,15 @@ import (
 	"math/bits"
 
 	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/lockstep/authority/internal/wire"
 	"github.com/stepwire/stepwire/lockstep/internal"
 )
 
 // A state is cut into parts that each fit, with their header, in an unreliable message.
 const (
-	partSize = 992
-	maxParts = (MaxStateSize + partSize - 1) / partSize
+	maxStateSize = 16 << 10
+	partSize     = 992
+	maxParts     = (maxStateSize + partSize - 1) / partSize
 )
 
 // A stateHeader starts each part of a state.
@@ -22,21 +24,22 @@ type stateHeader struct {
 	last     int   // the index of the state's last part
 }
 
-func appendStatePart(dst []byte, h stateHeader, part int, state []byte) []byte {
+// statePart builds the message for one part of a state, in buffer's memory.
+func statePart(buffer []byte, h stateHeader, part int, state []byte) []byte {
+	dst := wire.State.Begin(buffer)
 	for _, field := range [...]int64{int64(h.tick), h.life, h.applied, h.received - h.applied, int64(h.last), int64(part)} {
 		dst = internal.AppendInt(dst, field)
 	}
 	return append(dst, state[part*partSize:min((part+1)*partSize, len(state))]...)
 }
 
-func parseStatePart(msg []byte) (h stateHeader, part int, data []byte, ok bool) {
-	r := internal.NewReader(msg)
+func readStatePart(r internal.Reader) (h stateHeader, part int, data []byte, ok bool) {
 	h.tick, h.life, h.applied = lockstep.Tick(r.Index()), r.Index(), r.Index()
 	h.received, h.last = h.applied+int64(r.Int(MaxPending)), r.Int(maxParts-1)
 	part = r.Int(h.last)
 	data = r.Rest()
 	fits := len(data) == partSize || part == h.last && len(data) < partSize
-	return h, part, data, r.Done() && fits && part*partSize+len(data) <= MaxStateSize
+	return h, part, data, r.Done() && fits && part*partSize+len(data) <= maxStateSize
 }
 
 // An assembly puts together the newest state that has several parts.
@@ -53,7 +56,7 @@ func (a *assembly) add(h stateHeader, part int, data []byte) (state []byte, comp
 		return data, true
 	}
 	if a.data == nil {
-		a.data = make([]byte, MaxStateSize)
+		a.data = make([]byte, maxStateSize)
 	}
 	if a.held == 0 || h.tick > a.header.tick {
 		a.header, a.held, a.size = h, 0, 0

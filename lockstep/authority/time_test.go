@@ -14,8 +14,8 @@ import (
 
 var epoch = time.Unix(1e9, 0)
 
-func TestStepperNeverDrifts(t *testing.T) {
-	var s authority.Stepper
+func TestPacerNeverDrifts(t *testing.T) {
+	var s authority.Pacer
 	steps := 0
 	for at := time.Duration(0); at <= time.Hour; at += 6250 * time.Microsecond {
 		steps += s.Advance(epoch.Add(at))
@@ -24,18 +24,18 @@ func TestStepperNeverDrifts(t *testing.T) {
 	assert.Zero(t, s.Fraction())
 }
 
-func TestStepperCapsCatchUpAndCountsWhatItDropped(t *testing.T) {
-	s := authority.Stepper{TickRate: 100, MaxCatchUp: 5}
+func TestPacerCapsCatchUpAndCountsWhatItDropped(t *testing.T) {
+	s := authority.Pacer{TickRate: 100, MaxCatchUp: 5}
 	s.Advance(epoch)
 	assert.Equal(t, 5, s.Advance(epoch.Add(50*time.Millisecond)))
 	assert.Equal(t, 5, s.Advance(epoch.Add(2054*time.Millisecond)))
-	assert.Equal(t, authority.StepperStats{Steps: 10, Overruns: 1, Dropped: 1950 * time.Millisecond}, s.Stats())
+	assert.Equal(t, authority.PacerStats{Steps: 10, Overruns: 1, Dropped: 1950 * time.Millisecond}, s.Stats())
 	assert.InDelta(t, 0.4, s.Fraction(), 1e-9)
 	assert.Equal(t, epoch.Add(2060*time.Millisecond), s.Deadline())
 }
 
-func TestStepperSurvivesAClockThatJumps(t *testing.T) {
-	var s authority.Stepper
+func TestPacerSurvivesAClockThatJumps(t *testing.T) {
+	var s authority.Pacer
 	s.Advance(epoch)
 	assert.Zero(t, s.Advance(epoch.Add(-24*time.Hour)))
 	assert.Zero(t, s.Advance(s.Deadline().Add(-1)))
@@ -53,11 +53,11 @@ func TestInterpolatorBridgesLostAndReorderedStates(t *testing.T) {
 		in.Add(tick, float64(tick*tick))
 	}
 	for moment, want := range map[authority.Moment]float64{
-		authority.At(1):     9, // the states of ticks 0 and 1 made way
-		authority.At(6):     36,
-		authority.At(9) / 2: 22.5,
-		authority.At(12):    162,
-		authority.At(50):    324,
+		authority.MomentOf(1):     9, // the states of ticks 0 and 1 made way
+		authority.MomentOf(6):     36,
+		authority.MomentOf(9) / 2: 22.5,
+		authority.MomentOf(12):    162,
+		authority.MomentOf(50):    324,
 	} {
 		blend, _ := in.At(moment)
 		assert.InDelta(t, want, mixed(blend), 1e-9)
@@ -77,7 +77,7 @@ func TestPlayoutFollowsAHostThatPausedOrDrifts(t *testing.T) {
 			p.Observe(now, tick)
 			moment = p.Moment(now)
 		}
-		return float64(authority.At(tick)-moment) / float64(authority.At(1))
+		return float64(authority.MomentOf(tick)-moment) / float64(authority.MomentOf(1))
 	}
 	assert.InDelta(t, 5, behind(10, 10*time.Millisecond), 0.01)
 	assert.InDelta(t, 5, behind(1, 3*time.Second), 0.01)
@@ -95,12 +95,12 @@ func TestRewindIsClampedToTheWindow(t *testing.T) {
 		x       float64
 		clamped bool
 	}{
-		authority.At(95) + 64: {95.25, false},
-		authority.At(90):      {90, false},
-		authority.At(100):     {100, false},
-		authority.At(85):      {90, true},
-		math.MinInt64:         {90, true},
-		math.MaxInt64:         {100, true},
+		authority.MomentOf(95) + 64: {95.25, false},
+		authority.MomentOf(90):      {90, false},
+		authority.MomentOf(100):     {100, false},
+		authority.MomentOf(85):      {90, true},
+		math.MinInt64:               {90, true},
+		math.MaxInt64:               {100, true},
 	} {
 		blend, _ := h.Rewind(seen)
 		assert.InDelta(t, want.x, mixed(blend), 1e-9)

@@ -77,7 +77,7 @@ type Interpolator[T any] struct {
 
 // Add stores the state of a tick. States may come in any order, twice or not at all.
 func (in *Interpolator[T]) Add(tick lockstep.Tick, state T) {
-	if place := in.timeline.place(At(tick), positiveOr(in.States, defaultInterpolatorStates)); place != nil {
+	if place := in.timeline.place(MomentOf(tick), positiveOr(in.States, defaultInterpolatorStates)); place != nil {
 		*place = state
 	}
 }
@@ -105,7 +105,7 @@ type History[T any] struct {
 // Record calls fill to store the state of a tick. fill is given an expired state or
 // a zero one, and must overwrite all of it; it may reuse its buffers.
 func (h *History[T]) Record(tick lockstep.Tick, fill func(state *T)) {
-	if place := h.timeline.place(At(tick), h.window()+1); place != nil {
+	if place := h.timeline.place(MomentOf(tick), h.window()+1); place != nil {
 		fill(place)
 	}
 }

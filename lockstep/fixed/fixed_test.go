@@ -49,8 +49,8 @@ func TestArithmeticMatchesBigIntegers(t *testing.T) {
 
 func TestEdgesHaveTheStatedResults(t *testing.T) {
 	assert.Equal(t, []Num{Max, 0, Min}, []Num{One.Div(0), Num(0).Div(0), (-One).Div(0)})
-	assert.Equal(t, []Num{Max, 0, Min}, []Num{Float(math.Inf(1)), Float(math.NaN()), Float(-1e30)})
-	assert.Equal(t, []Num{Max, -3 * One}, []Num{Int(int64(1) << 50), Int(-3)})
+	assert.Equal(t, []Num{Max, 0, Min}, []Num{FromFloat(math.Inf(1)), FromFloat(math.NaN()), FromFloat(-1e30)})
+	assert.Equal(t, []Num{Max, -3 * One}, []Num{FromInt(int64(1) << 50), FromInt(-3)})
 	assert.Zero(t, (-One).Sqrt())
 	assert.Zero(t, Atan2(0, 0))
 	assert.Equal(t, HalfPi, (2 * One).Asin())
@@ -60,17 +60,17 @@ func TestEdgesHaveTheStatedResults(t *testing.T) {
 func TestRoundingMatchesPackageMath(t *testing.T) {
 	for x := -3 * One; x <= 3*One; x += One / 4 {
 		f := x.Float()
-		assert.Equal(t, []Num{Float(math.Floor(f)), Float(math.Ceil(f)), Float(math.Round(f)), Float(math.Trunc(f))},
-			[]Num{x.Floor(), x.Ceil(), x.Round(), Int(x.Int())}, "%v", x)
+		assert.Equal(t, []Num{FromFloat(math.Floor(f)), FromFloat(math.Ceil(f)), FromFloat(math.Round(f)), FromFloat(math.Trunc(f))},
+			[]Num{x.Floor(), x.Ceil(), x.Round(), FromInt(x.Int())}, "%v", x)
 	}
 }
 
 func TestStringIsShortAndReadsBack(t *testing.T) {
-	assert.Equal(t, "-0.1", Float(-0.1).String())
+	assert.Equal(t, "-0.1", FromFloat(-0.1).String())
 	for x := -2 * One; x < 2*One; x += 97 {
 		f, err := strconv.ParseFloat(x.String(), 64)
 		require.NoError(t, err)
-		require.Equal(t, x, Float(f))
+		require.Equal(t, x, FromFloat(f))
 	}
 }
 

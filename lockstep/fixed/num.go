@@ -34,15 +34,15 @@ const (
 	Min  Num = -Max
 )
 
-// Int returns n as a Num, stopping at [Min] and [Max].
-func Int[T ~int | ~int8 | ~int16 | ~int32 | ~int64 | ~uint8 | ~uint16 | ~uint32](n T) Num {
+// FromInt returns n as a Num, stopping at [Min] and [Max].
+func FromInt[T ~int | ~int8 | ~int16 | ~int32 | ~int64 | ~uint8 | ~uint16 | ~uint32](n T) Num {
 	return Num(n).Div(1)
 }
 
-// Float returns the Num nearest to f, stopping at [Min] and [Max]; NaN gives
+// FromFloat returns the Num nearest to f, stopping at [Min] and [Max]; NaN gives
 // zero. The conversion is the same everywhere, so it is safe for constants and
 // for numbers read from a file, but not for the result of float arithmetic.
-func Float(f float64) Num {
+func FromFloat(f float64) Num {
 	switch steps := math.Round(math.Ldexp(f, fractionBits)); {
 	case math.IsNaN(steps):
 		return 0
@@ -61,12 +61,12 @@ func (x Num) Float() float64 { return float64(x) / float64(One) }
 // Int returns the whole part of x, rounding toward zero.
 func (x Num) Int() int64 { return int64(x / One) }
 
-// String formats x with the fewest decimals that [Float] turns back into x.
+// String formats x with the fewest decimals that [FromFloat] turns back into x.
 func (x Num) String() string {
 	const enough = 5 // decimals to tell steps of 1/65536 apart
 	for decimals := 0; ; decimals++ {
 		text := strconv.FormatFloat(x.Float(), 'f', decimals, 64)
-		if f, err := strconv.ParseFloat(text, 64); decimals == enough || err == nil && Float(f) == x {
+		if f, err := strconv.ParseFloat(text, 64); decimals == enough || err == nil && FromFloat(f) == x {
 			return text
 		}
 	}

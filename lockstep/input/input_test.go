@@ -49,11 +49,11 @@ func TestGoldenBitOrder(t *testing.T) {
 
 func TestScaledNumbersRoundAndClamp(t *testing.T) {
 	var layout Layout
-	f := layout.Scaled(fixed.Float(-1.1), fixed.One, fixed.One/4)
+	f := layout.Scaled(fixed.FromFloat(-1.1), fixed.One, fixed.One/4)
 	in := make([]byte, layout.Size())
 	for v, want := range map[float64]float64{0.13: 0.25, -0.12: 0, -0.6: -0.5, -9: -1, math.Inf(1): 1, math.NaN(): 0} {
 		f.Set(in, v)
-		assert.Equal(t, fixed.Float(want), f.Get(in), "%v", v)
+		assert.Equal(t, fixed.FromFloat(want), f.Get(in), "%v", v)
 	}
 }
 
@@ -73,7 +73,7 @@ func TestEveryPlaceOnAGridSnapsToItself(t *testing.T) {
 			tilt := Tilt{code % grid.Directions, 1 + code/grid.Directions}
 			stick.Set(in, tilt)
 			require.Equal(t, tilt, stick.Tilt(in))
-			v := stick.Get(in).Scale(fixed.Float(0.99))
+			v := stick.Get(in).Scale(fixed.FromFloat(0.99))
 			snapper := Snapper{Grid: grid, DeadZone: -1, Hysteresis: -1}
 			require.Equal(t, tilt, snapper.Snap(v.X.Float(), v.Y.Float()))
 		}

@@ -158,7 +158,7 @@ func (l *Layout) Scaled(lo, hi, step fixed.Num) Scaled {
 
 // Set stores the field's nearest value to v.
 func (f Scaled) Set(in []byte, v float64) {
-	steps := fixed.Float(v).Div(f.step).Round().Int()
+	steps := fixed.FromFloat(v).Div(f.step).Round().Int()
 	f.steps.Set(in, int(min(max(steps, -maxValues), maxValues)))
 }
 

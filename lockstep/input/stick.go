@@ -28,7 +28,7 @@ type Tilt struct {
 // Vec returns a tilt as a vector of length 0 to 1.
 func (g Grid) Vec(t Tilt) fixed.Vec {
 	g = g.withDefaults()
-	length := fixed.Int(t.Magnitude).Div(fixed.Int(g.Magnitudes))
+	length := fixed.FromInt(t.Magnitude).Div(fixed.FromInt(g.Magnitudes))
 	// Whole quarter turns are made by swapping, so that the axes are exact.
 	quarters := 4 * (t.Direction%g.Directions + g.Directions)
 	v := fixed.Polar(length, fixed.HalfPi*fixed.Num(quarters%g.Directions)/fixed.Num(g.Directions))

@@ -7,7 +7,6 @@ import (
 
 	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/lockstep/locksteptest"
-	"github.com/stepwire/stepwire/udp/netsim"
 )
 
 // Race has a bug: Save leaves out the speed.
@@ -28,6 +27,7 @@ func (r *Race) Load(state []byte) error {
 var race = locksteptest.Options{
 	Rules:   lockstep.Rules{Seats: 2, InputSize: 1},
 	NewGame: func(lockstep.Setup) (lockstep.Stepper, error) { return new(Race), nil },
+	Link:    "loss20",
 }
 
 func ExampleCheck() {
@@ -36,7 +36,7 @@ func ExampleCheck() {
 }
 
 func ExamplePlay() {
-	_, err := locksteptest.Play(race, locksteptest.PlayOptions{Link: netsim.MustProfile("loss20")})
+	_, err := locksteptest.Play(race)
 	fmt.Println(errors.Is(err, lockstep.ErrDesync))
 	// Output: true
 }

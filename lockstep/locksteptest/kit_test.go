@@ -13,7 +13,6 @@ import (
 	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/lockstep/replay"
 	"github.com/stepwire/stepwire/lockstep/snapshot"
-	"github.com/stepwire/stepwire/udp/netsim"
 )
 
 // tally is a sound game, to which a test may add a bug.
@@ -57,14 +56,13 @@ func options(newGame func() lockstep.Stepper) Options {
 		Rules:   lockstep.Rules{Seats: 3, InputSize: 2},
 		NewGame: func(lockstep.Setup) (lockstep.Stepper, error) { return newGame(), nil },
 		Ticks:   200,
+		Link:    "loss20",
 	}
 }
 
 func withBug(bug func(*tally, *lockstep.Frame)) Options {
 	return options(func() lockstep.Stepper { return &tally{bug: bug} })
 }
-
-var lossy = PlayOptions{Link: netsim.MustProfile("loss20")}
 
 func TestSoundGamesOfEveryKindPass(t *testing.T) {
 	for name, opts := range map[string]Options{
@@ -73,7 +71,7 @@ func TestSoundGamesOfEveryKindPass(t *testing.T) {
 		"slotted":    options(func() lockstep.Stepper { return slotted{snapshot.NewArray[uint64](2048)} }),
 	} {
 		require.NoError(t, Check(opts), name)
-		players, err := Play(opts, lossy)
+		players, err := Play(opts)
 		require.NoError(t, err, name)
 		for _, p := range players {
 			assert.Equal(t, opts.Ticks, p.Status.Confirmed, name)
@@ -140,10 +138,15 @@ func (opaque) Step(*lockstep.Frame) {}
 func TestWhatCannotBeTestedDoesNotPass(t *testing.T) {
 	opts := options(func() lockstep.Stepper { return opaque{} })
 	assert.ErrorContains(t, Check(opts), "cannot be compared")
-	_, err := Play(opts, lossy)
+	_, err := Play(opts)
 	assert.ErrorContains(t, err, "cannot be compared")
 	assert.ErrorIs(t, Check(Options{}), lockstep.ErrInvalidRules)
-	_, err = Play(withBug(nil), PlayOptions{Link: netsim.Profile{Loss: 1}})
+	opts = withBug(nil)
+	opts.Link = "los20"
+	_, err = Play(opts)
+	assert.ErrorContains(t, err, "Options.Link")
+	opts.Link = "loss=100%"
+	_, err = Play(opts)
 	assert.ErrorIs(t, err, ErrStuck)
 }
 
@@ -151,7 +154,7 @@ func TestPlayIsTheSameForTheSameSeed(t *testing.T) {
 	status := func(seed uint64) lockstep.Status {
 		opts := withBug(nil)
 		opts.Seed = seed
-		players, err := Play(opts, lossy)
+		players, err := Play(opts)
 		require.NoError(t, err)
 		return players[1].Status
 	}
@@ -160,7 +163,7 @@ func TestPlayIsTheSameForTheSameSeed(t *testing.T) {
 }
 
 func TestPlayCarriesChoicesAndCommands(t *testing.T) {
-	opts, play := withBug(nil), lossy
+	opts := withBug(nil)
 	opts.Choices = [][]byte{[]byte("red"), []byte("green"), []byte("blue")}
 	opts.Command = func(tick lockstep.Tick, seat int) []byte {
 		if seat == 1 && (tick == 20 || tick == 21) {
@@ -170,7 +173,7 @@ func TestPlayCarriesChoicesAndCommands(t *testing.T) {
 	}
 	var choices [][]byte
 	var commands []string
-	play.Configure = func(seat int, cfg *lockstep.Config) {
+	opts.Configure = func(seat int, cfg *lockstep.Config) {
 		if seat == 0 {
 			cfg.OnStart = func(s lockstep.Setup) { choices = s.Choices }
 			cfg.OnConfirmed = func(f *lockstep.Frame, _ uint64) {
@@ -180,7 +183,7 @@ func TestPlayCarriesChoicesAndCommands(t *testing.T) {
 			}
 		}
 	}
-	_, err := Play(opts, play)
+	_, err := Play(opts)
 	require.NoError(t, err)
 	assert.Equal(t, opts.Choices, choices)
 	assert.Equal(t, []string{"20", "21"}, commands)
@@ -195,14 +198,13 @@ func TestAMatchWithRollbacksAndForcedFramesReplaysToTheSameHashes(t *testing.T) 
 	var recorder *replay.Recorder
 	opts := withBug(nil)
 	opts.Ticks = 900
-	players, err := Play(opts, PlayOptions{
-		Link: netsim.MustProfile("delay=50ms,jitter=30ms,loss=50%"),
-		Configure: func(seat int, cfg *lockstep.Config) {
-			if seat == 0 {
-				recorder = replay.Record(cfg, "tally", func(lockstep.Setup) (io.WriteCloser, error) { return &file, nil })
-			}
-		},
-	})
+	opts.Link = "delay=50ms,jitter=30ms,loss=50%"
+	opts.Configure = func(seat int, cfg *lockstep.Config) {
+		if seat == 0 {
+			recorder = replay.Record(cfg, "tally", func(lockstep.Setup) (io.WriteCloser, error) { return &file, nil })
+		}
+	}
+	players, err := Play(opts)
 	require.NoError(t, err)
 	require.NoError(t, recorder.Close())
 	require.Positive(t, players[0].Status.Rollbacks)
@@ -210,7 +212,7 @@ func TestAMatchWithRollbacksAndForcedFramesReplaysToTheSameHashes(t *testing.T) 
 
 	reader, err := replay.NewReader(&file)
 	require.NoError(t, err)
-	p := replay.NewPlayer(reader, new(tally))
+	p := replay.NewPlayback(reader, new(tally))
 	require.NoError(t, p.Run())
 	assert.Equal(t, 900, p.Verified())
 	assert.Equal(t, players[0].Status.Checksum, p.Checksum())

@@ -3,7 +3,8 @@
 // [Check] finds the two faults that split a match, nondeterminism and state
 // that a save leaves out, and says which it found and on which tick. [Play]
 // runs several copies of the game as a match, over a simulated link on virtual
-// time. Both give the same result for the same [Options].
+// time. Both give the same result for the same [Options]. They call the game on
+// the caller's goroutine, and tests may run them in parallel.
 package locksteptest
 
 import (
@@ -34,6 +35,14 @@ type Options struct {
 	Choices [][]byte      // each seat's choice in the lobby
 	Ticks   lockstep.Tick // the length of the match; zero means 600
 	Seed    uint64        // for the match, the random inputs and the faults
+
+	// Link is for Play: what lies between each player and the relay, written as
+	// a profile of package netsim, such as "loss20" or "delay=40ms,loss=2%". Empty
+	// means a perfect link.
+	Link string
+
+	// Configure is for Play: it may change a seat's configuration, or add hooks.
+	Configure func(seat int, cfg *lockstep.Config)
 }
 
 func (o Options) withDefaults() (Options, error) {

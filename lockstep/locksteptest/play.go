@@ -14,17 +14,8 @@ import (
 // ErrStuck means that a match made no progress for a minute of virtual time.
 var ErrStuck = errors.New("the match is stuck")
 
-// PlayOptions describes the players of a match. The zero value gives each a
-// perfect link and the default configuration.
-type PlayOptions struct {
-	Link netsim.Profile // between each player and the relay
-
-	// Configure may change a seat's configuration, or add hooks to it.
-	Configure func(seat int, cfg *lockstep.Config)
-}
-
-// Player is one seat at the end of a match.
-type Player struct {
+// Seat is one player at the end of a match.
+type Seat struct {
 	Game   lockstep.Stepper // as NewGame returned it, after the last tick
 	Status lockstep.Status  // with its checksum, rollbacks and mispredictions
 }
@@ -35,12 +26,19 @@ type Player struct {
 //
 // If the copies disagree, the error matches lockstep.ErrDesync, and [Check] can
 // usually tell why. The players are returned as they then stood.
-func Play(opts Options, play PlayOptions) ([]Player, error) {
+func Play(opts Options, old ...PlayOptions) ([]Seat, error) {
 	opts, err := opts.withDefaults()
 	if err != nil {
 		return nil, err
 	}
-	m := &match{Options: opts, PlayOptions: play, clock: netsim.NewClock(), players: make([]Player, opts.Rules.Seats)}
+	link, err := netsim.ParseProfile(cmp.Or(opts.Link, "delay=0s"))
+	if err != nil {
+		return nil, fmt.Errorf("locksteptest: Options.Link: %w", err)
+	}
+	for _, o := range old {
+		link = o.Link
+	}
+	m := &match{Options: opts, link: link, clock: netsim.NewClock(), players: make([]Seat, opts.Rules.Seats)}
 	if err := m.start(); err != nil {
 		return nil, err
 	}
@@ -55,13 +53,13 @@ func Play(opts Options, play PlayOptions) ([]Player, error) {
 
 type match struct {
 	Options
-	PlayOptions
 
+	link      netsim.Profile
 	clock     *netsim.Clock
 	sequencer *lockstep.Sequencer
 	wake      *netsim.Timer
 	downlinks []*wire
-	players   []Player
+	players   []Seat
 	err       error
 }
 
@@ -98,8 +96,8 @@ func (m *match) advance() {
 // connect attaches a seat to the sequencer.
 func (m *match) connect(seat int) (*transport, error) {
 	dice := m.dice(0, seat)
-	up := &wire{clock: m.clock, link: netsim.NewLink(m.Link, netsim.Up, dice.Uint64())}
-	down := &wire{clock: m.clock, link: netsim.NewLink(m.Link, netsim.Down, dice.Uint64())}
+	up := &wire{clock: m.clock, link: netsim.NewLink(m.link, netsim.Up, dice.Uint64())}
+	down := &wire{clock: m.clock, link: netsim.NewLink(m.link, netsim.Down, dice.Uint64())}
 	member, err := m.sequencer.Attach(m.clock.Now(), down, lockstep.Attachment{Seats: lockstep.Seats(seat)})
 	if err != nil {
 		return nil, err

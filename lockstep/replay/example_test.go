@@ -35,9 +35,10 @@ func Example() {
 	_, err = locksteptest.Play(locksteptest.Options{
 		Rules:   lockstep.Rules{Seats: 1, InputSize: 1},
 		NewGame: func(lockstep.Setup) (lockstep.Stepper, error) { return new(Counter), nil },
-	}, locksteptest.PlayOptions{Configure: func(_ int, cfg *lockstep.Config) {
-		recorder = replay.Record(cfg, "counter/1", func(lockstep.Setup) (io.WriteCloser, error) { return os.Create(path) })
-	}})
+		Configure: func(_ int, cfg *lockstep.Config) {
+			recorder = replay.Record(cfg, "counter/1", func(lockstep.Setup) (io.WriteCloser, error) { return os.Create(path) })
+		},
+	})
 	check(err)
 	check(recorder.Close())
 
@@ -47,9 +48,9 @@ func Example() {
 	defer file.Close()
 	reader, err := replay.NewReader(file)
 	check(err)
-	player := replay.NewPlayer(reader, new(Counter))
-	check(player.Run())
-	fmt.Println(reader.Header().Game, player.Tick(), "ticks,", player.Verified(), "checksums")
+	playback := replay.NewPlayback(reader, new(Counter))
+	check(playback.Run())
+	fmt.Println(reader.Header().Game, playback.Tick(), "ticks,", playback.Verified(), "checksums")
 	// Output: counter/1 600 ticks, 600 checksums
 }
 

@@ -1,7 +1,7 @@
 // Package replay records a match to a file, plays it back and verifies it.
 //
 // A match is its set-up and its confirmed frames, so that is what a replay
-// holds. [Record] hooks a recorder into a session, and a [Player] runs a game
+// holds. [Record] hooks a recorder into a session, and a [Playback] runs a game
 // through the file. [Writer] and [Reader] are the file format beneath them.
 //
 // The file is written as the match goes and checksummed as it goes, so one that

@@ -83,10 +83,10 @@ func record(t testing.TB, from lockstep.Tick) (file []byte, ends []int, final *t
 	return out.Bytes(), ends, game
 }
 
-func open(t *testing.T, file []byte, game lockstep.Stepper) *Player {
+func open(t *testing.T, file []byte, game lockstep.Stepper) *Playback {
 	r, err := NewReader(bytes.NewReader(file))
 	require.NoError(t, err)
-	return NewPlayer(r, game)
+	return NewPlayback(r, game)
 }
 
 func TestFramesComeBackAsTheyWent(t *testing.T) {
@@ -140,7 +140,7 @@ func TestACutFilePlaysToTheCutAndSaysSo(t *testing.T) {
 		r, err := NewReader(bytes.NewReader(file[:length]))
 		var played lockstep.Tick
 		if err == nil {
-			p := NewPlayer(r, new(tally))
+			p := NewPlayback(r, new(tally))
 			err, played = p.Run(), p.Tick()
 		}
 		require.ErrorIs(t, err, ErrCut, "at byte %d", length)
@@ -155,7 +155,7 @@ func TestNoDamagedFrameIsEverPlayed(t *testing.T) {
 		damaged := bytes.Clone(file)
 		damaged[at/8] ^= 1 << (at % 8)
 		if r, err := NewReader(bytes.NewReader(damaged)); err == nil {
-			p := NewPlayer(r, new(tally))
+			p := NewPlayback(r, new(tally))
 			// A damaged length may reach past the end, which looks like a cut.
 			err = p.Run()
 			require.True(t, errors.Is(err, ErrCorrupt) || errors.Is(err, ErrCut), "bit %d: %v", at, err)

@@ -4,28 +4,29 @@ import (
 	"fmt"
 
 	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/lockstep/authority/internal/wire"
 	"github.com/stepwire/stepwire/lockstep/internal"
 )
 
 // Receive handles a message from the host, unless it is for another channel. It may call
-// any of the hooks. A message is applied whole or not at all. An error wraps
-// [authority.ErrMalformed], and usually means that the two sides' schemas differ: the
-// replica will not converge, so the game should disconnect.
+// any of the hooks, and does not keep msg. An error matches [lockstep.ErrProtocol], and
+// changed nothing. It usually means that the two sides' schemas differ: the replica will
+// not converge, so the game should disconnect.
 func (r *Replica[E]) Receive(channel uint8, msg []byte) error {
 	switch channel {
-	case ReliableChannel:
-		return r.receiveDiff(msg)
-	case UnreliableChannel:
-		return r.receiveMotion(msg)
+	case wire.Diffs:
+		return wire.Diff.Receive(msg, r.receiveDiff)
+	case wire.Motions:
+		return wire.Motion.Receive(msg, r.receiveMotion)
 	}
 	return nil
 }
 
-func (r *Replica[E]) receiveDiff(msg []byte) error {
-	in := internal.NewReader(msg)
+func (r *Replica[E]) receiveDiff(in internal.Reader) error {
+	size := wire.KindSize + uint64(in.Len())
 	number, at := readUint(&in, r.applied.below+diffWindow-1), stamp(readUint(&in, maxTick))+1
 	if err := r.check(in, false); err != nil {
-		return malformed("diff", err)
+		return fmt.Errorf("diff: %w", err)
 	}
 	if number < r.applied.below || r.arrived[number%diffWindow] {
 		return nil
@@ -49,17 +50,17 @@ func (r *Replica[E]) receiveDiff(msg []byte) error {
 	for ; r.arrived[r.applied.below%diffWindow]; r.applied.below++ {
 		r.arrived[r.applied.below%diffWindow] = false
 	}
-	r.applied.bytes += uint64(len(msg))
+	r.applied.bytes += size
 	r.stats.DiffBytes = r.applied.bytes
 	r.sendReceipt()
 	return nil
 }
 
-func (r *Replica[E]) receiveMotion(msg []byte) error {
-	in := internal.NewReader(msg)
+func (r *Replica[E]) receiveMotion(in internal.Reader) error {
+	size := wire.KindSize + uint64(in.Len())
 	at := stamp(readUint(&in, maxTick)) + 1
 	if err := r.check(in, true); err != nil {
-		return malformed("motion", err)
+		return fmt.Errorf("motion: %w", err)
 	}
 	if in.Len() == 0 {
 		r.sendReceipt()
@@ -68,13 +69,13 @@ func (r *Replica[E]) receiveMotion(msg []byte) error {
 		rec := r.readMotion(&in)
 		r.applyChange(at, &rec)
 	}
-	r.stats.MotionBytes += uint64(len(msg))
+	r.stats.MotionBytes += size
 	return nil
 }
 
 func (r *Replica[E]) sendReceipt() {
-	r.scratch = r.applied.appendTo(r.scratch[:0])
-	_ = r.host.SendUnreliable(UnreliableChannel, r.scratch) // the host asks again if it needs to
+	r.scratch = r.applied.message(r.scratch)
+	_ = r.host.SendUnreliable(wire.Motions, r.scratch) // the host asks again if it needs to
 }
 
 // check reads to the end of a message, trying out every record in it.
@@ -166,8 +167,8 @@ func (r *Replica[E]) setParts(held *replicated[E], at stamp, rec *record) (newer
 }
 
 func (r *Replica[E]) moved(id ID, held *replicated[E], at stamp) {
-	if r.config.Moved != nil {
-		r.config.Moved(id, &held.entity, lockstep.Tick(at-1))
+	if r.config.OnMove != nil {
+		r.config.OnMove(id, &held.entity, lockstep.Tick(at-1))
 	}
 }
 

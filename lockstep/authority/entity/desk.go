@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/stepwire/stepwire/lockstep/internal"
 )
 
 var errNotAllowed = errors.New("the host takes no such requests")
 
 // A desk is where one client's requests wait for their turn, and verdicts for a diff.
-// Together they number at most MaxRequests.
+// Together they number at most maxRequests.
 type desk struct {
 	done     Request
 	early    map[Request]request
@@ -23,15 +25,15 @@ type verdict struct {
 	refusal error
 }
 
-func (v *Viewer[E]) receiveRequest(msg []byte) error {
+func (v *Viewer[E]) receiveRequest(body internal.Reader) error {
 	d := &v.desk
-	q, ok := parseRequest(msg)
+	q, ok := readRequest(body)
 	answered := d.done - Request(len(d.verdicts))
 	switch {
 	case !ok:
-		return malformed("request", errShape)
-	case q.number > answered+MaxRequests:
-		return malformed("request", fmt.Errorf("number %d is more than %d past the last answered, %d", q.number, MaxRequests, answered))
+		return fmt.Errorf("request: %w", errShape)
+	case q.number > answered+maxRequests:
+		return fmt.Errorf("request %d is more than %d past the last answered, %d", q.number, maxRequests, answered)
 	case q.number <= d.done:
 		return nil
 	case q.number > d.done+1:

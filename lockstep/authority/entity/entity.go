@@ -10,37 +10,26 @@
 // more reliably when an entity comes to rest.
 //
 // Nothing here does I/O or starts a goroutine, and no type is safe for concurrent use.
-// Hooks run inside the call that caused them.
+// Hooks run inside the call that caused them. Messages are polled and errors are
+// handled as in package authority.
 package entity
 
 import (
 	"errors"
 	"fmt"
-
-	"github.com/stepwire/stepwire/lockstep/authority"
-)
-
-// The channels that replication uses.
-const (
-	ReliableChannel   = authority.Channel + 1 // diffs to the client, requests to the host
-	UnreliableChannel = authority.Channel + 2 // motion to the client, receipts to the host
 )
 
 // Limits that both sides enforce.
 const (
-	MaxComponents  = 63       // slow components in a schema
-	MaxSize        = 32 << 10 // encoded bytes of one entity
-	MaxMotionSize  = 512      // encoded bytes of its motion
-	MaxRequests    = 256      // unanswered requests of one client
-	MaxRequestSize = 4 << 10  // bytes of an action or a provisional entity
+	maxComponents  = 63       // slow components in a schema
+	maxSize        = 32 << 10 // encoded bytes of one entity
+	maxMotionSize  = 512      // encoded bytes of its motion
+	maxRequests    = 256      // unanswered requests of one client
+	maxRequestSize = 4 << 10  // bytes of an action or a provisional entity
 )
 
-var (
-	// ErrFull reports that a world holds as many entities as its schema allows.
-	ErrFull = errors.New("the world is full")
-	// ErrUnknownTemplate reports a template that the schema does not list.
-	ErrUnknownTemplate = errors.New("unknown template")
-)
+// ErrFull reports that a world holds as many entities as its schema allows.
+var ErrFull = errors.New("the world is full")
 
 // An ID names one entity, on the host and on every client. A world never gives the same
 // ID to a second entity. Zero names none. Components may hold IDs to refer to entities.

@@ -1,11 +1,11 @@
 package entity_test
 
 import (
+	"bytes"
 	"fmt"
 	"log"
 
 	"github.com/stepwire/stepwire/lockstep/authority/entity"
-	"github.com/stepwire/stepwire/lockstep/authority/internal/pipe"
 )
 
 type monster struct {
@@ -34,7 +34,7 @@ var monsters = entity.Schema[monster]{
 
 // The host spawns two goblins, of which the client may see one, and the client adds a third.
 func Example() {
-	var toClient, toHost pipe.Pipe // stand-ins for the two ends of a connection
+	var toClient, toHost link
 
 	world, err := entity.NewWorld(monsters)
 	check(err)
@@ -47,7 +47,7 @@ func Example() {
 	})
 	check(err)
 	replica, err := entity.NewReplica(&toHost, monsters, entity.ReplicaConfig[monster]{
-		Answered: func(a entity.Answer) { fmt.Println(a.Provisional, "is now", a.ID) },
+		OnAnswer: func(a entity.Answer) { fmt.Println(a.Provisional, "is now", a.ID) },
 	})
 	check(err)
 
@@ -59,9 +59,9 @@ func Example() {
 	_, err = replica.Spawn(goblin, monster{x: 8, health: 255})
 	check(err)
 
-	check(toHost.Drain(viewer)) // calls viewer.Receive for each message
+	toHost.poll(viewer.Receive)
 	check(world.Publish(0))
-	check(toClient.Drain(replica))
+	toClient.poll(replica.Receive)
 	for id, m := range replica.All() {
 		fmt.Printf("%v %+v\n", id, *m)
 	}
@@ -69,6 +69,28 @@ func Example() {
 	// provisional 1 is now 2.1
 	// 0.1 {x:5 y:0 health:9 sprite:goblin.png}
 	// 2.1 {x:8 y:0 health:10 sprite:goblin.png}
+}
+
+// A link stands in for one direction of a connection.
+type link struct{ queue []message }
+
+type message struct {
+	channel uint8
+	data    []byte
+}
+
+func (l *link) Send(channel uint8, msg []byte) error {
+	l.queue = append(l.queue, message{channel, bytes.Clone(msg)})
+	return nil
+}
+
+func (l *link) SendUnreliable(channel uint8, msg []byte) error { return l.Send(channel, msg) }
+
+func (l *link) poll(receive func(channel uint8, msg []byte) error) {
+	for _, m := range l.queue {
+		check(receive(m.channel, m.data))
+	}
+	l.queue = nil
 }
 
 func check(err error) {

@@ -63,7 +63,7 @@ func thingSchema(events *[]string) Schema[thing] {
 			Decode: func(e *thing, src []byte) error { e.Name = string(src); return nil },
 		}},
 		Templates:   map[Template]func(ID, *thing){crab: dress, rock: nil},
-		Removed:     func(id ID, _ *thing, why Reason) { note(why.String(), id) },
+		OnRemove:    func(id ID, _ *thing, why Reason) { note(why.String(), id) },
 		MaxEntities: 4096,
 	}
 }
@@ -98,7 +98,7 @@ func (h *host) join(config ViewerConfig[thing]) *client {
 	c.viewer, err = h.Join(&c.down, config)
 	require.NoError(h.t, err)
 	c.Replica, err = NewReplica(&c.up, thingSchema(&c.events), ReplicaConfig[thing]{
-		Answered: func(a Answer) { c.answers = append(c.answers, a) },
+		OnAnswer: func(a Answer) { c.answers = append(c.answers, a) },
 	})
 	require.NoError(h.t, err)
 	h.clients = append(h.clients, c)

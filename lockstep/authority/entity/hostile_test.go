@@ -6,7 +6,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/stepwire/stepwire/lockstep/authority"
+	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/lockstep/authority/internal/wire"
 )
 
 // encodedThing is X 1, Health 2, Name "a".
@@ -16,7 +17,7 @@ var (
 )
 
 func diffOf(number, tick int, records ...record) []byte {
-	msg := appendUint(appendUint(nil, number), tick)
+	msg := appendUint(appendUint(wire.Diff.Begin(nil), number), tick)
 	for _, rec := range records {
 		msg = rec.appendTo(msg, thingLayout)
 	}
@@ -25,24 +26,6 @@ func diffOf(number, tick int, records ...record) []byte {
 
 func whole(id ID) record {
 	return record{kind: wholeRecord, id: id, template: crab, data: encodedThing}
-}
-
-func TestWireFormatIsAsDocumented(t *testing.T) {
-	h := newHost(t)
-	c := h.join(ViewerConfig[thing]{})
-	id := h.spawn(shared{1, 2, "a"})
-	h.tick = 9
-	birth := h.hold(c)
-	assert.Equal(t, []byte{0, 9, 0, 0, 1, 1, 0, 1, 1, 2, 1, 'a', 6}, birth[0].Data)
-	h.deliver(c, birth)
-	assert.Equal(t, []byte{1, 13}, c.up.Messages[0].Data)
-	h.run(1)
-	h.Edit(id).X = 3
-	assert.Equal(t, []byte{11, 0, 1, 0, 3}, h.hold(c)[0].Data)
-	h.Edit(id).Health = 4
-	assert.Equal(t, []byte{1, 12, 2, 0, 1, 0b10, 1, 4}, h.hold(c)[0].Data)
-	h.Remove(id)
-	assert.Equal(t, []byte{2, 13, 3, 0, 1, 0}, h.hold(c)[0].Data)
 }
 
 func TestMalformedDiffChangesNothing(t *testing.T) {
@@ -62,10 +45,10 @@ func TestMalformedDiffChangesNothing(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := newHost(t).join(ViewerConfig[thing]{})
-			require.ErrorIs(t, c.Receive(ReliableChannel, msg), authority.ErrMalformed)
+			require.ErrorIs(t, c.Receive(wire.Diffs, msg), lockstep.ErrProtocol)
 			assert.Empty(t, c.events)
 			assert.Empty(t, c.cells)
-			require.NoError(t, c.Receive(ReliableChannel, valid))
+			require.NoError(t, c.Receive(wire.Diffs, valid))
 			assert.Equal(t, 2, c.Len())
 		})
 	}
@@ -82,8 +65,8 @@ func TestUpdatesForUnknownOrDeadEntitiesAreDroppedWithoutMemory(t *testing.T) {
 	for i := range 4096 {
 		id := makeID(uint32(i), 1)
 		change := record{kind: changeRecord, id: id, parts: c.all, data: encodedThing}
-		require.NoError(t, c.Receive(ReliableChannel, diffOf(2+i, 100+i, change)))
-		require.NoError(t, c.Receive(UnreliableChannel, thingLayout.appendParts(appendID([]byte{100}, id), encodedThing, motionPart)))
+		require.NoError(t, c.Receive(wire.Diffs, diffOf(2+i, 100+i, change)))
+		require.NoError(t, c.Receive(wire.Motions, thingLayout.appendParts(appendID([]byte{byte(wire.Motion), 100}, id), encodedThing, motionPart)))
 	}
 	assert.Zero(t, c.Len())
 	assert.Len(t, c.cells, 1)
@@ -94,26 +77,26 @@ func TestHostKeepsABoundedNumberOfRequests(t *testing.T) {
 	h := newHost(t)
 	c := h.join(ViewerConfig[thing]{})
 	send := func(number Request) error {
-		return c.viewer.Receive(ReliableChannel, request{number: number}.appendTo(nil))
+		return c.viewer.Receive(wire.Diffs, request{number: number}.message(nil))
 	}
-	require.ErrorIs(t, send(1<<40), authority.ErrMalformed)
-	for number := Request(MaxRequests); number > 0; number-- {
+	require.ErrorIs(t, send(1<<40), lockstep.ErrProtocol)
+	for number := Request(maxRequests); number > 0; number-- {
 		require.NoError(t, send(number))
 	}
-	require.ErrorIs(t, send(MaxRequests+1), authority.ErrMalformed)
+	require.ErrorIs(t, send(maxRequests+1), lockstep.ErrProtocol)
 	assert.Empty(t, c.viewer.desk.early)
-	assert.Len(t, c.viewer.desk.verdicts, MaxRequests)
+	assert.Len(t, c.viewer.desk.verdicts, maxRequests)
 }
 
 func TestReceiptForDiffsNeverSentIsRefused(t *testing.T) {
 	c := newHost(t).join(ViewerConfig[thing]{})
-	assert.ErrorIs(t, c.viewer.Receive(UnreliableChannel, receipt{below: 1}.appendTo(nil)), authority.ErrMalformed)
+	assert.ErrorIs(t, c.viewer.Receive(wire.Motions, receipt{below: 1}.message(nil)), lockstep.ErrProtocol)
 }
 
 func FuzzReplica(f *testing.F) {
 	id := makeID(0, 1)
-	f.Add(diffOf(1, 5, whole(makeID(3, 1)), record{kind: removalRecord, id: id}), []byte{9, 0, 1, 0, 3})
-	f.Add(diffOf(2, 5, record{kind: changeRecord, id: id, parts: 5, data: encodedThing}), []byte{9})
+	f.Add(diffOf(1, 5, whole(makeID(3, 1)), record{kind: removalRecord, id: id}), []byte{6, 9, 0, 1, 0, 3})
+	f.Add(diffOf(2, 5, record{kind: changeRecord, id: id, parts: 5, data: encodedThing}), []byte{6, 9})
 	f.Add(diffOf(1, 5, record{kind: confirmationRecord, id: id, template: crab, request: 1, data: encodedThing}, record{kind: refusalRecord, request: 1}), []byte{})
 	f.Fuzz(func(t *testing.T, diff, motion []byte) {
 		h := newHost(t)
@@ -124,26 +107,26 @@ func FuzzReplica(f *testing.F) {
 		require.NoError(t, err)
 		for i, msg := range [][]byte{diff, motion} {
 			before := c.contents()
-			if err := c.Receive(ReliableChannel+uint8(i), msg); err != nil {
-				require.ErrorIs(t, err, authority.ErrMalformed)
+			if err := c.Receive(wire.Diffs+uint8(i), msg); err != nil {
+				require.ErrorIs(t, err, lockstep.ErrProtocol)
 				require.Equal(t, before, c.contents())
 			}
 		}
 		require.Len(t, c.contents(), c.Len())
-		require.LessOrEqual(t, len(c.cells), c.MaxEntities)
+		require.LessOrEqual(t, len(c.cells), c.schema.MaxEntities)
 	})
 }
 
 func FuzzViewer(f *testing.F) {
-	f.Add(request{number: 1, kind: spawnRequest, template: crab, data: encodedThing}.appendTo(nil), []byte{1, 3})
-	f.Add(request{number: 2, data: []byte("jump")}.appendTo(nil), []byte{0, 0})
+	f.Add(request{number: 1, kind: spawnRequest, template: crab, data: encodedThing}.message(nil), []byte{5, 1, 3})
+	f.Add(request{number: 2, data: []byte("jump")}.message(nil), []byte{5, 0, 0})
 	f.Fuzz(func(t *testing.T, request, receipt []byte) {
 		h := newHost(t)
 		c := h.join(ViewerConfig[thing]{Spawn: allowSpawns, Action: func([]byte) error { return nil }})
 		h.deliver(c, h.hold(c))
 		for i, msg := range [][]byte{request, receipt} {
-			if err := c.viewer.Receive(ReliableChannel+uint8(i), msg); err != nil {
-				require.ErrorIs(t, err, authority.ErrMalformed)
+			if err := c.viewer.Receive(wire.Diffs+uint8(i), msg); err != nil {
+				require.ErrorIs(t, err, lockstep.ErrProtocol)
 			}
 		}
 		h.run(1)

@@ -26,7 +26,7 @@ func (l layout) appendPart(dst []byte, i int, part []byte) []byte {
 
 func (l layout) readPart(r *internal.Reader, i int) []byte {
 	if l[i] == varies {
-		return r.Bytes(MaxSize)
+		return r.Bytes(maxSize)
 	}
 	return r.Take(l[i])
 }
@@ -51,7 +51,7 @@ func (l layout) readParts(r *internal.Reader, parts partSet) []byte {
 		}
 	}
 	size := len(start) - r.Len()
-	if size > MaxSize {
+	if size > maxSize {
 		r.Fail()
 	}
 	return start[:size]

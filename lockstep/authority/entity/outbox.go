@@ -1,7 +1,11 @@
 package entity
 
 import (
+	"errors"
+
 	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/lockstep/authority/internal/wire"
+	"github.com/stepwire/stepwire/lockstep/internal"
 )
 
 // fullDiff is the size at which a diff is sent. With the record that takes it there, it
@@ -42,7 +46,7 @@ func (o *outbox) open() bool {
 func (o *outbox) addRecord(rec *record) (number uint64) {
 	number, before := o.sent.below, len(o.diff)
 	if before == 0 {
-		o.diff = appendUint(appendUint(o.diff, number), o.now-1)
+		o.diff = appendUint(appendUint(wire.Diff.Begin(o.diff), number), o.now-1)
 	}
 	o.diff = rec.appendTo(o.diff, o.layout)
 	o.credit -= len(o.diff) - before
@@ -58,7 +62,7 @@ func (o *outbox) sendDiff() {
 	if len(o.diff) == 0 {
 		return
 	}
-	if o.refused = o.to.Send(ReliableChannel, o.diff) != nil; !o.refused {
+	if o.refused = o.to.Send(wire.Diffs, o.diff) != nil; !o.refused {
 		o.sent.below++
 		o.sent.bytes += uint64(len(o.diff))
 		o.diff = o.diff[:0]
@@ -67,7 +71,7 @@ func (o *outbox) sendDiff() {
 
 func (o *outbox) addMotion(id ID, encoded []byte) {
 	o.item = o.layout.appendParts(appendID(o.item[:0], id), encoded, motionPart)
-	if len(o.motion)+len(o.item) > maxUnreliable {
+	if len(o.motion)+len(o.item) > wire.MaxUnreliable {
 		o.sendMotion()
 	}
 	if len(o.motion) == 0 {
@@ -78,13 +82,13 @@ func (o *outbox) addMotion(id ID, encoded []byte) {
 }
 
 func (o *outbox) startMotion() {
-	o.motion = appendUint(o.motion, o.now-1)
+	o.motion = appendUint(wire.Motion.Begin(o.motion), o.now-1)
 	o.credit -= len(o.motion)
 }
 
 // sendMotion treats a batch that the transport refuses as lost.
 func (o *outbox) sendMotion() {
-	if len(o.motion) > 0 && o.to.SendUnreliable(UnreliableChannel, o.motion) == nil {
+	if len(o.motion) > 0 && o.to.SendUnreliable(wire.Motions, o.motion) == nil {
 		o.motionBytes += uint64(len(o.motion))
 	}
 	o.motion = o.motion[:0]
@@ -99,4 +103,13 @@ func (o *outbox) end() {
 		o.startMotion()
 		o.sendMotion()
 	}
+}
+
+func (o *outbox) receiveReceipt(body internal.Reader) error {
+	got := receipt{below: readUint(&body, o.sent.below), bytes: readUint(&body, o.sent.bytes)}
+	if !body.Done() {
+		return errors.New("a receipt is cut short, too long, or for diffs that were never sent")
+	}
+	o.acked = receipt{max(o.acked.below, got.below), max(o.acked.bytes, got.bytes)}
+	return nil
 }

@@ -3,27 +3,21 @@ package entity
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"math"
 
-	"github.com/stepwire/stepwire/lockstep/authority"
+	"github.com/stepwire/stepwire/lockstep/authority/internal/wire"
 	"github.com/stepwire/stepwire/lockstep/internal"
 )
 
 const (
-	maxUnreliable = 1024
-	maxRefusal    = 256 // bytes of the text of a refusal
-	maxTick       = internal.MaxIndex
-	maxCount      = math.MaxInt64
+	maxRefusal = 256 // bytes of the text of a refusal
+	maxTick    = internal.MaxIndex
+	maxCount   = math.MaxInt64
 	// diffWindow is how far a diff's number may be past the oldest one still missing.
 	diffWindow = 1024
 )
 
 var errShape = errors.New("a field is cut short, left over or out of range; do both sides use the same schema?")
-
-func malformed(what string, cause error) error {
-	return fmt.Errorf("entity: %w: %s: %w", authority.ErrMalformed, what, cause)
-}
 
 // A stamp is a publication's tick plus one, which leaves zero for "never". One publication
 // says one thing about a slot, so of two records the one with the higher stamp is right.
@@ -92,7 +86,7 @@ func (rec *record) appendTo(dst []byte, l layout) []byte {
 }
 
 func (c *codec[E]) readID(r *internal.Reader) ID {
-	return makeID(uint32(readUint(r, uint64(c.MaxEntities-1))), uint32(readUint(r, maxGeneration)))
+	return makeID(uint32(readUint(r, uint64(c.schema.MaxEntities-1))), uint32(readUint(r, maxGeneration)))
 }
 
 func (c *codec[E]) readRecord(r *internal.Reader) (rec record) {
@@ -141,30 +135,31 @@ type request struct {
 	data     []byte
 }
 
-func (q request) appendTo(dst []byte) []byte {
-	dst = appendUint(appendUint(dst, q.number), q.kind)
+// message builds the request's message in buffer's memory.
+func (q request) message(buffer []byte) []byte {
+	dst := appendUint(appendUint(wire.Request.Begin(buffer), q.number), q.kind)
 	if q.kind == spawnRequest {
 		dst = appendUint(dst, q.template)
 	}
 	return append(dst, q.data...)
 }
 
-func parseRequest(msg []byte) (q request, ok bool) {
-	r := internal.NewReader(msg)
+func readRequest(r internal.Reader) (q request, ok bool) {
 	q.number, q.kind = Request(readUint(&r, maxCount)), requestKind(readUint(&r, uint64(spawnRequest)))
 	if q.kind == spawnRequest {
 		q.template = Template(readUint(&r, math.MaxUint16))
 	}
 	q.data = r.Unread()
-	return q, r.Err() == nil && len(q.data) <= MaxRequestSize
+	return q, r.Err() == nil && len(q.data) <= maxRequestSize
 }
 
 // A receipt is the client's running total of the diffs that it has applied.
 type receipt struct {
 	below uint64 // every diff with a lower number
-	bytes uint64 // in all diffs, those beyond a gap included
+	bytes uint64 // in the messages of all diffs, those beyond a gap included
 }
 
-func (t receipt) appendTo(dst []byte) []byte {
-	return appendUint(appendUint(dst, t.below), t.bytes)
+// message builds the receipt's message in buffer's memory.
+func (t receipt) message(buffer []byte) []byte {
+	return appendUint(appendUint(wire.Receipt.Begin(buffer), t.below), t.bytes)
 }

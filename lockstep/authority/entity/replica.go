@@ -8,11 +8,14 @@ import (
 
 // ReplicaConfig holds a client's optional hooks. They may look entities up and make requests.
 type ReplicaConfig[E any] struct {
-	// Moved is called when an entity's motion is set, from its first appearance on, with
-	// the host's tick. It is the place to feed an [authority.Interpolator].
-	Moved func(id ID, e *E, tick lockstep.Tick)
-	// Answered is called once for each request.
-	Answered func(Answer)
+	// OnMove is called when an entity's motion is set, from its first appearance on, with
+	// the host's tick. It is the place to feed an authority.Interpolator.
+	OnMove func(id ID, e *E, tick lockstep.Tick)
+	// OnAnswer is called once for each request.
+	OnAnswer func(Answer)
+
+	Moved    func(id ID, e *E, tick lockstep.Tick) // Deprecated
+	Answered func(Answer)                          // Deprecated
 }
 
 // ReplicaStats counts what a replica has received.
@@ -33,7 +36,7 @@ type Replica[E any] struct {
 	spare []*replicated[E]
 	alive int
 
-	guesses  [MaxRequests]guess[E] // by request number
+	guesses  [maxRequests]guess[E] // by request number
 	requests Request
 
 	applied    receipt
@@ -64,6 +67,9 @@ func NewReplica[E any](host lockstep.Link, schema Schema[E], config ReplicaConfi
 	c, err := newCodec(schema)
 	if err != nil {
 		return nil, err
+	}
+	if config.Moved != nil {
+		config.OnMove, config.OnAnswer = config.Moved, config.Answered
 	}
 	return &Replica[E]{codec: c, config: config, host: host}, nil
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/stepwire/stepwire/lockstep"
-	"github.com/stepwire/stepwire/lockstep/authority"
 )
 
 func TestTemplateRunsOnceAfterSharedFieldsAreSet(t *testing.T) {
@@ -31,8 +30,8 @@ func TestEntityCannotBeSeenUntilItsTemplateHasRun(t *testing.T) {
 	h := newHost(t)
 	c := h.join(ViewerConfig[thing]{Spawn: allowSpawns})
 	var seen []*thing
-	h.Templates[crab] = func(id ID, _ *thing) { seen = append(seen, h.Get(id)) }
-	c.Templates[crab] = func(id ID, _ *thing) { seen = append(seen, c.Get(id)) }
+	h.schema.Templates[crab] = func(id ID, _ *thing) { seen = append(seen, h.Get(id)) }
+	c.schema.Templates[crab] = func(id ID, _ *thing) { seen = append(seen, c.Get(id)) }
 	h.spawn(shared{})
 	_, err := c.Spawn(crab, thing{})
 	require.NoError(t, err)
@@ -120,11 +119,11 @@ func TestRestingEntityEndsUpRightThoughItsMotionWasLost(t *testing.T) {
 	assert.Equal(t, before, c.viewer.Stats(), "a world at rest costs nothing")
 }
 
-func TestMovedFollowsTheTemplateAndCarriesTheHostsTick(t *testing.T) {
+func TestOnMoveFollowsTheTemplateAndCarriesTheHostsTick(t *testing.T) {
 	h := newHost(t)
 	c := h.join(ViewerConfig[thing]{})
 	trail := map[lockstep.Tick]uint16{}
-	c.config.Moved = func(_ ID, e *thing, tick lockstep.Tick) {
+	c.config.OnMove = func(_ ID, e *thing, tick lockstep.Tick) {
 		assert.Equal(t, 1, e.dressed)
 		trail[tick] = e.X
 	}
@@ -154,9 +153,9 @@ func TestBytesFollowWhatChangedNotWhatExists(t *testing.T) {
 		h.run(1)
 		return c.viewer.Stats().DiffBytes - before
 	}
-	assert.EqualValues(t, 2+10*6, cost(100, 10))
-	assert.EqualValues(t, 3+10*6, cost(4000, 10), "only the diff's number is longer")
-	assert.EqualValues(t, 3+100*6, cost(4000, 100))
+	assert.EqualValues(t, 3+10*6, cost(100, 10))
+	assert.EqualValues(t, 4+10*6, cost(4000, 10), "only the diff's number is longer")
+	assert.EqualValues(t, 4+100*6, cost(4000, 100))
 }
 
 func TestFilterKeepsHiddenEntitiesOffTheWire(t *testing.T) {
@@ -275,15 +274,15 @@ func TestClientThatLeftIsSentNothing(t *testing.T) {
 func TestOversizedEntityIsReportedAndSpoilsNoOther(t *testing.T) {
 	h := newHost(t)
 	c := h.join(ViewerConfig[thing]{})
-	huge := strings.Repeat("x", MaxSize)
+	huge := strings.Repeat("x", maxSize)
 	_, err := h.Spawn(crab, thing{shared: shared{Name: huge}})
-	require.ErrorIs(t, err, authority.ErrTooLarge)
+	require.ErrorIs(t, err, lockstep.ErrTooLarge)
 
 	big, small := h.spawn(shared{Name: huge[100:]}), h.spawn(shared{})
 	h.run(20)
 	h.Edit(big).Name, h.Edit(small).Health = huge, 1
 	err = h.Publish(h.tick)
-	require.ErrorIs(t, err, authority.ErrTooLarge)
+	require.ErrorIs(t, err, lockstep.ErrTooLarge)
 	require.ErrorContains(t, err, "entity 0.1: too large: Components[1]")
 	require.NoError(t, c.down.Drain(c))
 	assert.Equal(t, map[ID]shared{big: {Name: huge[100:]}, small: {Health: 1}}, c.contents())
@@ -306,11 +305,11 @@ func TestMisuseIsNamed(t *testing.T) {
 	w, err = NewWorld(Schema[thing]{Templates: map[Template]func(ID, *thing){rock: nil}, MaxEntities: 1})
 	require.NoError(t, err)
 	_, err = w.Spawn(crab, thing{})
-	require.ErrorIs(t, err, ErrUnknownTemplate)
+	require.ErrorIs(t, err, lockstep.ErrInvalidConfig)
 	_, err = w.Spawn(rock, thing{})
 	require.NoError(t, err)
 	_, err = w.Spawn(rock, thing{})
 	require.ErrorIs(t, err, ErrFull)
 	require.NoError(t, w.Publish(5))
-	require.ErrorIs(t, w.Publish(5), authority.ErrConfig)
+	require.ErrorIs(t, w.Publish(5), lockstep.ErrInvalidConfig)
 }

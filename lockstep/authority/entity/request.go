@@ -3,7 +3,8 @@ package entity
 import (
 	"fmt"
 
-	"github.com/stepwire/stepwire/lockstep/authority"
+	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/lockstep/authority/internal/wire"
 )
 
 // A guess is a request that the host has not answered. The zero value is none.
@@ -21,12 +22,13 @@ func (g *guess[E]) id() ID {
 }
 
 // Request asks the host to carry out an action, in the game's own encoding, which it
-// copies. It fails with [authority.ErrStalled] while MaxRequests are unanswered.
+// copies. It fails with [lockstep.ErrTooLarge] over 4 KiB, with [lockstep.ErrBacklog] while
+// the request 256 before it is unanswered, or with the link's own error.
 func (r *Replica[E]) Request(action []byte) (Request, error) {
 	return r.send(request{kind: actionRequest, data: action})
 }
 
-// Spawn adds a copy of e to the replica at once, under a provisional ID, runs its
+// Spawn adds a shallow copy of e to the replica at once, under a provisional ID, runs its
 // template's hook, and asks the host to spawn it too. If the host agrees, the same entity
 // takes the host's ID and shared fields, and keeps its local ones. If not, it is removed
 // as [Rejected]. Spawn fails as Request does.
@@ -45,22 +47,22 @@ func (r *Replica[E]) Spawn(template Template, e E) (ID, error) {
 		return 0, err
 	}
 	r.runTemplate(template, g.id(), &g.held.entity)
-	r.guesses[g.request%MaxRequests] = g
+	r.guesses[g.request%maxRequests] = g
 	r.alive++
 	return g.id(), nil
 }
 
 func (r *Replica[E]) send(q request) (Request, error) {
 	q.number = r.requests + 1
-	place := &r.guesses[q.number%MaxRequests]
+	place := &r.guesses[q.number%maxRequests]
 	switch {
-	case len(q.data) > MaxRequestSize:
-		return 0, fmt.Errorf("entity: %w: a request of %d bytes, the most is %d", authority.ErrTooLarge, len(q.data), MaxRequestSize)
+	case len(q.data) > maxRequestSize:
+		return 0, fmt.Errorf("entity: %w: a request of %d bytes, the most is %d", lockstep.ErrTooLarge, len(q.data), maxRequestSize)
 	case place.request != 0:
-		return 0, fmt.Errorf("entity: %w: request %d is unanswered after %d more", authority.ErrStalled, place.request, MaxRequests-1)
+		return 0, fmt.Errorf("entity: %w: request %d is unanswered after %d more", lockstep.ErrBacklog, place.request, maxRequests-1)
 	}
-	r.scratch = q.appendTo(r.scratch[:0])
-	if err := r.host.Send(ReliableChannel, r.scratch); err != nil {
+	r.scratch = q.message(r.scratch)
+	if err := r.host.Send(wire.Diffs, r.scratch); err != nil {
 		return 0, fmt.Errorf("entity: sending a request: %w", err)
 	}
 	r.requests++
@@ -69,7 +71,7 @@ func (r *Replica[E]) send(q request) (Request, error) {
 }
 
 func (r *Replica[E]) guessFor(number Request) guess[E] {
-	if g := r.guesses[number%MaxRequests]; g.request == number {
+	if g := r.guesses[number%maxRequests]; g.request == number {
 		return g
 	}
 	return guess[E]{}
@@ -78,7 +80,7 @@ func (r *Replica[E]) guessFor(number Request) guess[E] {
 func (r *Replica[E]) takeGuess(number Request) guess[E] {
 	g := r.guessFor(number)
 	if g.request != 0 {
-		r.guesses[number%MaxRequests] = guess[E]{}
+		r.guesses[number%maxRequests] = guess[E]{}
 	}
 	return g
 }
@@ -95,7 +97,7 @@ func (r *Replica[E]) applyVerdict(rec *record) {
 }
 
 func (r *Replica[E]) answer(g guess[E], id ID, err error) {
-	if g.request != 0 && r.config.Answered != nil {
-		r.config.Answered(Answer{Request: g.request, Err: err, Provisional: g.id(), ID: id})
+	if g.request != 0 && r.config.OnAnswer != nil {
+		r.config.OnAnswer(Answer{Request: g.request, Err: err, Provisional: g.id(), ID: id})
 	}
 }

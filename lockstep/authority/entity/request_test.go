@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/stepwire/stepwire/lockstep/authority"
+	"github.com/stepwire/stepwire/lockstep"
 )
 
 func TestActionsRunOnceAndInOrderHoweverTheyArrive(t *testing.T) {
@@ -103,20 +103,20 @@ func TestProvisionalEntityIsRemovedIfTheHostHasNoneToShow(t *testing.T) {
 func TestRequestThatCannotBeSentLeavesNoTrace(t *testing.T) {
 	h := newHost(t)
 	c := h.join(ViewerConfig[thing]{Action: func([]byte) error { return nil }})
-	_, err := c.Request(make([]byte, MaxRequestSize+1))
-	require.ErrorIs(t, err, authority.ErrTooLarge)
-	for range MaxRequests {
+	_, err := c.Request(make([]byte, maxRequestSize+1))
+	require.ErrorIs(t, err, lockstep.ErrTooLarge)
+	for range maxRequests {
 		_, err = c.Request(nil)
 		require.NoError(t, err)
 	}
 	_, err = c.Spawn(crab, thing{})
-	require.ErrorIs(t, err, authority.ErrStalled)
+	require.ErrorIs(t, err, lockstep.ErrBacklog)
 	assert.Empty(t, c.events)
 	assert.Zero(t, c.Len())
 
 	h.run(1)
-	assert.Len(t, c.answers, MaxRequests)
+	assert.Len(t, c.answers, maxRequests)
 	next, err := c.Request(nil)
 	require.NoError(t, err)
-	assert.EqualValues(t, MaxRequests+1, next)
+	assert.EqualValues(t, maxRequests+1, next)
 }

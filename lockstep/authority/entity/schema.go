@@ -3,8 +3,9 @@ package entity
 import (
 	"cmp"
 	"fmt"
+	"maps"
 
-	"github.com/stepwire/stepwire/lockstep/authority"
+	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/lockstep/internal"
 )
 
@@ -19,7 +20,7 @@ type Component[E any] struct {
 	// Size, if set, is the length of every encoding, and Decode is given no other. Without
 	// it the length travels too, and may be zero for an entity that lacks the component.
 	Size int
-	// Append appends the component's fields of e to dst.
+	// Append appends the component's fields of e to dst, and keeps neither.
 	Append func(dst []byte, e *E) []byte
 	// Decode overwrites those fields, and no others, from src, which it must not keep.
 	// src comes from the network: Decode must return an error, not panic, if it is bad.
@@ -30,17 +31,20 @@ type Component[E any] struct {
 // A Schema describes the game's entity type E. Host and client must agree on everything
 // but the hooks. Fields of E that no component covers stay local to each side.
 type Schema[E any] struct {
-	// Motion is what changes nearly every tick, such as position and velocity. Optional.
+	// Motion is what changes nearly every tick, such as position and velocity, in up to
+	// 512 bytes. It is optional.
 	Motion Component[E]
-	// Components are what changes now and then, such as health or a name.
+	// Components are what changes now and then, such as health or a name. There may be
+	// 63, and an entity's whole encoding may take 32 KiB.
 	Components []Component[E]
 	// Templates lists the kinds of entity, each with a hook that fills in its local
 	// fields, or nil. The hook runs once for each entity that appears on a side, after
 	// the shared fields are set and before the entity can be looked up.
 	Templates map[Template]func(id ID, e *E)
-	// Removed, if set, is called once an entity can no longer be looked up, with the last
+	// OnRemove, if set, is called once an entity can no longer be looked up, with the last
 	// state that this side knew. e is recycled afterwards.
-	Removed func(id ID, e *E, why Reason)
+	OnRemove func(id ID, e *E, why Reason)
+	Removed  func(id ID, e *E, why Reason) // Deprecated
 	// MaxEntities bounds the entities alive at once, and with them a replica's memory.
 	// Zero means 65,536, and the most is 16,777,216.
 	MaxEntities int
@@ -48,7 +52,7 @@ type Schema[E any] struct {
 
 // A codec is a checked Schema.
 type codec[E any] struct {
-	Schema[E]
+	schema Schema[E]
 	parts  []Component[E]
 	layout layout
 	all    partSet
@@ -57,12 +61,16 @@ type codec[E any] struct {
 
 func newCodec[E any](s Schema[E]) (codec[E], error) {
 	s.MaxEntities = cmp.Or(s.MaxEntities, defaultMaxEntities)
+	s.Templates = maps.Clone(s.Templates)
+	if s.Removed != nil {
+		s.OnRemove = s.Removed
+	}
 	var problem string
 	switch {
 	case s.MaxEntities < 0 || s.MaxEntities > mostEntities:
 		problem = fmt.Sprintf("MaxEntities is %d, use 1 to %d", s.MaxEntities, mostEntities)
-	case len(s.Components) > MaxComponents:
-		problem = fmt.Sprintf("%d components, merge them into at most %d", len(s.Components), MaxComponents)
+	case len(s.Components) > maxComponents:
+		problem = fmt.Sprintf("%d components, merge them into at most %d", len(s.Components), maxComponents)
 	case len(s.Templates) == 0:
 		problem = "Templates is empty, list each kind of entity, with a nil hook if it needs none"
 	}
@@ -80,9 +88,9 @@ func newCodec[E any](s Schema[E]) (codec[E], error) {
 		}
 	}
 	if problem != "" {
-		return codec[E]{}, fmt.Errorf("entity: %w: %s", authority.ErrConfig, problem)
+		return codec[E]{}, fmt.Errorf("entity: %w: %s", lockstep.ErrInvalidConfig, problem)
 	}
-	return codec[E]{Schema: s, parts: parts, layout: sizes, all: 1<<len(parts) - 1}, nil
+	return codec[E]{schema: s, parts: parts, layout: sizes, all: 1<<len(parts) - 1}, nil
 }
 
 func nothing[E any]() Component[E] {
@@ -100,21 +108,21 @@ func partName(i int) string {
 }
 
 func (c *codec[E]) checkTemplate(t Template) error {
-	if _, ok := c.Templates[t]; !ok {
-		return fmt.Errorf("%w %d: list it in Schema.Templates on both sides", ErrUnknownTemplate, t)
+	if _, ok := c.schema.Templates[t]; !ok {
+		return fmt.Errorf("%w: template %d is unknown, list it in Schema.Templates on both sides", lockstep.ErrInvalidConfig, t)
 	}
 	return nil
 }
 
 func (c *codec[E]) runTemplate(t Template, id ID, e *E) {
-	if hook := c.Templates[t]; hook != nil {
+	if hook := c.schema.Templates[t]; hook != nil {
 		hook(id, e)
 	}
 }
 
 func (c *codec[E]) runRemoved(id ID, e *E, why Reason) {
-	if c.Removed != nil {
-		c.Removed(id, e, why)
+	if c.schema.OnRemove != nil {
+		c.schema.OnRemove(id, e, why)
 	}
 }
 
@@ -124,15 +132,15 @@ func (c *codec[E]) encode(dst []byte, e *E) ([]byte, error) {
 	for i, part := range c.parts {
 		c.part = part.Append(c.part[:0], e)
 		if size := c.layout[i]; size != varies && size != len(c.part) {
-			return dst, fmt.Errorf("%w: %s appended %d bytes, but its Size is %d", authority.ErrConfig, partName(i), len(c.part), size)
+			return dst, fmt.Errorf("%w: %s appended %d bytes, but its Size is %d", lockstep.ErrInvalidConfig, partName(i), len(c.part), size)
 		}
-		if i == 0 && len(c.part) > MaxMotionSize {
+		if i == 0 && len(c.part) > maxMotionSize {
 			return dst, fmt.Errorf("%w: Motion takes %d bytes, over %d; move some of it to a component",
-				authority.ErrTooLarge, len(c.part), MaxMotionSize)
+				lockstep.ErrTooLarge, len(c.part), maxMotionSize)
 		}
-		if dst = c.layout.appendPart(dst, i, c.part); len(dst)-start > MaxSize {
+		if dst = c.layout.appendPart(dst, i, c.part); len(dst)-start > maxSize {
 			return dst, fmt.Errorf("%w: %s takes the entity to %d bytes, over %d; split it into several",
-				authority.ErrTooLarge, partName(i), len(dst)-start, MaxSize)
+				lockstep.ErrTooLarge, partName(i), len(dst)-start, maxSize)
 		}
 	}
 	return dst, nil

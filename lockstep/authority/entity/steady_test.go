@@ -16,7 +16,7 @@ import (
 // wounded and one is replaced.
 func steadyTick(tb testing.TB, entities int) func() {
 	schema := thingSchema(nil)
-	schema.MaxEntities, schema.Removed = entities, nil
+	schema.MaxEntities, schema.OnRemove = entities, nil
 	world, err := NewWorld(schema)
 	require.NoError(tb, err)
 	var down, up pipe.Pipe

@@ -6,8 +6,7 @@ import (
 	"slices"
 
 	"github.com/stepwire/stepwire/lockstep"
-	"github.com/stepwire/stepwire/lockstep/authority"
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/authority/internal/wire"
 )
 
 const (
@@ -84,7 +83,7 @@ type copyState struct {
 // a new [Replica] for each Viewer.
 func (w *World[E]) Join(to lockstep.Link, config ViewerConfig[E]) (*Viewer[E], error) {
 	if config.Review < 0 || config.Budget < 0 || config.Window < 0 {
-		return nil, fmt.Errorf("entity: %w: Review, Budget and Window must not be negative", authority.ErrConfig)
+		return nil, fmt.Errorf("entity: %w: Review, Budget and Window must not be negative", lockstep.ErrInvalidConfig)
 	}
 	config.Review = cmp.Or(config.Review, defaultReview)
 	v := &Viewer[E]{
@@ -113,19 +112,15 @@ func (v *Viewer[E]) Leave() {
 }
 
 // Receive handles a message from the client, unless it is for another channel. It may
-// call the Action and Spawn hooks. An error wraps [authority.ErrMalformed].
+// call the Action and Spawn hooks, and does not keep msg. An error matches
+// [lockstep.ErrProtocol], and changed nothing.
 func (v *Viewer[E]) Receive(channel uint8, msg []byte) error {
 	switch {
 	case v.closed:
-	case channel == ReliableChannel:
-		return v.receiveRequest(msg)
-	case channel == UnreliableChannel:
-		r := internal.NewReader(msg)
-		got := receipt{below: readUint(&r, v.out.sent.below), bytes: readUint(&r, v.out.sent.bytes)}
-		if !r.Done() {
-			return malformed("receipt", errShape)
-		}
-		v.out.acked = receipt{max(v.out.acked.below, got.below), max(v.out.acked.bytes, got.bytes)}
+	case channel == wire.Diffs:
+		return wire.Request.Receive(msg, v.receiveRequest)
+	case channel == wire.Motions:
+		return wire.Receipt.Receive(msg, v.out.receiveReceipt)
 	}
 	return nil
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/stepwire/stepwire/lockstep"
-	"github.com/stepwire/stepwire/lockstep/authority"
 )
 
 // restTicks is how long an entity's motion must stay the same to be sent reliably.
@@ -47,14 +46,15 @@ func NewWorld[E any](schema Schema[E]) (*World[E], error) {
 	return &World[E]{codec: c}, nil
 }
 
-// Spawn adds a copy of e to the world and runs its template's hook.
+// Spawn adds a shallow copy of e to the world and runs its template's hook. Its error
+// matches [ErrFull], [lockstep.ErrTooLarge] or [lockstep.ErrInvalidConfig].
 func (w *World[E]) Spawn(template Template, e E) (ID, error) {
 	if err := w.checkTemplate(template); err != nil {
 		return 0, fmt.Errorf("entity: %w", err)
 	}
 	s := w.vacantSlot()
 	if s == nil {
-		return 0, fmt.Errorf("entity: %w at %d entities: raise Schema.MaxEntities on both sides", ErrFull, w.MaxEntities)
+		return 0, fmt.Errorf("entity: %w at %d entities: raise Schema.MaxEntities on both sides", ErrFull, w.schema.MaxEntities)
 	}
 	s.template, s.entity = template, e
 	var err error
@@ -76,7 +76,7 @@ func (w *World[E]) vacantSlot() *slot[E] {
 		w.free = w.free[:last]
 		return s
 	}
-	if len(w.slots) == w.MaxEntities {
+	if len(w.slots) == w.schema.MaxEntities {
 		return nil
 	}
 	s := &slot[E]{id: makeID(uint32(len(w.slots)), 0)}
@@ -159,7 +159,7 @@ func (w *World[E]) touch(s *slot[E]) {
 func (w *World[E]) Publish(tick lockstep.Tick) error {
 	now := stamp(tick) + 1
 	if uint64(tick) > maxTick || now <= w.now {
-		return fmt.Errorf("entity: %w: cannot publish tick %d, the next must be %d to %d", authority.ErrConfig, tick, w.now, int64(maxTick))
+		return fmt.Errorf("entity: %w: cannot publish tick %d, the next must be %d to %d", lockstep.ErrInvalidConfig, tick, w.now, int64(maxTick))
 	}
 	w.now = now
 

@@ -1,13 +1,13 @@
-// Package pipe is a transport for tests, which decide the fate of each message by hand.
+// Package pipe is a transport for tests, which decide the fate of each message themselves.
 package pipe
 
 import (
 	"errors"
 	"fmt"
 	"slices"
-)
 
-const maxUnreliable = 1024
+	"github.com/stepwire/stepwire/lockstep/authority/internal/wire"
+)
 
 // ErrFull is what a Pipe's sends return while it is Full.
 var ErrFull = errors.New("pipe: full")
@@ -39,7 +39,7 @@ func (p *Pipe) Send(channel uint8, msg []byte) error { return p.add(Message{chan
 
 // SendUnreliable queues an unreliable message, and panics if no real path would take it.
 func (p *Pipe) SendUnreliable(channel uint8, msg []byte) error {
-	if len(msg) > maxUnreliable {
+	if len(msg) > wire.MaxUnreliable {
 		panic(fmt.Sprintf("pipe: an unreliable message of %d bytes", len(msg)))
 	}
 	return p.add(Message{channel, false, msg})

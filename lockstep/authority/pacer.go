@@ -4,9 +4,9 @@ import "time"
 
 const defaultMaxCatchUp = 8
 
-// A Stepper turns real time into a whole number of fixed steps. The zero value
+// A Pacer turns real time into a whole number of fixed steps. The zero value
 // makes 60 steps a second. Set its fields before the first Advance.
-type Stepper struct {
+type Pacer struct {
 	// TickRate is the number of steps in a second. Zero means 60.
 	TickRate int
 	// MaxCatchUp caps the steps of one Advance, so that a slow frame cannot cause a
@@ -16,11 +16,11 @@ type Stepper struct {
 	started bool
 	last    time.Time
 	owed    int64 // in billionths of a step, which is exact at any tick rate
-	stats   StepperStats
+	stats   PacerStats
 }
 
-// StepperStats counts what a Stepper has done.
-type StepperStats struct {
+// PacerStats counts what a Pacer has done.
+type PacerStats struct {
 	Steps    uint64
 	Overruns uint64        // calls to Advance that ran into MaxCatchUp
 	Dropped  time.Duration // real time that was never simulated
@@ -30,40 +30,40 @@ const wholeStep = int64(time.Second)
 
 // Advance returns the number of steps that have fallen due. The first call starts
 // the clock and returns zero. Time that runs backwards counts as none.
-func (s *Stepper) Advance(now time.Time) int {
-	elapsed := max(now.Sub(s.last), 0)
-	if !s.started {
-		s.started, elapsed = true, 0
+func (p *Pacer) Advance(now time.Time) int {
+	elapsed := max(now.Sub(p.last), 0)
+	if !p.started {
+		p.started, elapsed = true, 0
 	}
-	s.last = now
+	p.last = now
 
 	// Whole seconds are set aside so that no pause, however long, can overflow.
-	rate := int64(positiveOr(s.TickRate, defaultTickRate))
-	s.owed += int64(elapsed%time.Second) * rate
-	due := int64(elapsed/time.Second)*rate + s.owed/wholeStep
-	s.owed %= wholeStep
+	rate := int64(positiveOr(p.TickRate, defaultTickRate))
+	p.owed += int64(elapsed%time.Second) * rate
+	due := int64(elapsed/time.Second)*rate + p.owed/wholeStep
+	p.owed %= wholeStep
 
-	steps := min(due, int64(positiveOr(s.MaxCatchUp, defaultMaxCatchUp)))
+	steps := min(due, int64(positiveOr(p.MaxCatchUp, defaultMaxCatchUp)))
 	if lost := due - steps; lost > 0 {
-		s.stats.Overruns++
-		s.stats.Dropped += time.Duration(lost/rate*wholeStep + lost%rate*wholeStep/rate)
+		p.stats.Overruns++
+		p.stats.Dropped += time.Duration(lost/rate*wholeStep + lost%rate*wholeStep/rate)
 	}
-	s.stats.Steps += uint64(steps)
+	p.stats.Steps += uint64(steps)
 	return int(steps)
 }
 
 // Fraction returns how far the last Advance was into the next step, from 0 up to
 // but excluding 1: the weight of the newer of the last two states when drawing.
-func (s *Stepper) Fraction() float64 { return float64(s.owed) / float64(wholeStep) }
+func (p *Pacer) Fraction() float64 { return float64(p.owed) / float64(wholeStep) }
 
 // Deadline returns when the next step falls due.
-func (s *Stepper) Deadline() time.Time {
-	rate := int64(positiveOr(s.TickRate, defaultTickRate))
-	return s.last.Add(time.Duration((wholeStep - s.owed + rate - 1) / rate))
+func (p *Pacer) Deadline() time.Time {
+	rate := int64(positiveOr(p.TickRate, defaultTickRate))
+	return p.last.Add(time.Duration((wholeStep - p.owed + rate - 1) / rate))
 }
 
 // Stats returns the counters so far.
-func (s *Stepper) Stats() StepperStats { return s.stats }
+func (p *Pacer) Stats() PacerStats { return p.stats }
 
 func positiveOr(n, fallback int) int {
 	if n > 0 {

@@ -28,8 +28,8 @@ func (e *MismatchError) Error() string {
 // Unwrap returns lockstep.ErrDesync.
 func (*MismatchError) Unwrap() error { return lockstep.ErrDesync }
 
-// Player runs a game through a replay, and verifies every recorded checksum.
-type Player struct {
+// Playback runs a game through a replay, and verifies every recorded checksum.
+type Playback struct {
 	reader   *Reader
 	game     lockstep.Stepper
 	states   *internal.States
@@ -38,9 +38,9 @@ type Player struct {
 	err      error
 }
 
-// NewPlayer plays r on a game that was newly built from r's header.
-func NewPlayer(r *Reader, game lockstep.Stepper) *Player {
-	return &Player{reader: r, game: game, states: internal.NewStates(game)}
+// NewPlayback plays r on a game that was newly built from r's header.
+func NewPlayback(r *Reader, game lockstep.Stepper) *Playback {
+	return &Playback{reader: r, game: game, states: internal.NewStates(game)}
 }
 
 // Step plays the next frame and returns it, with the events that the game
@@ -49,7 +49,7 @@ func NewPlayer(r *Reader, game lockstep.Stepper) *Player {
 // A [*MismatchError] comes with its frame, and the caller may play on. Other
 // errors are final: those of [Reader.Next], [ErrNoState], and the game's own
 // from Load.
-func (p *Player) Step() (*lockstep.Frame, error) {
+func (p *Playback) Step() (*lockstep.Frame, error) {
 	for p.err == nil {
 		var entry Entry
 		switch entry, p.err = p.reader.Next(); {
@@ -65,7 +65,7 @@ func (p *Player) Step() (*lockstep.Frame, error) {
 	return nil, p.err
 }
 
-func (p *Player) restore(s *lockstep.Restored) error {
+func (p *Playback) restore(s *lockstep.Restored) error {
 	if !p.states.CanSerialize() {
 		return fmt.Errorf("%w: it has one for tick %d, but the game has no Load", ErrNoState, s.Tick)
 	}
@@ -76,7 +76,7 @@ func (p *Player) restore(s *lockstep.Restored) error {
 	return nil
 }
 
-func (p *Player) play(entry Entry) error {
+func (p *Playback) play(entry Entry) error {
 	p.game.Step(entry.Frame)
 	p.next++
 	if entry.Checksum == 0 || !p.states.CanChecksum() {
@@ -91,7 +91,7 @@ func (p *Player) play(entry Entry) error {
 
 // Run plays to the end, or to the first error. It returns nil only for a whole
 // replay whose checksums all agree.
-func (p *Player) Run() error {
+func (p *Playback) Run() error {
 	for {
 		if _, err := p.Step(); errors.Is(err, io.EOF) {
 			return nil
@@ -102,15 +102,15 @@ func (p *Player) Run() error {
 }
 
 // Tick returns the next tick to play, which is the match's length so far.
-func (p *Player) Tick() lockstep.Tick { return p.next }
+func (p *Playback) Tick() lockstep.Tick { return p.next }
 
 // Verified returns how many recorded checksums have agreed. It stays zero for a
 // replay that a relay recorded without running the game.
-func (p *Player) Verified() int { return p.verified }
+func (p *Playback) Verified() int { return p.verified }
 
 // Checksum returns the checksum of the game's state, as a session would take
 // it, or zero if the game has none.
-func (p *Player) Checksum() uint64 {
+func (p *Playback) Checksum() uint64 {
 	if !p.states.CanChecksum() {
 		return 0
 	}

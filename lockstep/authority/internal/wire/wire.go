@@ -1,0 +1,59 @@
+// Package wire is what every message of authority mode shares: its channel, and
+// the kind that its first byte names. The format is in docs/authority-protocol.md.
+package wire
+
+import (
+	"fmt"
+
+	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/lockstep/internal"
+)
+
+// The channels, each of which carries one kind of message in each direction.
+const (
+	Prediction = 6 // unreliable: inputs up, states down
+	Diffs      = 7 // reliable: requests up, diffs down
+	Motions    = 8 // unreliable: receipts up, motion down
+)
+
+// MaxUnreliable is the most bytes that a lockstep.Link sends unreliably.
+const MaxUnreliable = 1024
+
+// A Kind is a message's first byte.
+type Kind byte
+
+// KindSize is what a Kind adds to a message.
+const KindSize = 1
+
+// The kinds of message.
+const (
+	Inputs Kind = 1 + iota
+	State
+	Request
+	Diff
+	Receipt
+	Motion
+
+	// Optional and the kinds above it are skipped. A later version can offer
+	// something new in one, and use it once the other side has answered.
+	Optional Kind = 0x80
+)
+
+// Begin starts a message of this kind in buffer's memory.
+func (k Kind) Begin(buffer []byte) []byte { return append(buffer[:0], byte(k)) }
+
+// Receive gives the rest of msg to handle if it is of this kind. It skips an
+// optional message, and refuses any other. An error matches lockstep.ErrProtocol.
+func (k Kind) Receive(msg []byte, handle func(body internal.Reader) error) (err error) {
+	body := internal.NewReader(msg)
+	switch got := Kind(body.Byte()); {
+	case got == k:
+		err = handle(body)
+	case got < Optional:
+		err = fmt.Errorf("a message of kind %d came where kind %d belongs", got, k)
+	}
+	if err != nil {
+		return fmt.Errorf("authority: %w: %w", lockstep.ErrProtocol, err)
+	}
+	return nil
+}
