@@ -21,12 +21,12 @@ func samples(n int) []Num {
 	return all
 }
 
-func wide(x Num) *big.Int { return big.NewInt(int64(x)) }
+func exact(x Num) *big.Int { return big.NewInt(int64(x)) }
 
-func product(x, y Num) *big.Int { return new(big.Int).Mul(wide(x), wide(y)) }
+func exactProduct(x, y Num) *big.Int { return new(big.Int).Mul(exact(x), exact(y)) }
 
 func narrow(x *big.Int) Num {
-	if x.CmpAbs(wide(Max)) > 0 {
+	if x.CmpAbs(exact(Max)) > 0 {
 		return Max * Num(x.Sign())
 	}
 	return Num(x.Int64())
@@ -36,14 +36,82 @@ func TestArithmeticMatchesBigIntegers(t *testing.T) {
 	all := samples(150)
 	for _, x := range all {
 		for _, y := range all {
-			require.Equal(t, narrow(new(big.Int).Quo(product(x, y), wide(One))), x.Mul(y), "%d * %d", x, y)
+			require.Equal(t, narrow(new(big.Int).Quo(exactProduct(x, y), exact(One))), x.Mul(y), "%d * %d", x, y)
 			if y != 0 {
-				require.Equal(t, narrow(new(big.Int).Quo(product(x, One), wide(y))), x.Div(y), "%d / %d", x, y)
+				require.Equal(t, narrow(new(big.Int).Quo(exactProduct(x, One), exact(y))), x.Div(y), "%d / %d", x, y)
 			}
-			squares := new(big.Int).Add(product(x, x), product(y, y))
+			squares := new(big.Int).Add(exactProduct(x, x), exactProduct(y, y))
 			require.Equal(t, narrow(squares.Sqrt(squares)), Vec{x, y}.Len(), "length of %d, %d", x, y)
 		}
-		require.Equal(t, narrow(new(big.Int).Sqrt(product(x.Abs(), One))), x.Abs().Sqrt(), "root of %d", x)
+		require.Equal(t, narrow(new(big.Int).Sqrt(exactProduct(x.Abs(), One))), x.Abs().Sqrt(), "root of %d", x)
+	}
+}
+
+func TestSumsOfProductsMatchBigIntegers(t *testing.T) {
+	times := func(x *big.Int, y Num) *big.Int {
+		p := new(big.Int).Mul(x, exact(y))
+		return p.Quo(p, exact(One))
+	}
+	sum := func(x, y *big.Int) Num { return narrow(x.Add(x, y)) }
+	difference := func(x, y *big.Int) Num { return narrow(x.Sub(x, y)) }
+	all, dice := samples(60), Rand(3)
+	pick := func() Num { return all[dice.IntN(len(all))] }
+	for range 20000 {
+		v, w := Vec{pick(), pick()}, Vec{pick(), pick()}
+		x, y, sin, cos := exact(v.X), exact(v.Y), w.X.Sin(), w.X.Cos()
+		want := [...]Num{
+			sum(times(x, w.X), times(y, w.Y)), difference(times(x, w.Y), times(y, w.X)),
+			difference(times(x, cos), times(y, sin)), sum(times(x, sin), times(y, cos)),
+			sum(times(new(big.Int).Sub(y, x), w.X), x),
+		}
+		if got := [...]Num{v.Dot(w), v.Cross(w), v.Rotate(w.X).X, v.Rotate(w.X).Y, v.X.Lerp(v.Y, w.X)}; got != want {
+			t.Fatalf("%d and %d give %d, want %d", v, w, got, want)
+		}
+	}
+}
+
+func TestWithLenIsWithinAStepAtEverySize(t *testing.T) {
+	all := samples(40)
+	for _, x := range all {
+		for _, y := range all {
+			if x|y == 0 {
+				continue
+			}
+			// The length gets 64 more fraction bits than a Num has.
+			length := new(big.Int).Add(exactProduct(x, x), exactProduct(y, y))
+			length.Sqrt(length.Lsh(length, 128))
+			for _, to := range []Num{1, One, -7 * One, 1 << 40, Max / 2} {
+				want := exactProduct(x, to)
+				want.Quo(want.Lsh(want, 64), length)
+				if got := (Vec{x, y}).WithLen(to).X; (got - narrow(want)).Abs() > 1 {
+					t.Fatalf("%d, %d at length %d gives %d, want %d", x, y, to, got, want)
+				}
+			}
+		}
+	}
+}
+
+func TestRoundingMatchesBigIntegersAtTheEdges(t *testing.T) {
+	floor := func(x Num, up int64) *big.Int {
+		n := new(big.Int).Add(exact(x), big.NewInt(up))
+		return n.Lsh(n.Rsh(n, fractionBits), fractionBits)
+	}
+	for _, x := range append(samples(200), Max.Floor(), Max.Floor()+1, Min+One) {
+		require.Equal(t, Num(floor(x, 0).Int64()), x.Floor(), "%d", x)
+		require.Equal(t, narrow(floor(x, int64(One-1))), max(x.Ceil(), Min), "%d", x)
+		require.Equal(t, narrow(floor(x.Abs(), int64(Half))), x.Round().Abs(), "%d", x)
+	}
+}
+
+func TestHugeAnglesLoseNothing(t *testing.T) {
+	turn, _ := new(big.Rat).SetString("6.283185307179586476925286766559005768394338798750")
+	for _, x := range samples(500) {
+		turns := new(big.Rat).SetFrac(exact(x), exact(One))
+		turns.Quo(turns, turn)
+		rest, _ := new(big.Rat).SetFrac(new(big.Int).Mod(turns.Num(), turns.Denom()), turns.Denom()).Float64()
+		sin, cos := math.Sincos(2 * math.Pi * rest)
+		require.InDelta(t, sin, x.Sin().Float(), Num(1).Float(), "%d", x)
+		require.InDelta(t, cos, x.Cos().Float(), Num(1).Float(), "%d", x)
 	}
 }
 
@@ -55,6 +123,8 @@ func TestEdgesHaveTheStatedResults(t *testing.T) {
 	assert.Zero(t, Atan2(0, 0))
 	assert.Equal(t, HalfPi, (2 * One).Asin())
 	assert.Equal(t, Vec{}, Vec{}.WithLen(One))
+	assert.Equal(t, Vec{}, Vec{One, One}.Limit(-One))
+	assert.Equal(t, []Num{Pi, -3 * Pi / 4, -HalfPi}, []Num{Atan2(0, Min-1), Atan2(Min-1, Min), Min.Atan()})
 }
 
 func TestRoundingMatchesPackageMath(t *testing.T) {
@@ -66,7 +136,11 @@ func TestRoundingMatchesPackageMath(t *testing.T) {
 }
 
 func TestStringIsShortAndReadsBack(t *testing.T) {
-	assert.Equal(t, "-0.1", FromFloat(-0.1).String())
+	for x, want := range map[Num]string{
+		FromFloat(-0.1): "-0.1", 0: "0", 1: "0.00002", One - 1: "0.99998", Max: "140737488355327.99998", Min - 1: "-140737488355328",
+	} {
+		assert.Equal(t, want, x.String())
+	}
 	for x := -2 * One; x < 2*One; x += 97 {
 		f, err := strconv.ParseFloat(x.String(), 64)
 		require.NoError(t, err)
@@ -138,13 +212,19 @@ func TestGoldenResults(t *testing.T) {
 	hash, r, all := fnv.New64a(), Rand(2), samples(5000)
 	for i, x := range all {
 		y := all[len(all)-1-i]
-		v := Vec{x, y}.WithLen(One).Rotate(y)
+		v := Vec{x, y}
+		turned, short, deck := v.WithLen(One).Rotate(y), v.Limit(y), [...]Num{x, y, 0, 1}
+		if r.Chance(Half) {
+			r.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
+		}
 		require.NoError(t, binary.Write(hash, binary.LittleEndian, []Num{
 			x.Mul(y), x.Div(y), x.Sqrt(), x.Sin(), x.Cos(), x.Tan(), x.Asin(), x.Acos(),
-			Atan2(y, x), v.X, v.Y, r.Between(x, y), Num(r.IntN(i)),
+			Atan2(y, x), turned.X, turned.Y, r.Between(x, y), Num(r.IntN(i)), deck[0], deck[1],
+			short.X, short.Y, v.Len(), v.Dot(turned), v.Cross(turned), Polar(x, y).Y,
+			x.Floor(), x.Ceil(), x.Round(), x.Lerp(y, turned.X), FromInt(x), FromFloat(y.Float()),
 		}))
 	}
-	assert.Equal(t, "1659b3efe3822388", strconv.FormatUint(hash.Sum64(), 16))
+	assert.Equal(t, "36e7d6964186c1b0", strconv.FormatUint(hash.Sum64(), 16))
 }
 
 func BenchmarkOperations(b *testing.B) {

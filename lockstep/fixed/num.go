@@ -6,7 +6,8 @@
 // float64 only to draw.
 //
 // Nothing here panics, since a panic in a step would strike every player at
-// once. Each function says what it does at the edge of its domain.
+// once. Each function says what it does at the edge of its domain, and no result
+// will ever change by a bit, since replays depend on them.
 package fixed
 
 import (
@@ -61,13 +62,20 @@ func (x Num) Float() float64 { return float64(x) / float64(One) }
 // Int returns the whole part of x, rounding toward zero.
 func (x Num) Int() int64 { return int64(x / One) }
 
-// String formats x with the fewest decimals that [FromFloat] turns back into x.
+// String formats x with the fewest decimals that are nearer to x than to any other Num.
 func (x Num) String() string {
-	const enough = 5 // decimals to tell steps of 1/65536 apart
-	for decimals := 0; ; decimals++ {
-		text := strconv.FormatFloat(x.Float(), 'f', decimals, 64)
-		if f, err := strconv.ParseFloat(text, 64); decimals == enough || err == nil && FromFloat(f) == x {
-			return text
+	text := strconv.FormatUint(x.magnitude()>>fractionBits, 10)
+	if x < 0 {
+		text = "-" + text
+	}
+	steps := int64(x.magnitude() % uint64(One))
+	if steps == 0 {
+		return text
+	}
+	for power := int64(10); ; power *= 10 {
+		decimals := (steps*power + int64(Half)) >> fractionBits
+		if (decimals<<fractionBits+power/2)/power == steps {
+			return text + "." + strconv.FormatInt(power+decimals, 10)[1:] // with its leading zeros
 		}
 	}
 }
@@ -85,20 +93,23 @@ func (x Num) Mul(y Num) Num {
 // Div returns x divided by y, rounding toward zero and stopping at [Min] and
 // [Max]. Dividing by zero gives whichever of Min, zero and Max has x's sign.
 func (x Num) Div(y Num) Num {
-	return x.scale(One, y)
+	if y < 0 {
+		return x.scale(-One, y.magnitude())
+	}
+	return x.scale(One, y.magnitude())
 }
 
 // scale returns x*by/over with a 128-bit product, under the rules of Div.
-func (x Num) scale(by, over Num) Num {
+func (x Num) scale(by Num, over uint64) Num {
 	hi, lo := bits.Mul64(x.magnitude(), by.magnitude())
 	if hi|lo == 0 {
 		return 0
 	}
 	quotient := uint64(math.MaxUint64)
-	if hi < over.magnitude() {
-		quotient, _ = bits.Div64(hi, lo, over.magnitude())
+	if hi < over {
+		quotient, _ = bits.Div64(hi, lo, over)
 	}
-	return signed(quotient, x^by^over < 0)
+	return signed(quotient, x^by < 0)
 }
 
 // Sqrt returns the square root of x, rounded down, or zero if x is negative.
@@ -109,26 +120,36 @@ func (x Num) Sqrt() Num {
 	return Num(root(bits.Mul64(uint64(x), uint64(One))))
 }
 
-// Abs returns the absolute value of x.
+// Abs returns the absolute value of x, stopping at [Max].
 func (x Num) Abs() Num { return signed(x.magnitude(), false) }
 
 // Floor returns the greatest whole number that is at most x.
 func (x Num) Floor() Num { return x &^ (One - 1) }
 
-// Ceil returns the least whole number that is at least x. Like addition, it
-// wraps if that is above [Max].
-func (x Num) Ceil() Num { return -(-x).Floor() }
+// Ceil returns the least whole number that is at least x, stopping at [Max].
+func (x Num) Ceil() Num {
+	if x > Max.Floor() {
+		return Max
+	}
+	return (x + One - 1).Floor()
+}
 
-// Round returns the whole number nearest to x, rounding halves away from zero.
+// Round returns the whole number nearest to x, rounding halves away from zero
+// and stopping at [Min] and [Max].
 func (x Num) Round() Num {
 	return signed((x.magnitude()+uint64(Half))&^uint64(One-1), x < 0)
 }
 
-// Clamp returns the number from lo to hi that is nearest to x.
+// Clamp returns the number from lo to hi that is nearest to x, or hi if it is
+// below lo.
 func (x Num) Clamp(lo, hi Num) Num { return min(max(x, lo), hi) }
 
-// Lerp returns the number that lies the fraction t of the way from x to y.
-func (x Num) Lerp(y, t Num) Num { return x + (y - x).Mul(t) }
+// Lerp returns the number that lies the fraction t of the way from x to y,
+// rounding toward x. It goes beyond them if t does, stopping at [Min] and [Max].
+func (x Num) Lerp(y, t Num) Num {
+	distance := uint64(max(x, y) - min(x, y))
+	return times(x, One).plus(product(distance, t.magnitude(), y < x != (t < 0))).num()
+}
 
 func (x Num) magnitude() uint64 {
 	if x < 0 {
@@ -143,22 +164,4 @@ func signed(magnitude uint64, negative bool) Num {
 		return -x
 	}
 	return x
-}
-
-// root returns the square root of a 128-bit number up to 2^127, rounded down.
-// Floating point only supplies a first guess from above: Newton's method in
-// integers descends from any such guess to the same exact answer.
-func root(hi, lo uint64) uint64 {
-	if hi|lo == 0 {
-		return 0
-	}
-	r := uint64(math.Sqrt(float64(hi)*(1<<64) + float64(lo)))
-	r += r>>40 + 1
-	for {
-		q, _ := bits.Div64(hi, lo, r)
-		if q >= r {
-			return r
-		}
-		r = q + (r-q)/2
-	}
 }

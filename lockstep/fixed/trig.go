@@ -28,7 +28,10 @@ func (x Num) Cos() Num { return coarse(sine(x.turns() + quarterTurn)) }
 // Tan returns the tangent of x, which is finite even at a pole.
 func (x Num) Tan() Num {
 	sin, cos := Num(sine(x.turns())), Num(sine(x.turns()+quarterTurn))
-	return coarse(int64(sin.scale(Num(fineOne), cos)))
+	if cos < 0 {
+		sin = -sin
+	}
+	return coarse(int64(sin.scale(Num(fineOne), cos.magnitude())))
 }
 
 // Asin returns the arcsine of x, which is first clamped between -1 and 1.
@@ -47,7 +50,7 @@ func (x Num) Atan() Num { return Atan2(x, One) }
 // angle zero.
 func Atan2(y, x Num) Num {
 	ax, ay := x.Abs(), y.Abs()
-	angle := arctangent(int64(min(ax, ay).scale(Num(fineOne), max(ax, ay))))
+	angle := arctangent(int64(min(ax, ay).scale(Num(fineOne), max(ax, ay).magnitude())))
 	if ay > ax {
 		angle = finePi/2 - angle
 	}

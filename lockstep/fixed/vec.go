@@ -2,10 +2,13 @@ package fixed
 
 import "math/bits"
 
-// Vec is a point or a direction in the plane.
+// Vec is a point or a direction in the plane. Add and Sub wrap on overflow, as Go's
+// operators do. Every other method rounds each product as [Num.Mul] does, and its
+// result stops at [Min] and [Max].
 type Vec struct{ X, Y Num }
 
-// Polar returns the vector with the given length and angle from the X axis.
+// Polar returns the vector with the given length and angle from the X axis. Like
+// Rotate, it is good to about one part in 65,536 of the length.
 func Polar(length, angle Num) Vec {
 	return Vec{length.Mul(angle.Cos()), length.Mul(angle.Sin())}
 }
@@ -20,35 +23,38 @@ func (v Vec) Sub(w Vec) Vec { return Vec{v.X - w.X, v.Y - w.Y} }
 func (v Vec) Scale(k Num) Vec { return Vec{v.X.Mul(k), v.Y.Mul(k)} }
 
 // Dot returns the dot product of v and w.
-func (v Vec) Dot(w Vec) Num { return v.X.Mul(w.X) + v.Y.Mul(w.Y) }
+func (v Vec) Dot(w Vec) Num { return times(v.X, w.X).plus(times(v.Y, w.Y)).num() }
 
 // Cross returns the signed area that v and w span: positive if w's angle is
 // greater than v's by less than half a turn.
-func (v Vec) Cross(w Vec) Num { return v.X.Mul(w.Y) - v.Y.Mul(w.X) }
+func (v Vec) Cross(w Vec) Num { return times(v.X, w.Y).minus(times(v.Y, w.X)).num() }
 
 // Len returns the length of v, rounded down and stopping at [Max]. The squares
 // are exact, so tiny and huge vectors are measured as well as any.
-func (v Vec) Len() Num {
+func (v Vec) Len() Num { return signed(v.magnitude(), false) }
+
+func (v Vec) magnitude() uint64 {
 	xHi, xLo := bits.Mul64(v.X.magnitude(), v.X.magnitude())
 	yHi, yLo := bits.Mul64(v.Y.magnitude(), v.Y.magnitude())
 	lo, carry := bits.Add64(xLo, yLo, 0)
-	return signed(root(xHi+yHi+carry, lo), false)
+	return root(xHi+yHi+carry, lo)
 }
 
 // WithLen returns the vector of the given length in the direction of v. The
-// zero vector stays zero.
+// zero vector stays zero, and a negative length points the other way.
 func (v Vec) WithLen(length Num) Vec {
 	// A short vector's length has few digits, so lengthen it first.
-	if spare := 32 - bits.Len64(v.X.magnitude()|v.Y.magnitude()); spare > 0 {
+	if spare := 63 - bits.Len64(v.X.magnitude()|v.Y.magnitude()); spare > 0 {
 		v = Vec{v.X << spare, v.Y << spare}
 	}
-	current := v.Len()
+	current := v.magnitude()
 	return Vec{v.X.scale(length, current), v.Y.scale(length, current)}
 }
 
-// Limit returns v, shortened to the given length if it is longer.
+// Limit returns v, shortened to the given length if it is longer. A negative
+// length counts as zero.
 func (v Vec) Limit(length Num) Vec {
-	if v.Len() <= length {
+	if length = max(length, 0); v.magnitude() <= uint64(length) {
 		return v
 	}
 	return v.WithLen(length)
@@ -59,6 +65,6 @@ func (v Vec) Angle() Num { return Atan2(v.Y, v.X) }
 
 // Rotate returns v turned by angle, from the X axis toward the Y axis.
 func (v Vec) Rotate(angle Num) Vec {
-	sin, cos := angle.Sin(), angle.Cos()
-	return Vec{v.X.Mul(cos) - v.Y.Mul(sin), v.X.Mul(sin) + v.Y.Mul(cos)}
+	turn := Vec{angle.Sin(), angle.Cos()}
+	return Vec{v.Cross(turn), v.Dot(turn)}
 }

@@ -13,10 +13,11 @@ func Example() {
 	weapon := layout.Int(0, 5)
 	throttle := layout.Scaled(0, fixed.One, fixed.One/8)
 	move := layout.Stick(input.Grid{Directions: 16, Magnitudes: 2})
+	rules := layout.Rules(2) // for relay.Join
 
 	// Where the controller is sampled:
 	thumb := input.Snapper{Grid: move.Grid()}
-	in := make([]byte, layout.Size())
+	in := make([]byte, rules.InputSize)
 	jump.Set(in, true)
 	weapon.Set(in, 3)
 	throttle.Set(in, 0.77)

@@ -2,17 +2,22 @@
 // snaps analogue sticks so that an input changes less often. Every change is a
 // misprediction for the other players, and so a rollback.
 //
-// Declare the fields once on a [Layout]. Set them where the input is sampled,
-// and get them in the game's step. In every field, zero bytes mean "at rest",
-// and any bytes at all decode to a value in range, so a step need not distrust
-// what another player sent.
+// Declare the fields once on a [Layout], and take the match's rules from it. Set
+// the fields where the input is sampled, and get them in the game's step. In
+// every field, zero bytes mean "at rest", and any bytes at all decode to a value
+// in range, so a step need not distrust what another player sent.
+//
+// Set needs an input of the layout's full size, and Get takes any. Neither keeps
+// it. The bits that Set writes and the values that Get returns will never change.
 package input
 
 import (
 	"fmt"
 	"math"
 	"math/bits"
+	"sync/atomic"
 
+	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/lockstep/fixed"
 )
 
@@ -21,19 +26,28 @@ const maxValues = math.MaxInt32
 
 // Layout assigns bits to fields in the order of their declaration, from the
 // high bit of the first byte. The zero Layout is empty. Declaring a field with
-// an impossible range is a mistake in the program, and panics.
+// an impossible range is a mistake in the program, and panics. So does declaring
+// one after Rules, Size or Buttons has been called, whose result would be wrong.
 //
-// A Layout is not safe for concurrent use, but its fields are.
+// Once its fields are declared, a Layout and they are safe for concurrent use.
 type Layout struct {
-	bits    int
-	buttons []Button
+	bits     int
+	buttons  []Button
+	measured atomic.Bool
 }
 
-// Size returns the length of an input in bytes, for the rules' InputSize.
-func (l *Layout) Size() int { return (l.bits + 7) / 8 }
+// Rules returns rules for that many seats, with the layout's Size and Buttons.
+func (l *Layout) Rules(seats int) lockstep.Rules {
+	return lockstep.Rules{Seats: seats, InputSize: l.Size(), Buttons: l.Buttons()}
+}
 
-// Buttons returns a new mask of the bits declared with [Layout.Button], for the
-// rules' Buttons.
+// Size returns the length of an input in bytes.
+func (l *Layout) Size() int {
+	l.measured.Store(true)
+	return (l.bits + 7) / 8
+}
+
+// Buttons returns a new mask of the bits declared with [Layout.Button].
 func (l *Layout) Buttons() []byte {
 	mask := make([]byte, l.Size())
 	for _, b := range l.buttons {
@@ -46,6 +60,9 @@ func (l *Layout) Buttons() []byte {
 type span struct{ offset, width, count int }
 
 func (l *Layout) span(count int64) span {
+	if l.measured.Load() {
+		panic("input: a field was declared after the layout's Rules, Size or Buttons was read: declare every field first, in one place")
+	}
 	if count < 2 || count > maxValues {
 		panic(fmt.Sprintf("input: a field must have 2 to %d values, but this one has %d", maxValues, count))
 	}
@@ -111,6 +128,9 @@ type Int struct {
 // Int declares an integer from lo to hi inclusive, in as few bits as that
 // takes. At rest it is the value nearest to zero.
 func (l *Layout) Int(lo, hi int) Int {
+	if hi <= lo {
+		panic(fmt.Sprintf("input: cannot count from %d up to %d", lo, hi))
+	}
 	return Int{l.span(int64(hi) - int64(lo) + 1), lo, hi, min(max(0, lo), hi)}
 }
 
@@ -156,7 +176,7 @@ func (l *Layout) Scaled(lo, hi, step fixed.Num) Scaled {
 	return Scaled{l.Int(int(first), int(last)), step}
 }
 
-// Set stores the field's nearest value to v.
+// Set stores the field's nearest value to v. NaN counts as zero.
 func (f Scaled) Set(in []byte, v float64) {
 	steps := fixed.FromFloat(v).Div(f.step).Round().Int()
 	f.steps.Set(in, int(min(max(steps, -maxValues), maxValues)))

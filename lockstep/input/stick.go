@@ -8,15 +8,27 @@ import (
 	"github.com/stepwire/stepwire/lockstep/fixed"
 )
 
+// maxDivisions keeps a grid's codes within an int on 32-bit machines.
+const maxDivisions = 1 << 15
+
 // Grid is the set of places that a stick snaps to: the centre, and evenly
-// spaced magnitudes in each of several evenly spaced directions.
+// spaced magnitudes in each of several evenly spaced directions. Using one with
+// a count below 0 or above 32,768 panics.
 type Grid struct {
 	Directions int // zero means 16
 	Magnitudes int // besides the centre; zero means 2
 }
 
 func (g Grid) withDefaults() Grid {
+	if min(g.Directions, g.Magnitudes) < 0 || max(g.Directions, g.Magnitudes) > maxDivisions {
+		panic(fmt.Sprintf("input: a stick cannot have %d directions and %d magnitudes", g.Directions, g.Magnitudes))
+	}
 	return Grid{cmp.Or(g.Directions, 16), cmp.Or(g.Magnitudes, 2)}
+}
+
+// confine wraps a tilt's direction round, and clamps its magnitude.
+func (g Grid) confine(t Tilt) Tilt {
+	return Tilt{(t.Direction%g.Directions + g.Directions) % g.Directions, min(max(t.Magnitude, 0), g.Magnitudes)}
 }
 
 // Tilt is a place on a [Grid]. The zero Tilt is the centre.
@@ -25,14 +37,21 @@ type Tilt struct {
 	Magnitude int // from 0 at the centre to the grid's Magnitudes at the rim
 }
 
-// Vec returns a tilt as a vector of length 0 to 1.
+// Vec returns a tilt as a vector of length 0 to 1. Its direction wraps round, and
+// its magnitude is clamped. Tilts that mirror each other in an axis or a diagonal
+// give exact mirror images, so neither side of a pitch is favoured.
 func (g Grid) Vec(t Tilt) fixed.Vec {
 	g = g.withDefaults()
-	length := fixed.FromInt(t.Magnitude).Div(fixed.FromInt(g.Magnitudes))
-	// Whole quarter turns are made by swapping, so that the axes are exact.
-	quarters := 4 * (t.Direction%g.Directions + g.Directions)
-	v := fixed.Polar(length, fixed.HalfPi*fixed.Num(quarters%g.Directions)/fixed.Num(g.Directions))
-	for range quarters / g.Directions % 4 {
+	t = g.confine(t)
+	length := fixed.FromInt(t.Magnitude) / fixed.Num(g.Magnitudes)
+	// Only angles up to half a quadrant are computed. The rest are made by swapping.
+	quadrant, into := 4*t.Direction/g.Directions, 4*t.Direction%g.Directions
+	left := g.Directions - into
+	v := fixed.Polar(length, fixed.HalfPi*fixed.Num(min(into, left))/fixed.Num(g.Directions))
+	if into > left {
+		v = fixed.Vec{X: v.Y, Y: v.X}
+	}
+	for range quadrant {
 		v = fixed.Vec{X: -v.Y, Y: v.X}
 	}
 	return v
@@ -47,9 +66,6 @@ type Stick struct {
 // Stick declares a stick that snaps to the grid g.
 func (l *Layout) Stick(g Grid) Stick {
 	g = g.withDefaults()
-	if g.Directions < 0 || g.Magnitudes < 0 {
-		panic(fmt.Sprintf("input: a stick cannot have %d directions and %d magnitudes", g.Directions, g.Magnitudes))
-	}
 	return Stick{l.span(int64(g.Directions)*int64(g.Magnitudes) + 1), g}
 }
 
@@ -58,9 +74,9 @@ func (s Stick) Grid() Grid { return s.grid }
 
 // Set stores t. Its direction wraps round, and its magnitude is clamped.
 func (s Stick) Set(in []byte, t Tilt) {
-	code, n := 0, s.grid.Directions
-	if t.Magnitude > 0 {
-		code = 1 + (min(t.Magnitude, s.grid.Magnitudes)-1)*n + (t.Direction%n+n)%n
+	code := 0
+	if t = s.grid.confine(t); t.Magnitude > 0 {
+		code = 1 + (t.Magnitude-1)*s.grid.Directions + t.Direction
 	}
 	s.span.set(in, code)
 }
