@@ -153,3 +153,13 @@ func TestDeliverMaySend(t *testing.T) {
 	p.Run(time.Minute)
 	assert.Equal(t, want, *got)
 }
+
+func TestValidateNamesRedundancyThatWouldBeIgnored(t *testing.T) {
+	for want, r := range map[string]Redundancy{
+		"Mode is 3": {Mode: 3}, "ignores Repeats": {Echoes: 1}, "Repeats is 16": {Mode: Fixed, Repeats: 16}, "Echoes is -1": {Mode: Capped, Echoes: -1},
+	} {
+		assert.ErrorContains(t, r.Validate(), want)
+	}
+	assert.NoError(t, Redundancy{}.Validate())
+	assert.NoError(t, Redundancy{Mode: Fixed, Repeats: 15, Echoes: 3}.Validate())
+}

@@ -1,6 +1,10 @@
 package ack
 
-import "time"
+import (
+	"errors"
+	"fmt"
+	"time"
+)
 
 const (
 	defaultMaxMessage = 16 << 20
@@ -71,4 +75,19 @@ type Redundancy struct {
 	Repeats int
 	// Echoes is how many extra packets follow each flush: at most 3.
 	Echoes int
+}
+
+// Validate reports numbers that a Conn would cut short or ignore.
+func (r Redundancy) Validate() error {
+	switch {
+	case r.Mode > Fixed:
+		return fmt.Errorf("Redundancy.Mode is %d; use Adaptive, Capped or Fixed", r.Mode)
+	case r.Mode == Adaptive && r != Redundancy{}:
+		return errors.New("Redundancy.Mode is Adaptive, which ignores Repeats and Echoes; use Capped or Fixed")
+	case r.Repeats < 0 || r.Repeats > maxRepeats:
+		return fmt.Errorf("Redundancy.Repeats is %d; it must be from 0 to %d", r.Repeats, maxRepeats)
+	case r.Echoes < 0 || r.Echoes > len(echoDelays):
+		return fmt.Errorf("Redundancy.Echoes is %d; it must be from 0 to %d", r.Echoes, len(echoDelays))
+	}
+	return nil
 }

@@ -21,7 +21,15 @@ type bitRing [maxTracked / 64]uint64
 
 func (r *bitRing) has(n uint64) bool { return r[n%maxTracked/64]>>(n%64)&1 != 0 }
 func (r *bitRing) set(n uint64)      { r[n%maxTracked/64] |= 1 << (n % 64) }
-func (r *bitRing) unset(n uint64)    { r[n%maxTracked/64] &^= 1 << (n % 64) }
+
+// unset clears the bits from lo up to hi, a word at a time.
+func (r *bitRing) unset(lo, hi uint64) {
+	for lo = max(lo, hi-min(hi, maxTracked)); lo < hi; {
+		count := min(64-lo%64, hi-lo)
+		r[lo%maxTracked/64] &^= (1<<count - 1) << (lo % 64)
+		lo += count
+	}
+}
 
 // landmarks are what a packet's truncated numbers are read against.
 type landmarks struct {
@@ -71,20 +79,18 @@ func (h *history) admit(now instant, n, ourNext uint64) (landmarks, bool) {
 	return h.gaps.at(i).landmarks, true
 }
 
+// advance takes the same time however far the peer has made n jump.
 func (h *history) advance(now instant, n uint64) {
 	if n > h.end {
 		if h.gaps.len() == maxGaps {
 			h.gaps.pop()
 		}
 		h.gaps.push(gap{span{h.end, n}, h.landmarks})
+		h.loss.addHits(float64(n-h.end), lossMemory)
 	}
-	for missing := n - min(n-h.end, maxTracked); missing < n; missing++ {
-		h.seen.unset(missing)
-		h.served.unset(missing)
-		h.loss.add(true, lossMemory)
-	}
+	h.seen.unset(h.end, n)
 	h.seen.set(n)
-	h.served.unset(n)
+	h.served.unset(h.end, n+1)
 	h.loss.add(false, lossMemory)
 	h.end, h.arrivedAt, h.news = n+1, now, true
 }

@@ -45,6 +45,14 @@ func (a *average) add(hit bool, memory float64) {
 	}
 }
 
+// addHits is count hits in a row.
+func (a *average) addHits(count, memory float64) {
+	early := min(count, memory-a.events) // before the memory is full, nothing fades
+	misses := (a.events - a.hits) * math.Pow(memory/(memory+1), count-early)
+	a.events += early
+	a.hits = a.events - misses
+}
+
 // retract takes back a recent hit that proved to be none.
 func (a *average) retract() { a.hits = max(a.hits-1, 0) }
 

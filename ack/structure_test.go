@@ -65,3 +65,28 @@ func TestPacketNumbersExpandToWhatWasSent(t *testing.T) {
 		require.Equal(t, PacketNumber(pn), receiver.ExpandNumber(pn&(1<<(8*size)-1), size))
 	})
 }
+
+func TestAJumpInPacketNumbersIsThatManyLosses(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var h history
+		var naive average
+		arrived := map[uint64]bool{}
+		for range rapid.IntRange(1, 20).Draw(t, "packets") {
+			gap := rapid.Uint64Range(0, 2*maxTracked).Draw(t, "gap")
+			for range gap {
+				naive.add(true, lossMemory)
+			}
+			naive.add(false, lossMemory)
+			n := h.end + gap
+			h.admit(0, n, 0)
+			require.True(t, h.serve(n))
+			arrived[n] = true
+		}
+		require.InDelta(t, naive.share(), h.loss.share(), 1e-9)
+		for n := h.end - min(h.end, maxTracked); n < h.end; n++ {
+			if h.seen.has(n) != arrived[n] || h.served.has(n) != arrived[n] {
+				t.Fatalf("wrong about packet %d", n)
+			}
+		}
+	})
+}

@@ -38,7 +38,7 @@ type Ticket struct {
 }
 
 // A TicketKey signs and verifies tickets. Relays that honour each other's
-// tickets share one.
+// tickets share one. It is safe for concurrent use.
 type TicketKey [32]byte
 
 // Sign returns the ticket as one word of URL-safe text. Its holder can read
@@ -49,7 +49,11 @@ func (k TicketKey) Sign(t Ticket) (string, error) {
 		return "", fmt.Errorf("%w: %w", ErrBadTicket, err)
 	}
 	signed := ticketPrefix + base64.RawURLEncoding.EncodeToString(body)
-	return signed + "." + k.tag(signed), nil
+	text := signed + "." + k.tag(signed)
+	if err := checkSize(text); err != nil {
+		return "", fmt.Errorf("%w: %w", ErrBadTicket, err)
+	}
+	return text, nil
 }
 
 // Verify returns the ticket that text stands for, ignoring spaces around it.

@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -98,7 +99,18 @@ func (k TokenKey) Sign(c Claims) (string, error) {
 	if k.id != "" {
 		token.Header["kid"] = k.id
 	}
-	return token.SignedString(k.sign)
+	text, err := token.SignedString(k.sign)
+	if err = cmp.Or(err, checkSize(text)); err != nil {
+		return "", fmt.Errorf("%w: %w", ErrBadToken, err)
+	}
+	return text, nil
+}
+
+func checkSize(credential string) error {
+	if len(credential) > maxCredential {
+		return fmt.Errorf("it has %d bytes, and the limit is %d", len(credential), maxCredential)
+	}
+	return nil
 }
 
 // VerifyToken returns a token's claims if one of the keys signed it: the key
@@ -130,8 +142,8 @@ func VerifyToken(token string, keys []TokenKey, now time.Time) (Claims, error) {
 
 func parseToken(token string, keys []TokenKey) (tokenBody, error) {
 	var body tokenBody
-	if len(token) > maxCredential {
-		return body, fmt.Errorf("it has %d bytes, and the limit is %d", len(token), maxCredential)
+	if err := checkSize(token); err != nil {
+		return body, err
 	}
 	_, err := jwt.NewParser(jwt.WithoutClaimsValidation()).ParseWithClaims(token, &body, func(t *jwt.Token) (any, error) {
 		return keysFor(t, keys)

@@ -2,7 +2,9 @@ package auth_test
 
 import (
 	"crypto/ed25519"
+	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -125,5 +127,33 @@ func FuzzVerifyToken(f *testing.F) {
 		if claims, err := auth.VerifyToken(token, keys, tokenNow); err == nil {
 			require.Equal(t, "zoë", claims.Player, "a forgery was accepted")
 		}
+	})
+}
+
+func TestWhatIsTooLargeToVerifyIsNotSigned(t *testing.T) {
+	long := strings.Repeat("x", 8<<10)
+	_, err := tokenKeys(t)[0].Sign(auth.Claims{Room: "friday", Player: long, Expires: tokenNow})
+	assert.ErrorContains(t, err, "the limit is 8192")
+	_, err = ticketKey.Sign(auth.Ticket{Player: long})
+	assert.ErrorContains(t, err, "the limit is 8192")
+}
+
+// FuzzTokenClaims signs whatever a backend might write, to reach the code behind
+// the signature.
+func FuzzTokenClaims(f *testing.F) {
+	keys := tokenKeys(f)
+	f.Add(`{"sub":"a","room":"r","seat":[0,1],"local_players":2,"role":"host","rules":{},"exp":1900000000,"nbf":1}`)
+	f.Add(`{"sub":"a","room":"r","seat":3,"rules":null,"exp":1e30}`)
+	f.Fuzz(func(t *testing.T, body string) {
+		encode := base64.RawURLEncoding.EncodeToString
+		signed := encode([]byte(`{"alg":"HS256"}`)) + "." + encode([]byte(body))
+		tag, err := jwt.SigningMethodHS256.Sign(signed, []byte(tokenSecret))
+		require.NoError(t, err)
+		claims, err := auth.VerifyToken(signed+"."+encode(tag), keys, tokenNow)
+		if err != nil {
+			require.True(t, errors.Is(err, auth.ErrBadToken) || errors.Is(err, auth.ErrTokenExpired), err)
+			return
+		}
+		require.True(t, claims.Room != "" && claims.Player != "" && claims.LocalPlayers >= 0 && claims.Expires.After(tokenNow), "%+v", claims)
 	})
 }

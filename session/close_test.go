@@ -76,3 +76,13 @@ func TestACloseArrivesByUDPAlone(t *testing.T) {
 	assert.NotContains(t, closed.Error(), "\x1b")
 	assert.NotContains(t, closed.Error(), "\n")
 }
+
+func TestAClosedErrorSaysEachThingOnce(t *testing.T) {
+	for want, err := range map[string]*session.ClosedError{
+		"session: closed":                         {Code: session.ErrClosed},
+		"session: closed by the other end: bye":   {Code: session.ErrClosed, Reason: "bye", Remote: true},
+		"session: closed: idle too long (kicked)": {Code: "kicked", Reason: "idle too long"},
+	} {
+		assert.EqualError(t, err, want)
+	}
+}

@@ -67,7 +67,8 @@ func Connect(url string, opts DialOptions) (*Conn, error) {
 	}
 	p := newPeer(newGroup(e, nil), opts.Path)
 	c := &Conn{p: p, inbox: newInbox(p)}
-	p.group.sink, p.group.members = c.inbox, []*Peer{p}
+	p.group.sink = c.inbox
+	p.group.add(p)
 	p.group.Do(func(now time.Time) { p.logIn(now, u, &opts) })
 	return c, nil
 }
@@ -134,7 +135,8 @@ func (c *Conn) Send(channel uint8, msg []byte) error {
 }
 
 // SendUnreliable queues a copy of msg, of at most [MaxUnreliable] bytes, to be
-// delivered at most once and never very late.
+// delivered at most once and never very late. If too many are waiting, the oldest
+// is dropped.
 func (c *Conn) SendUnreliable(channel uint8, msg []byte) error {
 	return c.send(c.p.e.opts.unreliable(channel, msg))
 }

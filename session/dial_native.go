@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"net/netip"
@@ -43,6 +44,9 @@ func dialWebSocket(ctx context.Context, u URL, config *tls.Config) (*websocket.C
 		tcp.Close()
 		if request, ok := errors.AsType[*url.Error](err); ok {
 			err = request.Err
+		}
+		if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+			err = fmt.Errorf("%w; if the server made its own certificate, the URL must end in its fingerprint", err)
 		}
 		return nil, nil, err
 	}

@@ -11,7 +11,12 @@
 // on the connection follows the client to new addresses, falls back and returns,
 // renews its keys, and resumes after an outage, all without the application.
 //
-// A busy server puts its connections in a [Group], whose [Handler] runs on the
-// goroutine that read the packet. Package simnet runs all of this on a virtual
-// clock.
+// A busy server puts its connections in a [Group], whose [Handler] sees each as
+// a [Peer] and runs on the goroutine that read the packet.
+//
+// Those names and their options are all that most programs need. The rest are
+// seams: [Network], [Driver], [Pipe], [Control] and [Endpoint] run the protocol
+// in another world, as package simnet does on a virtual clock; a [Carrier] adds
+// a path, as packages dtls and webrtc do; and a [Mesh] joins clients directly,
+// for package relay.
 package session

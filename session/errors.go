@@ -41,17 +41,17 @@ func (c Code) Error() string { return string(c) }
 
 // The codes that this package uses.
 const (
-	ErrRefused     Code = "refused"            // the login hook said no
-	ErrBadKey      Code = "bad-key"            // the access key is wrong or missing
-	ErrVersion     Code = "no-common-version"  // one end needs a version or feature that the other lacks
-	ErrProtocol    Code = "wrong-protocol"     // the two ends differ in Options.Protocol
-	ErrUnknownPath Code = "unknown-path"       // the server lacks the path's carrier
-	ErrLimit       Code = "limit"              // a limit of the server was reached; the reason names it
-	ErrNoSession   Code = "no-session"         // the server does not have the connection to resume
-	ErrViolation   Code = "protocol-violation" // one end broke the wire protocol
-	ErrTimeout     Code = "timeout"            // an outage outlasted the resume window
-	ErrShutdown    Code = "shutdown"           // the server is stopping
-	ErrClosed      Code = "closed"             // an ordinary close; it also matches every ClosedError
+	ErrRefused       Code = "refused"            // the login hook said no
+	ErrBadKey        Code = "bad-key"            // the access key is wrong or missing
+	ErrVersion       Code = "no-common-version"  // one end needs a version or feature that the other lacks
+	ErrWrongProtocol Code = "wrong-protocol"     // the two ends differ in Options.Protocol
+	ErrUnknownPath   Code = "unknown-path"       // the server lacks the path's carrier
+	ErrLimit         Code = "limit"              // a limit of the server was reached; the reason names it
+	ErrNoSession     Code = "no-session"         // the server does not have the connection to resume
+	ErrViolation     Code = "protocol-violation" // one end broke the wire protocol
+	ErrTimeout       Code = "timeout"            // an outage outlasted the resume window
+	ErrShutdown      Code = "shutdown"           // the server is stopping
+	ErrClosed        Code = "closed"             // an ordinary close; it also matches every ClosedError
 )
 
 // A RefusedError is a server's answer to a login that it will not accept.
@@ -76,22 +76,31 @@ type ClosedError struct {
 }
 
 func (e *ClosedError) Error() string {
+	text := "session: closed"
 	if e.Remote {
-		return "session: closed by the other end: " + describe(e.Code, e.Reason)
+		text += " by the other end"
 	}
-	return "session: closed: " + describe(e.Code, e.Reason)
+	switch {
+	case e.Code != ErrClosed:
+		return text + ": " + describe(e.Code, e.Reason)
+	case e.Reason != "":
+		return text + ": " + printable(e.Reason)
+	}
+	return text
 }
 
 // Unwrap returns the code, and [ErrClosed].
 func (e *ClosedError) Unwrap() []error { return []error{e.Code, ErrClosed} }
 
-// describe words a code and reason, which may be a stranger's, so that they are
-// safe on a terminal and take one line of a log.
 func describe(code Code, reason string) string {
-	text := string(code)
-	if reason != "" {
-		text = reason + " (" + text + ")"
+	if reason == "" {
+		return printable(string(code))
 	}
+	return printable(reason + " (" + string(code) + ")")
+}
+
+// printable makes a stranger's text safe on a terminal, and one line of a log.
+func printable(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsGraphic(r) {
 			return r

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log"
-	"slices"
-	"sync"
 	"time"
 
 	"github.com/stepwire/stepwire/session"
@@ -52,37 +50,27 @@ func echo(ctx context.Context, conn *session.Conn) {
 }
 
 // A room forwards each message to everybody in it.
-type room struct{ peers []*session.Peer }
+type room struct{}
 
-func (r *room) join(_ time.Time, p *session.Peer) ([]byte, error) {
-	r.peers = append(r.peers, p)
-	return nil, nil
-}
-
-func (r *room) Receive(_ time.Time, _ *session.Peer, channel uint8, msg []byte) {
-	for _, p := range r.peers {
+func (room) Receive(_ time.Time, from *session.Peer, channel uint8, msg []byte) {
+	for p := range from.Group().Peers() {
 		if err := p.Send(channel, msg); err != nil {
 			p.Disconnect("too-slow", err.Error())
 		}
 	}
 }
 
-func (r *room) Leave(_ time.Time, p *session.Peer, _ error) {
-	r.peers = slices.DeleteFunc(r.peers, func(other *session.Peer) bool { return other == p })
-}
+func (room) Leave(time.Time, *session.Peer, error) {}
+func (room) Wake(time.Time) time.Time              { return time.Time{} }
 
-func (r *room) Wake(time.Time) time.Time { return time.Time{} }
-
-func ExampleGroup() {
+func ExampleHandler() {
 	ctx := context.Background()
 
-	lobby := new(room)
-	var group *session.Group
-	var once sync.Once
 	listener, err := session.Listen("127.0.0.1:0", session.ListenOptions{
+		Key:     "swordfish",
+		Handler: room{},
 		Login: func(_ context.Context, r *session.Request) (session.Admission, error) {
-			once.Do(func() { group = r.Listener.NewGroup(lobby) })
-			return session.Admission{Identity: string(r.Hello), Group: group, Join: lobby.join}, nil
+			return session.Admission{Identity: string(r.Hello)}, nil
 		},
 	})
 	if err != nil {

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"iter"
 	"slices"
 	"sync"
 	"time"
@@ -40,8 +41,7 @@ func (h handlerSink) deliver(now time.Time, p *Peer, m ack.Message) bool {
 
 // A Group is a set of connections under one lock, with one [Handler]: a room,
 // say. A message from one reaches the others with no goroutine, queue or
-// allocation in between. A Group is safe for concurrent use, but its methods
-// must not be called from its own handler.
+// allocation in between. Other goroutines reach it through [Group.Do].
 type Group struct {
 	e     *Endpoint
 	sink  sink
@@ -51,7 +51,7 @@ type Group struct {
 	now       time.Time // never goes back, whichever goroutine read the clock first
 	turn      *turn     // of the goroutine that holds mu
 	unsettled bool
-	members   []*Peer
+	members   []*Peer // in the order of joining; the departed stay until it settles
 	touched   []*Peer // may have something to send
 	departed  []*Peer // the sink has yet to hear of them
 }
@@ -62,8 +62,21 @@ func newGroup(e *Endpoint, s sink) *Group {
 	return g
 }
 
-// Do runs f under the group's lock, as if it were a method of the handler.
+// Do runs f under the group's lock, as if it were a method of the handler. It is
+// safe for concurrent use, but must not be called with the lock held.
 func (g *Group) Do(f func(now time.Time)) { g.run(g.e.now(), f) }
+
+// Peers yields the group's open connections, in the order in which they joined.
+// Like the methods of a [Peer], it is for use under the group's lock.
+func (g *Group) Peers() iter.Seq[*Peer] {
+	return func(yield func(*Peer) bool) {
+		for _, p := range g.members {
+			if p.member && !yield(p) {
+				return
+			}
+		}
+	}
+}
 
 // run is a whole turn for one group.
 func (g *Group) run(now time.Time, f func(now time.Time)) {
@@ -92,10 +105,8 @@ func (g *Group) settle() {
 	g.unsettled = false
 	var wake time.Time
 	for again := true; again; again = len(g.departed) > 0 {
-		for len(g.departed) > 0 {
-			p := g.departed[0]
-			g.departed = slices.Delete(g.departed, 0, 1)
-			g.sink.Leave(g.now, p, p.cause)
+		if len(g.departed) > 0 {
+			g.announceDepartures()
 		}
 		wake = g.sink.Wake(g.now)
 		for _, p := range g.touched {
@@ -107,10 +118,19 @@ func (g *Group) settle() {
 	g.e.schedule(g.now, &g.timer, wake)
 }
 
+func (g *Group) add(p *Peer) { g.members, p.member = append(g.members, p), true }
+
 // dismiss takes a connection from the handler, if it ever had it.
 func (g *Group) dismiss(p *Peer) {
-	if i := slices.Index(g.members, p); i >= 0 {
-		g.members = slices.Delete(g.members, i, i+1)
-		g.departed = append(g.departed, p)
+	if p.member {
+		g.departed, p.member = append(g.departed, p), false
 	}
+}
+
+func (g *Group) announceDepartures() {
+	for i := 0; i < len(g.departed); i++ { // Leave may disconnect others
+		g.sink.Leave(g.now, g.departed[i], g.departed[i].cause)
+	}
+	g.departed = nil
+	g.members = slices.DeleteFunc(g.members, func(p *Peer) bool { return !p.member })
 }

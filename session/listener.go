@@ -23,6 +23,7 @@ type Listener struct {
 	fingerprint string
 	lobby       *lobby
 	accepted    chan *Conn
+	group       *Group          // in place of accepted, if the options have a handler
 	ctx         context.Context // ends at Close
 	stop        context.CancelFunc
 }
@@ -36,9 +37,6 @@ func Listen(addr string, opts ListenOptions) (*Listener, error) {
 		addr = ":0"
 	}
 	l := &Listener{opts: opts, lobby: newLobby(opts.LoginsPerMinute), accepted: make(chan *Conn, acceptQueue)}
-	if opts.Login == nil {
-		l.opts.Login = l.checkKey
-	}
 	if opts.Network == nil {
 		if err := l.secure(); err != nil {
 			return nil, err
@@ -48,6 +46,9 @@ func Listen(addr string, opts ListenOptions) (*Listener, error) {
 	l.ctx, l.stop = context.WithCancel(context.Background())
 	l.e = newEndpoint(auth.Server, l.opts.Options)
 	l.e.listener = l
+	if opts.Handler != nil {
+		l.group = l.NewGroup(opts.Handler)
+	}
 	if err := l.e.open(addr); err != nil {
 		l.stop()
 		return nil, err

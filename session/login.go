@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"crypto/subtle"
@@ -66,17 +67,20 @@ func (l *Listener) logIn(ctx context.Context, now time.Time, c *Control, body []
 	if err := l.negotiate(&h); err != nil {
 		return err
 	}
-	admission, err := l.opts.Login(ctx, &Request{Key: h.Key, Token: h.Token, Hello: h.Data, Addr: c.addrs[0], RemoteAddr: c.addrs[0], Listener: l})
+	admission, err := l.decide(ctx, &Request{Key: h.Key, Token: h.Token, Hello: h.Data, Addr: c.addrs[0], RemoteAddr: c.addrs[0], Listener: l})
 	if err != nil {
 		return err
 	}
 	if ctx.Err() != nil && l.ctx.Err() == nil {
 		return refusef(ErrTimeout, "the login took over %v", loginTime)
 	}
-	g := admission.Group
+	g := cmp.Or(admission.Group, l.group)
 	if g == nil {
 		g = newGroup(l.e, nil)
 		admission.Join = l.queueConn(admission.Join)
+	}
+	if g.e != l.e {
+		return errors.New("session: Admission.Group was made by another listener")
 	}
 	p := newPeer(g, Path(h.Path))
 	p.identity = admission.Identity
@@ -100,7 +104,7 @@ func (l *Listener) negotiate(h *hello) error {
 	case len(h.Requires) > 0:
 		return refusef(ErrVersion, "the client requires the feature %.64q; update the server", h.Requires[0])
 	case h.Protocol != l.opts.Protocol:
-		return refusef(ErrProtocol, "the server speaks %q and the client %.64q", l.opts.Protocol, h.Protocol)
+		return refusef(ErrWrongProtocol, "the server speaks %q and the client %.64q", l.opts.Protocol, h.Protocol)
 	case path.needsCarrier() && l.opts.carrier(path) == nil:
 		return refusef(ErrUnknownPath, "the server does not offer the path %.64q", path)
 	case len(h.Data) > MaxHello || len(h.Token) > MaxHello:
@@ -112,13 +116,16 @@ func (l *Listener) negotiate(h *hello) error {
 	return nil
 }
 
-// checkKey is the login hook of a server that has none.
-func (l *Listener) checkKey(_ context.Context, r *Request) (Admission, error) {
+// decide checks the access key, and then asks the login hook.
+func (l *Listener) decide(ctx context.Context, r *Request) (Admission, error) {
 	want, got := sha256.Sum256([]byte(l.opts.Key)), sha256.Sum256([]byte(r.Key))
-	if l.opts.Key != "" && subtle.ConstantTimeCompare(want[:], got[:]) != 1 {
+	if l.opts.Key != "" && !l.keyLeftToHook() && subtle.ConstantTimeCompare(want[:], got[:]) != 1 {
 		return Admission{}, refusef(ErrBadKey, "the access key is wrong or missing; copy the server's URL again")
 	}
-	return Admission{}, nil
+	if l.opts.Login == nil {
+		return Admission{}, nil
+	}
+	return l.opts.Login(ctx, r)
 }
 
 // admit makes p a member of its group, whose lock is held, and welcomes it.
@@ -145,7 +152,7 @@ func (l *Listener) admit(now time.Time, p *Peer, c *Control, h *hello, admission
 			return err
 		}
 	}
-	g.members = append(g.members, p)
+	g.add(p)
 	if p.stage != stageOpen { // Join closed it, before it was a member
 		g.dismiss(p)
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"strings"
 	"testing"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/stepwire/stepwire/ack"
 	"github.com/stepwire/stepwire/session"
 	"github.com/stepwire/stepwire/udp/netsim"
 )
@@ -75,7 +77,7 @@ func TestARefusalNamesItsCause(t *testing.T) {
 	assert.EqualError(t, try("right", "chess/1"), `session: login refused: the server speaks "chess/2" and the client "chess/1" (wrong-protocol)`)
 	assert.NoError(t, try("right", "chess/2"))
 	assert.ErrorIs(t, try("right", "chess/2"), session.ErrLimit)
-	assert.Equal(t, map[session.Code]uint64{session.ErrBadKey: 2, session.ErrProtocol: 1, session.ErrLimit: 1}, w.listener.Stats().Refusals)
+	assert.Equal(t, map[session.Code]uint64{session.ErrBadKey: 2, session.ErrWrongProtocol: 1, session.ErrLimit: 1}, w.listener.Stats().Refusals)
 }
 
 func TestTheLoginHookDecides(t *testing.T) {
@@ -112,6 +114,20 @@ func TestTheLoginHookDecides(t *testing.T) {
 	first, err := p.client.Receive(ended())
 	require.NoError(t, err)
 	assert.Equal(t, "first", string(first.Data))
+}
+
+func TestTheKeyIsCheckedBeforeTheLoginHook(t *testing.T) {
+	asked := 0
+	w := newWorld(t, 1, session.ListenOptions{Key: "right", Login: func(context.Context, *session.Request) (session.Admission, error) {
+		asked++
+		return session.Admission{}, nil
+	}})
+	url := w.listener.URL()
+	for key, want := range map[string]error{"right": nil, "wrong": session.ErrBadKey, "": session.ErrBadKey} {
+		url.Key = key
+		assert.ErrorIs(t, w.try(w.newHost("clean"), url.String(), session.DialOptions{}).Err(), want, key)
+	}
+	assert.Equal(t, 1, asked)
 }
 
 func TestTheProtocolCanGrow(t *testing.T) {
@@ -228,10 +244,28 @@ func TestBadOptionsAreRefusedByName(t *testing.T) {
 		"ResumeWindow": {Options: session.Options{ResumeWindow: -1}},
 		"KeyLifetime":  {KeyLifetime: time.Millisecond},
 		"MaxConns":     {MaxConns: -1},
+		"Redundancy":   {Options: session.Options{Redundancy: ack.Redundancy{Repeats: 3}}},
 	} {
 		_, err := session.Listen("127.0.0.1:0", opts)
 		assert.ErrorContains(t, err, name)
 	}
 	_, err := session.Connect("stepwire://127.0.0.1", session.DialOptions{Path: session.DTLS})
 	assert.ErrorIs(t, err, session.ErrUnknownPath)
+}
+
+// A fatCarrier leaves too little of a small datagram for any packet.
+type fatCarrier struct{ session.CarrierConn }
+
+func (fatCarrier) Path() session.Path                                       { return "fat" }
+func (c fatCarrier) Open(*session.CarrierLink) (session.CarrierConn, error) { return c, nil }
+func (fatCarrier) Overhead() int                                            { return 91 }
+func (fatCarrier) Close()                                                   {}
+
+func TestACarrierWithTooMuchOverheadIsRefused(t *testing.T) {
+	var log strings.Builder
+	opts := session.Options{Carriers: []session.Carrier{fatCarrier{}}, Logger: slog.New(slog.NewTextHandler(&log, nil))}
+	w := newWorld(t, 1, session.ListenOptions{Options: opts})
+	conn := w.try(w.newHost("clean"), w.listener.URL().String(), session.DialOptions{Options: opts, Path: "fat"})
+	assert.ErrorIs(t, conn.Err(), session.ErrRefused)
+	assert.Contains(t, log.String(), "overhead of 91 bytes; it must be from 0 to 90")
 }

@@ -49,7 +49,7 @@ type Options struct {
 	// replaces any older one that has not been read.
 	Newest []uint8
 	// Redundancy caps or fixes the copies that are sent to hide loss. By default
-	// they follow the loss that is measured.
+	// they follow the loss that is measured, which suits nearly every game.
 	Redundancy ack.Redundancy
 	// UnreliableTTL is how long an unreliable message may wait to be sent. Zero
 	// means 200 ms.
@@ -89,12 +89,16 @@ type DialOptions struct {
 // ListenOptions configure a server. With the zero value, anybody may connect.
 type ListenOptions struct {
 	Options
-	// Key is the access key that the listener's URL carries. Unless there is a
-	// login hook to decide, clients must present it.
+	// Key, if set, is an access key that every client must present. The listener's
+	// URL carries it.
 	Key string
-	// Login admits a client, or refuses it with an error, best a [RefusedError].
-	// It may block until ctx ends, and is called from many goroutines.
+	// Login, if set, sees each client that has passed the Key. It admits the client,
+	// or refuses it with an error, best a [RefusedError]. It may block until ctx
+	// ends, and is called from many goroutines.
 	Login func(ctx context.Context, r *Request) (Admission, error)
+	// Handler, if set, serves one [Group] that takes the connections which would
+	// otherwise go to [Listener.Accept].
+	Handler Handler
 	// KeyLifetime is how long a packet key lives, at least a second. It is
 	// replaced after two thirds of that. Zero means 180 s.
 	KeyLifetime time.Duration
@@ -143,7 +147,8 @@ type Request struct {
 type Admission struct {
 	// Identity names the client, to both ends.
 	Identity string
-	// Group takes the connection. If nil, [Listener.Accept] returns it.
+	// Group takes the connection. If nil, it goes to [ListenOptions].Handler or,
+	// without one, to [Listener.Accept].
 	Group *Group
 	// Join, if set, runs under the group's lock before the client is answered.
 	// It may send to p, return up to [MaxHello] bytes for [Conn.Welcome], or
@@ -159,6 +164,9 @@ func (o *Options) complete() error {
 	o.Ordered, o.Newest = slices.Clone(o.Ordered), slices.Clone(o.Newest)
 	if o.MaxDatagram < minDatagram || o.MaxDatagram > maxDatagram {
 		return fmt.Errorf("session: MaxDatagram is %d; it must be from %d to %d", o.MaxDatagram, minDatagram, maxDatagram)
+	}
+	if err := o.Redundancy.Validate(); err != nil {
+		return fmt.Errorf("session: %w", err)
 	}
 	return cmp.Or(
 		notNegative("MaxMessage", o.MaxMessage),

@@ -42,6 +42,7 @@ type Peer struct {
 	// The rest is guarded by the group's lock.
 	stage    stage
 	cause    error // why it is closing, or has ended
+	member   bool  // the handler has it
 	touched  bool
 	flushAt  time.Time // zero if nothing waits for a flush
 	choresAt time.Time
@@ -87,6 +88,9 @@ func (p *Peer) establish(now time.Time, theirs terms) {
 
 // Identity returns the name that the login hook gave the client.
 func (p *Peer) Identity() string { return p.identity }
+
+// Group returns the group that the connection belongs to.
+func (p *Peer) Group() *Group { return p.group }
 
 // RemoteAddr returns the other end's address: of its datagrams if known, or else
 // of its control channel.

@@ -36,3 +36,8 @@ func upgrade(c Carrier) any {
 	}
 	return c
 }
+
+const ErrProtocol = ErrWrongProtocol
+
+// The relay sets Key, and yet admits by token.
+func (l *Listener) keyLeftToHook() bool { return l.opts.Protocol == "stepwire-relay" }

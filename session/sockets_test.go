@@ -53,6 +53,7 @@ func TestTheServerMustProveItself(t *testing.T) {
 	_, err = dial(t, url, session.DialOptions{TLS: &tls.Config{RootCAs: x509.NewCertPool()}})
 	var untrusted *tls.CertificateVerificationError
 	assert.ErrorAs(t, err, &untrusted)
+	assert.ErrorContains(t, err, "the URL must end in its fingerprint")
 }
 
 func TestAnUnreachableServerGivesAnError(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 
 // Stats are the figures of one connection.
 type Stats struct {
-	// Round trip, jitter, loss each way, bytes and queue.
+	// RTT, Jitter, LossIn, LossOut, BytesSent, QueuedBytes and more.
 	ack.Stats
 	// Path is the one in use: never [Auto], and [NoPath] during an outage.
 	Path Path

@@ -62,6 +62,7 @@ func ParseURL(s string) (URL, error) {
 	if u.Host, err = parseHost(restoreBrackets.Replace(host)); err != nil {
 		return URL{}, fmt.Errorf("%w: %w", ErrBadURL, err)
 	}
+	pin, _, _ = strings.Cut(pin, "?") // room for later versions' optional settings
 	u.Fingerprint = strings.TrimSuffix(pin, "/")
 	if sum, err := base64.RawURLEncoding.DecodeString(u.Fingerprint); err != nil || len(sum) != sha256.Size && u.Fingerprint != "" {
 		return URL{}, fmt.Errorf("%w: its fingerprint is cut short or damaged; copy the URL again", ErrBadURL)

@@ -14,6 +14,7 @@ func TestURLsAsPeoplePasteThem(t *testing.T) {
 	for text, want := range map[string]URL{
 		"stepwire://k@example.com:1/" + somePin:                       {Host: "example.com:1", Key: "k", Fingerprint: somePin},
 		"\ufeff stepwire://k@example.com:1/\r\n  " + somePin + "/ \n": {Host: "example.com:1", Key: "k", Fingerprint: somePin},
+		"stepwire://k@example.com:1/" + somePin + "?later=1":          {Host: "example.com:1", Key: "k", Fingerprint: somePin},
 		"STEPWIRE://example.com/":                                     {Host: "example.com:7777"},
 		"stepwire+plain://[::1]:9":                                    {Host: "[::1]:9", Plain: true},
 		"stepwire://a%20b%40@%5B::1%5D":                               {Host: "[::1]:7777", Key: "a b@"},

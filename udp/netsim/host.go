@@ -109,7 +109,9 @@ func (h *Host) NewTimer(f func()) *Timer {
 
 // Freeze suspends the host for d. Its timers and the packets that reach it
 // wait, and then all come at once.
-func (h *Host) Freeze(d time.Duration) { h.process.thaw = max(h.process.thaw, h.net.now+d) }
+func (h *Host) Freeze(d time.Duration) {
+	h.process.thaw = max(h.process.thaw, h.net.now+min(d, forever))
+}
 
 // Crash discards the host's sockets, listeners, streams and timers without
 // telling anyone. The host can be used again at once.

@@ -2,6 +2,7 @@ package netsim
 
 import (
 	"cmp"
+	"fmt"
 	"math/rand/v2"
 	"time"
 )
@@ -63,6 +64,9 @@ func NewLink(p Profile, dir Direction, seed uint64) *Link {
 // setProfile changes the link under traffic; later packets stay behind those in
 // flight.
 func (l *Link) setProfile(p Profile) {
+	if err := p.checkRanges(); err != nil {
+		panic(fmt.Errorf("netsim: %w", err))
+	}
 	if p.Trace != l.profile.Trace {
 		l.offset = 0
 	}

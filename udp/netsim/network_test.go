@@ -1,6 +1,7 @@
 package netsim
 
 import (
+	"math"
 	"net/netip"
 	"testing"
 	"time"
@@ -180,4 +181,13 @@ func BenchmarkDatagram(b *testing.B) {
 		player.Send(to, msg)
 		n.Run(ms)
 	}
+}
+
+func TestAHostCanBeFrozenForEver(t *testing.T) {
+	n := New(1)
+	h := n.NewHost("h")
+	n.Run(time.Second)
+	h.NewTimer(func() { t.Error("the timer fired") }).Reset(0)
+	h.Freeze(math.MaxInt64)
+	n.Run(24 * time.Hour)
 }

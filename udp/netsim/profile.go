@@ -3,12 +3,13 @@ package netsim
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
 )
 
-// ErrProfile is wrapped by every error about a profile's text or trace files.
+// ErrProfile is wrapped by every error about a profile or its trace files.
 var ErrProfile = errors.New("bad link profile")
 
 const (
@@ -21,6 +22,8 @@ const (
 //
 // A packet first passes the bottleneck (Rate or Trace), may then be lost, and
 // is then delayed.
+//
+// Whatever takes a Profile and returns no error panics if a number is out of range.
 type Profile struct {
 	// Name is the named profile that this one started from, if any. It only
 	// affects String.
@@ -51,6 +54,22 @@ type Profile struct {
 
 	// Trace replaces Rate with a recorded capacity.
 	Trace *Trace
+}
+
+// checkRanges catches, in a profile written as a struct, what the parser would.
+func (p *Profile) checkRanges() error {
+	for _, share := range [...]float64{p.Loss, p.Reorder, p.Duplicate, p.Outage} {
+		if math.IsNaN(share) || share < 0 || share > 1 {
+			return fmt.Errorf("%w: Loss, Reorder, Duplicate and Outage go from 0 to 1, and one is %v", ErrProfile, share)
+		}
+	}
+	switch {
+	case min(p.Delay, p.Jitter, p.OutageMean, p.Queue) < 0 || p.Rate < 0:
+		return fmt.Errorf("%w: %v has a negative number", ErrProfile, p)
+	case p.Trace != nil && p.Trace.up == nil:
+		return fmt.Errorf("%w: its Trace is empty; load one with ParseProfile", ErrProfile)
+	}
+	return nil
 }
 
 var named = []Profile{

@@ -1,6 +1,7 @@
 package netsim
 
 import (
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -83,6 +84,14 @@ func TestBadTracesNameTheLine(t *testing.T) {
 	} {
 		_, err := ParseProfile(writeTrace(t, "1", down))
 		assert.ErrorContains(t, err, cause)
+	}
+}
+
+func TestAProfileOutOfRangeIsRefused(t *testing.T) {
+	for _, p := range []Profile{{Loss: 5}, {Outage: math.NaN()}, {Delay: -1}, {Rate: -1}, {Trace: &Trace{}}} {
+		assert.Panics(t, func() { New(1).NewHost("h").SetProfile(p) }, "%#v", p)
+		_, err := NewProxy("127.0.0.1:7777", ProxyOptions{Profile: p})
+		assert.ErrorIs(t, err, ErrProfile, "%#v", p)
 	}
 }
 

@@ -52,6 +52,12 @@ func NewProxy(target string, opts ProxyOptions) (*Proxy, error) {
 	if err != nil {
 		return nil, fmt.Errorf("proxy target: %w", err)
 	}
+	if to.Port == 0 {
+		return nil, fmt.Errorf("proxy target %q needs a port", target)
+	}
+	if err := opts.Profile.checkRanges(); err != nil {
+		return nil, err
+	}
 	p := &Proxy{
 		target: reachable(to.AddrPort()), start: time.Now(), net: New(opts.Seed),
 		flows: map[netip.AddrPort]*proxyFlow{}, ends: map[*Stream]*tunnelEnd{},

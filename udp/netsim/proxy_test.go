@@ -147,3 +147,8 @@ func TestProxyClosesAConnectionThatTheTargetRefuses(t *testing.T) {
 	assert.Error(t, err)
 	assert.NotErrorIs(t, err, os.ErrDeadlineExceeded)
 }
+
+func TestAProxysTargetNeedsAPort(t *testing.T) {
+	_, err := NewProxy("127.0.0.1:0", ProxyOptions{})
+	assert.ErrorContains(t, err, "needs a port")
+}
