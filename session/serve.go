@@ -26,7 +26,7 @@ const (
 
 // serve binds a server's port, and starts to answer on it.
 func (d *sockets) serve(addr string, opts *ListenOptions) error {
-	listener, socket, err := bind(addr, opts.UDPAddr)
+	listener, socket, err := bind(addr, opts.UDPAddr, udp.Options{Gather: time.Millisecond})
 	if err != nil {
 		return fmt.Errorf("session: %w", err)
 	}
@@ -62,7 +62,7 @@ func (d *sockets) serve(addr string, opts *ListenOptions) error {
 	return nil
 }
 
-func bind(addr, udpAddr string) (net.Listener, *udp.Socket, error) {
+func bind(addr, udpAddr string, opts udp.Options) (net.Listener, *udp.Socket, error) {
 	config := net.ListenConfig{Control: tuneTCP}
 	config.SetMultipathTCP(false) // which would ignore the tuning
 	for attempt := 1; ; attempt++ {
@@ -75,7 +75,7 @@ func bind(addr, udpAddr string) (net.Listener, *udp.Socket, error) {
 		if bound.Addr().IsUnspecified() {
 			same = fmt.Sprintf(":%d", bound.Port())
 		}
-		socket, err := udp.Listen(cmp.Or(udpAddr, same), udp.Options{})
+		socket, err := udp.Listen(cmp.Or(udpAddr, same), opts)
 		if err == nil {
 			return listener, socket, nil
 		}

@@ -18,6 +18,7 @@ const maxBatch = 64
 // raw: telling the scheduler about each would wake its monitor thread, which
 // costs about as much as the call.
 type linuxIO struct {
+	handle
 	conn  syscall.RawConn
 	bound netip.Addr
 
@@ -45,8 +46,15 @@ type call struct {
 	sendFunc    func(fd uintptr)
 }
 
-func newBatchIO(conn *net.UDPConn, bound netip.Addr) (batchIO, error) {
-	raw, err := conn.SyscallConn()
+func newBatchIO(conn *net.UDPConn, bound netip.Addr, opts Options) (batchIO, error) {
+	if opts.Gather > 0 {
+		return newGatherIO(conn, bound, opts.Gather)
+	}
+	return newLinuxIO(conn, bound)
+}
+
+func newLinuxIO(h handle, bound netip.Addr) (*linuxIO, error) {
+	raw, err := h.SyscallConn()
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +63,7 @@ func newBatchIO(conn *net.UDPConn, bound netip.Addr) (batchIO, error) {
 			return nil, err
 		}
 	}
-	return &linuxIO{conn: raw, bound: bound, in: newCall(), out: newCall()}, nil
+	return &linuxIO{handle: h, conn: raw, bound: bound, in: newCall(), out: newCall()}, nil
 }
 
 func askForDestinations(raw syscall.RawConn, is4 bool) error {
@@ -102,7 +110,24 @@ func (c *call) receive(fd uintptr) bool {
 
 func (c *call) send(fd uintptr) { c.invoke(unix.SYS_SENDMMSG, fd) }
 
+func (c *call) result() (int, error) {
+	if c.errno != 0 {
+		return 0, c.errno
+	}
+	return c.done, nil
+}
+
 func (l *linuxIO) read(batch []Packet) (int, error) {
+	l.prepare(batch)
+	if err := l.conn.Read(l.in.receiveFunc); err != nil {
+		return 0, err
+	}
+	l.unpack(batch)
+	return l.in.result()
+}
+
+// prepare points the next recvmmsg at the batch's memory.
+func (l *linuxIO) prepare(batch []Packet) {
 	c, controlSize := l.in, 0
 	if l.bound.IsUnspecified() {
 		controlSize = int(unsafe.Sizeof(packetInfo{}))
@@ -112,20 +137,18 @@ func (l *linuxIO) read(batch []Packet) (int, error) {
 		c.slots[i].setData(batch[i].Data[:cap(batch[i].Data)])
 		c.headers[i].SetControllen(controlSize)
 	}
-	if err := l.conn.Read(c.receiveFunc); err != nil {
-		return 0, err
-	}
-	if c.errno != 0 {
-		return 0, c.errno
-	}
+}
+
+// unpack gives the batch what recvmmsg said of each packet.
+func (l *linuxIO) unpack(batch []Packet) {
+	c := l.in
 	for i := range c.done {
 		h, s, p := &c.headers[i], &c.slots[i], &batch[i]
 		p.Data, p.Remote, p.Local = p.Data[:h.size], s.remote(), l.bound
-		if controlSize > 0 {
+		if l.bound.IsUnspecified() {
 			p.Local = s.control.local(int(h.Controllen))
 		}
 	}
-	return c.done, nil
 }
 
 func (l *linuxIO) write(batch []Packet) int {

@@ -35,3 +35,11 @@ func setDSCP(conn *net.UDPConn, dscp uint8) {
 	_ = ipv4.NewPacketConn(conn).SetTOS(int(dscp) << 2)
 	_ = ipv6.NewPacketConn(conn).SetTrafficClass(int(dscp) << 2)
 }
+
+// replaceTTL sets the time to live of IPv4 packets, and returns the one before.
+func replaceTTL(h handle, ttl int) (old int, ok bool) {
+	if raw, err := h.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { old, ok = swapTTL(fd, ttl) }) // ok stays false
+	}
+	return old, ok
+}

@@ -22,6 +22,7 @@ const (
 // to all addresses learns and sets the local address through control messages,
 // which x/net supports on Unix but not on Windows.
 type portableIO struct {
+	handle
 	conn  *net.UDPConn
 	bound netip.Addr
 
@@ -33,8 +34,8 @@ type portableIO struct {
 	sources map[netip.Addr][]byte
 }
 
-func newPortableIO(conn *net.UDPConn, bound netip.Addr) (batchIO, error) {
-	p := &portableIO{conn: conn, bound: bound, sources: map[netip.Addr][]byte{}}
+func newPortableIO(conn *net.UDPConn, bound netip.Addr, _ Options) (batchIO, error) {
+	p := &portableIO{handle: conn, conn: conn, bound: bound, sources: map[netip.Addr][]byte{}}
 	switch {
 	case !bound.IsUnspecified():
 		p.lastLocal = bound

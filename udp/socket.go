@@ -2,8 +2,7 @@
 //
 // [Listen] opens a [Socket], which reads and writes batches of packets without
 // allocating. On Linux a batch takes one system call; elsewhere it takes one for
-// each packet. A [VirtualConn] lets a library that wants a net.PacketConn of its
-// own share the socket's port.
+// each packet.
 package udp
 
 import (
@@ -16,9 +15,8 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
-
-	"golang.org/x/net/ipv4"
 )
 
 // A Packet is a datagram and its two addresses. IPv4 addresses are never in
@@ -44,7 +42,10 @@ func NewBatch(n, size int) []Packet {
 // Expedited is the DSCP for real-time traffic (RFC 3246).
 const Expedited = 46
 
-const defaultBuffer = 4 << 20
+const (
+	defaultBuffer = 4 << 20
+	maxGather     = 10 * time.Millisecond
+)
 
 // Options configure a Socket. The zero value is a good default.
 type Options struct {
@@ -54,6 +55,11 @@ type Options struct {
 	// DSCP, from 0 to 63, marks outgoing packets where the system allows it.
 	// Zero leaves them unmarked, since some networks drop marked packets.
 	DSCP uint8
+	// Gather is the longest that a busy socket on Linux leaves packets unread, so
+	// as to take several at each wake-up. A socket is busy while two or more
+	// senders are heard in each such time. Zero reads every packet as it comes, and
+	// the most is 10 ms.
+	Gather time.Duration
 }
 
 // Buffers are the sizes that the system granted, or zero where it does not tell.
@@ -76,7 +82,6 @@ type Stats struct {
 // A Socket is an unconnected UDP socket. One goroutine at a time may call Read;
 // everything else is safe for concurrent use.
 type Socket struct {
-	conn    *net.UDPConn
 	addr    netip.AddrPort
 	buffers Buffers
 	io      batchIO
@@ -90,8 +95,16 @@ type Socket struct {
 
 type counters struct{ packets, bytes atomic.Uint64 }
 
+// A handle is an open socket.
+type handle interface {
+	syscall.Conn
+	SetReadDeadline(t time.Time) error
+	Close() error
+}
+
 // batchIO is the part of a socket that differs between systems.
 type batchIO interface {
+	handle
 	// read waits for a packet and fills the start of batch, which is not empty.
 	read(batch []Packet) (int, error)
 	// write sends the start of batch, which is not empty. It returns 0 if the
@@ -103,7 +116,7 @@ type batchIO interface {
 // serves all the machine's IPv4 and IPv6 addresses.
 func Listen(addr string, opts Options) (*Socket, error) { return listen(addr, opts, newBatchIO) }
 
-func listen(addr string, opts Options, newIO func(*net.UDPConn, netip.Addr) (batchIO, error)) (*Socket, error) {
+func listen(addr string, opts Options, newIO func(*net.UDPConn, netip.Addr, Options) (batchIO, error)) (*Socket, error) {
 	switch {
 	case runtime.GOOS == "js":
 		return nil, fmt.Errorf("udp: a browser has no UDP sockets: %w", errors.ErrUnsupported)
@@ -111,18 +124,20 @@ func listen(addr string, opts Options, newIO func(*net.UDPConn, netip.Addr) (bat
 		return nil, fmt.Errorf("udp: DSCP %d is not from 0 to 63", opts.DSCP)
 	case opts.ReadBuffer < 0 || opts.WriteBuffer < 0:
 		return nil, errors.New("udp: a buffer size is negative")
+	case opts.Gather < 0 || opts.Gather > maxGather:
+		return nil, fmt.Errorf("udp: Gather is %v, but must be from 0 to %v", opts.Gather, maxGather)
 	}
 	c, err := net.ListenPacket("udp", addr)
 	if err != nil {
 		return nil, err
 	}
 	conn := c.(*net.UDPConn)
-	s := &Socket{conn: conn, addr: unmap(conn.LocalAddr().(*net.UDPAddr).AddrPort())}
+	s := &Socket{addr: unmap(conn.LocalAddr().(*net.UDPAddr).AddrPort())}
 	s.buffers = setBuffers(conn, cmp.Or(opts.ReadBuffer, defaultBuffer), cmp.Or(opts.WriteBuffer, defaultBuffer))
 	if opts.DSCP != 0 {
 		setDSCP(conn, opts.DSCP)
 	}
-	if s.io, err = newIO(conn, s.addr.Addr()); err != nil {
+	if s.io, err = newIO(conn, s.addr.Addr(), opts); err != nil {
 		conn.Close()
 		return nil, fmt.Errorf("udp: set up %s: %w", addr, err)
 	}
@@ -174,14 +189,17 @@ func (s *Socket) Write(batch []Packet) {
 func (s *Socket) WriteShortLived(p Packet, ttl uint8) {
 	s.hopLimit.Lock()
 	defer s.hopLimit.Unlock()
-	conn := ipv4.NewPacketConn(s.conn)
-	usual, err := conn.TTL()
-	if err != nil || !p.Remote.Addr().Unmap().Is4() || conn.SetTTL(int(ttl)) != nil {
+	if !p.Remote.Addr().Unmap().Is4() {
+		s.dropped.Add(1)
+		return
+	}
+	usual, ok := replaceTTL(s.io, int(ttl))
+	if !ok {
 		s.dropped.Add(1)
 		return
 	}
 	s.write([]Packet{p})
-	_ = conn.SetTTL(usual) // it has just worked, so it fails only on a closed socket
+	replaceTTL(s.io, usual) // it has just worked, so it fails only on a closed socket
 }
 
 func (s *Socket) write(batch []Packet) {
@@ -238,9 +256,9 @@ func (s *Socket) Stats() Stats {
 
 // SetReadDeadline makes Read fail from t on, even if it is already waiting. The
 // zero time removes the deadline.
-func (s *Socket) SetReadDeadline(t time.Time) error { return s.conn.SetReadDeadline(t) }
+func (s *Socket) SetReadDeadline(t time.Time) error { return s.io.SetReadDeadline(t) }
 
 // Close closes the socket and ends a waiting Read.
-func (s *Socket) Close() error { return s.conn.Close() }
+func (s *Socket) Close() error { return s.io.Close() }
 
 func unmap(a netip.AddrPort) netip.AddrPort { return netip.AddrPortFrom(a.Addr().Unmap(), a.Port()) }

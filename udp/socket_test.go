@@ -18,15 +18,16 @@ import (
 
 type opener func(addr string) *Socket
 
-// onBoth runs a test on this system's sockets and on the portable ones.
-func onBoth(t *testing.T, test func(*testing.T, opener)) {
-	t.Run("native", func(t *testing.T) { test(t, opens(t, newBatchIO)) })
-	t.Run("portable", func(t *testing.T) { test(t, opens(t, newPortableIO)) })
+// onEach runs a test on each kind of socket that this system has.
+func onEach(t *testing.T, test func(*testing.T, opener)) {
+	t.Run("native", func(t *testing.T) { test(t, opens(t, newBatchIO, Options{})) })
+	t.Run("gathering", func(t *testing.T) { test(t, opens(t, newBatchIO, Options{Gather: time.Millisecond})) })
+	t.Run("portable", func(t *testing.T) { test(t, opens(t, newPortableIO, Options{})) })
 }
 
-func opens(t testing.TB, newIO func(*net.UDPConn, netip.Addr) (batchIO, error)) opener {
+func opens(t testing.TB, newIO func(*net.UDPConn, netip.Addr, Options) (batchIO, error), opts Options) opener {
 	return func(addr string) *Socket {
-		s, err := listen(addr, Options{}, newIO)
+		s, err := listen(addr, opts, newIO)
 		if err != nil && addr == "[::1]:0" {
 			t.Skip("no IPv6 loopback:", err)
 		}
@@ -46,7 +47,7 @@ func readOne(t *testing.T, s *Socket) Packet {
 
 func TestBatchesArriveInOrder(t *testing.T) {
 	for _, addr := range []string{"127.0.0.1:0", "[::1]:0"} {
-		onBoth(t, func(t *testing.T, open opener) {
+		onEach(t, func(t *testing.T, open opener) {
 			a, b := open(addr), open(addr)
 			out := make([]Packet, 150)
 			for i := range out {
@@ -72,7 +73,7 @@ func TestRepliesComeFromTheAddressThatWasReached(t *testing.T) {
 		t.Skip("only Linux has a second loopback address")
 	}
 	for reached, from := range map[string]string{"127.0.0.2": "127.0.0.1:0", "::1": "[::1]:0"} {
-		onBoth(t, func(t *testing.T, open opener) {
+		onEach(t, func(t *testing.T, open opener) {
 			server, client := open(":0"), open(from)
 			second := netip.AddrPortFrom(netip.MustParseAddr(reached), server.Addr().Port())
 			client.Write([]Packet{{Data: []byte("ping"), Remote: second}})
@@ -85,7 +86,7 @@ func TestRepliesComeFromTheAddressThatWasReached(t *testing.T) {
 }
 
 func TestSourceFollowsTheRoute(t *testing.T) {
-	s, loopback := opens(t, newBatchIO)(":0"), netip.MustParseAddr("127.0.0.1")
+	s, loopback := opens(t, newBatchIO, Options{})(":0"), netip.MustParseAddr("127.0.0.1")
 	assert.Equal(t, netip.AddrPortFrom(loopback, s.Addr().Port()), s.Source(loopback))
 }
 
@@ -93,7 +94,7 @@ func TestOddPacketsDoNotHoldUpTheRest(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("Windows drops a datagram that does not fit")
 	}
-	onBoth(t, func(t *testing.T, open opener) {
+	onEach(t, func(t *testing.T, open opener) {
 		a, b := open("127.0.0.1:0"), open("127.0.0.1:0")
 		a.Write([]Packet{
 			{Data: []byte("nowhere")},
@@ -124,7 +125,7 @@ func (f *flakyIO) read(batch []Packet) (int, error) {
 }
 
 func TestTransientReadErrorsAreCountedAndSkipped(t *testing.T) {
-	s := opens(t, newBatchIO)("127.0.0.1:0")
+	s := opens(t, newBatchIO, Options{})("127.0.0.1:0")
 	s.io = &flakyIO{s.io, []error{syscall.EMSGSIZE, syscall.ECONNRESET}}
 	s.Write([]Packet{{Data: []byte("still here"), Remote: s.Addr()}})
 	assert.Equal(t, "still here", string(readOne(t, s).Data))
@@ -132,7 +133,7 @@ func TestTransientReadErrorsAreCountedAndSkipped(t *testing.T) {
 }
 
 func TestDeadlineAndCloseEndARead(t *testing.T) {
-	onBoth(t, func(t *testing.T, open opener) {
+	onEach(t, func(t *testing.T, open opener) {
 		s := open("127.0.0.1:0")
 		require.NoError(t, s.SetReadDeadline(time.Now().Add(time.Millisecond)))
 		_, err := s.Read(NewBatch(1, 10))
@@ -148,7 +149,7 @@ func TestDeadlineAndCloseEndARead(t *testing.T) {
 }
 
 func TestWritersMayShareASocket(t *testing.T) {
-	onBoth(t, func(t *testing.T, open opener) {
+	onEach(t, func(t *testing.T, open opener) {
 		s := open("127.0.0.1:0")
 		var writers sync.WaitGroup
 		for i := range byte(50) {
@@ -164,7 +165,7 @@ func TestWritersMayShareASocket(t *testing.T) {
 }
 
 func TestSteadyTrafficDoesNotAllocate(t *testing.T) {
-	onBoth(t, func(t *testing.T, open opener) {
+	onEach(t, func(t *testing.T, open opener) {
 		s := open(":0")
 		loopback := netip.MustParseAddr("127.0.0.1")
 		batch := []Packet{{Data: make([]byte, 50), Remote: netip.AddrPortFrom(loopback, s.Addr().Port()), Local: loopback}}
@@ -180,25 +181,25 @@ func TestOptionsReachTheSocket(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("other systems round sizes and may ignore DSCP")
 	}
-	s, err := Listen("127.0.0.1:0", Options{ReadBuffer: 50_000, WriteBuffer: 60_000, DSCP: Expedited})
-	require.NoError(t, err)
-	defer s.Close()
+	s := opens(t, newPortableIO, Options{ReadBuffer: 50_000, WriteBuffer: 60_000, DSCP: Expedited})("127.0.0.1:0")
 	assert.Equal(t, Buffers{Read: 50_000, Write: 60_000}, s.Buffers())
-	tos, err := ipv4.NewPacketConn(s.conn).TOS()
+	tos, err := ipv4.NewPacketConn(s.io.(*portableIO).conn).TOS()
 	require.NoError(t, err)
 	assert.Equal(t, 0xb8, tos)
 
 	_, err = Listen("127.0.0.1:0", Options{DSCP: 64})
 	assert.ErrorContains(t, err, "DSCP 64")
+	_, err = Listen("127.0.0.1:0", Options{Gather: time.Second})
+	assert.ErrorContains(t, err, "Gather is 1s")
 }
 
 func TestOnlyAShortLivedPacketHasALowTimeToLive(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("not every system reports a packet's time to live")
 	}
-	onBoth(t, func(t *testing.T, open opener) {
-		sender, receiver := open(":0"), open("127.0.0.1:0")
-		conn := ipv4.NewPacketConn(receiver.conn)
+	onEach(t, func(t *testing.T, open opener) {
+		sender, receiver := open(":0"), opens(t, newPortableIO, Options{})("127.0.0.1:0")
+		conn := ipv4.NewPacketConn(receiver.io.(*portableIO).conn)
 		require.NoError(t, conn.SetControlMessage(ipv4.FlagTTL, true))
 		nextTTL := func() int {
 			_, control, _, err := conn.ReadFrom(make([]byte, 10))
@@ -227,9 +228,9 @@ func TestARefusedBufferIsReportedAndNotFatal(t *testing.T) {
 
 func BenchmarkWriteAndRead(b *testing.B) {
 	for _, size := range []int{1, 16} {
-		b.Run("native/"+strconv.Itoa(size), func(b *testing.B) { benchmarkLoop(b, opens(b, newBatchIO), size) })
+		b.Run("native/"+strconv.Itoa(size), func(b *testing.B) { benchmarkLoop(b, opens(b, newBatchIO, Options{}), size) })
 	}
-	b.Run("portable/1", func(b *testing.B) { benchmarkLoop(b, opens(b, newPortableIO), 1) })
+	b.Run("portable/1", func(b *testing.B) { benchmarkLoop(b, opens(b, newPortableIO, Options{}), 1) })
 }
 
 func benchmarkLoop(b *testing.B, open opener, size int) {

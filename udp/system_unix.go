@@ -20,3 +20,8 @@ func bufferSizes(fd uintptr) (read, write int) {
 	}
 	return size(syscall.SO_RCVBUF), size(syscall.SO_SNDBUF)
 }
+
+func swapTTL(fd uintptr, ttl int) (old int, ok bool) {
+	old, err := syscall.GetsockoptInt(int(fd), syscall.IPPROTO_IP, syscall.IP_TTL)
+	return old, err == nil && syscall.SetsockoptInt(int(fd), syscall.IPPROTO_IP, syscall.IP_TTL, ttl) == nil
+}
