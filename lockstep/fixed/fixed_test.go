@@ -124,7 +124,7 @@ func TestEdgesHaveTheStatedResults(t *testing.T) {
 	assert.Equal(t, HalfPi, (2 * One).Asin())
 	assert.Equal(t, Vec{}, Vec{}.WithLen(One))
 	assert.Equal(t, Vec{}, Vec{One, One}.Limit(-One))
-	assert.Equal(t, []Num{Pi, -3 * Pi / 4, -HalfPi}, []Num{Atan2(0, Min-1), Atan2(Min-1, Min), Min.Atan()})
+	assert.Equal(t, []Num{Pi, FromFloat(-3 * math.Pi / 4), -HalfPi}, []Num{Atan2(0, Min-1), Atan2(Min-1, Min), Min.Atan()})
 }
 
 func TestRoundingMatchesPackageMath(t *testing.T) {
