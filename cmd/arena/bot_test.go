@@ -6,11 +6,11 @@ import (
 	"runtime"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/stepwire/stepwire/cmd/internal/cmdtest"
 	"github.com/stepwire/stepwire/udp/netsim"
 )
 
@@ -56,7 +56,7 @@ func TestAMatchSurvivesItsNetwork(t *testing.T) {
 			v := newVenue(t)
 			link, url := v.proxy()
 			a, b := v.bot(url, "--ticks", "420"), v.bot(v.url, "--ticks", "420")
-			require.Eventually(t, func() bool { return link.Stats().Down.Datagrams > 60 }, patience, 20*time.Millisecond)
+			a.Await("UDP", func() bool { return link.Stats().Down.Datagrams > 60 })
 			link.SetFaults(noUDP)
 			assert.Equal(t, "websocket", v.requireAgreement(420, a, b)[0].Path)
 		},
@@ -96,11 +96,9 @@ func TestComingAndGoing(t *testing.T) {
 			v := newVenue(t)
 			stays, leaves := v.bot(v.url, "--seat", "0"), v.bot(v.url, "--seat", "1")
 			leaves.awaitFrames(20)
-			require.NoError(t, leaves.cmd.Process.Signal(os.Interrupt))
+			leaves.Signal(os.Interrupt)
 			assert.GreaterOrEqual(t, leaves.finish().Ticks, 20)
-			require.Eventually(t, func() bool {
-				return strings.Contains(strings.Join(stays.frames(), "\n"), " -")
-			}, patience, 20*time.Millisecond)
+			stays.Await("an empty seat", func() bool { return strings.Contains(strings.Join(stays.frames(), "\n"), " -") })
 			v.bot(v.url, "--seat", "1").awaitFrames(1)
 		},
 	})
@@ -109,15 +107,14 @@ func TestComingAndGoing(t *testing.T) {
 func killAndRestart(t *testing.T, args ...string) {
 	v := newVenue(t)
 	other := v.bot(v.url, "--seat", "0", "--ticks", "420")
-	require.Eventually(t, func() bool { return v.server.Stats().Players == 1 }, patience, 20*time.Millisecond)
+	other.Await("its seat", func() bool { return v.server.Stats().Players == 1 })
 	// The proxy swallows the news of the death, as when a machine loses power.
 	link, url := v.proxy()
 	args = append(args, "--ticks", "420")
 	first := v.bot(url, args...)
 	first.awaitFrames(30)
 	link.SetFaults(netsim.Blackout())
-	require.NoError(t, first.cmd.Process.Kill())
-	first.wait()
+	first.Kill()
 	again := v.bot(v.url, args...)
 	assert.Equal(t, 1, v.requireAgreement(420, again, other)[0].Seat)
 	assert.Regexp(t, `(?m) [0-9a-f]{12}$`, strings.Join(other.frames()[300:], "\n"), "its inputs count again")
@@ -130,20 +127,17 @@ func TestARefusalNamesItsCauseAndHarmsNothing(t *testing.T) {
 	a.awaitFrames(1)
 	wrongKey := v.server.URL()
 	wrongKey.Key = "wrong"
-	kept := filepath.Join(v.dir, "kept.replay")
-	require.NoError(t, os.WriteFile(kept, []byte("an earlier match"), 0o600))
+	kept := cmdtest.WriteFile(t, "kept.replay", "an earlier match")
 	for cause, refused := range map[string]*bot{
 		"full":   v.bot(v.url, "--record", kept),
 		"seat 1": v.bot(v.url, "--seat", "1"),
 		"not 4":  v.bot(v.url, "--players", "4"),
 		"key":    v.bot(wrongKey.String()),
 	} {
-		assert.Equal(t, 1, refused.wait(), cause)
-		assert.Contains(t, decode[result](t, refused.stdout.String()).Error, cause)
+		assert.Equal(t, 1, refused.Wait(), cause)
+		assert.Contains(t, decode[result](t, refused.Stdout()).Error, cause)
 		assert.NoFileExists(t, refused.framesFile)
 	}
-	text, err := os.ReadFile(kept)
-	require.NoError(t, err)
-	assert.Equal(t, "an earlier match", string(text))
+	assert.Equal(t, "an earlier match", cmdtest.ReadFile(t, kept))
 	b.awaitFrames(len(b.frames()) + 10)
 }

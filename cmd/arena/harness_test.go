@@ -1,41 +1,25 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
-	"flag"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/stepwire/stepwire/cmd/internal/cmdtest"
 	"github.com/stepwire/stepwire/lockstep/fixed"
 	"github.com/stepwire/stepwire/relay"
 	"github.com/stepwire/stepwire/session"
 	"github.com/stepwire/stepwire/udp/netsim"
 )
 
-const patience = 90 * time.Second
-
-// TestMain lets the test binary stand in for the arena program.
-func TestMain(m *testing.M) {
-	if os.Getenv("ARENA_TEST_PROCESS") != "" {
-		main()
-	}
-	// The tests mostly wait for a match's clock, so more can run at once than
-	// there are processors. The command line still has the last word.
-	if err := flag.Set("test.parallel", "8"); err != nil {
-		panic(err)
-	}
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { cmdtest.Main(m, main) }
 
 func together(t *testing.T, tests map[string]func(*testing.T)) {
 	t.Parallel()
@@ -49,7 +33,7 @@ func together(t *testing.T, tests map[string]func(*testing.T)) {
 
 // arena runs a command line in this process.
 func arena(t *testing.T, args ...string) (status int, stdout, stderr string) {
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), cmdtest.Patience)
 	defer cancel()
 	var out, log strings.Builder
 	return app.Run(ctx, args, &out, &log), out.String(), log.String()
@@ -95,9 +79,7 @@ func writeInputs(t *testing.T) (path string, lines [][]string) {
 		text.WriteString(line)
 		lines = append(lines, strings.Fields(line))
 	}
-	path = filepath.Join(t.TempDir(), "inputs.txt")
-	require.NoError(t, os.WriteFile(path, []byte(text.String()), 0o600))
-	return path, lines
+	return cmdtest.WriteFile(t, "inputs.txt", text.String()), lines
 }
 
 // proxy returns a link to the relay that a test can break, and its URL.
@@ -112,39 +94,18 @@ func (v *venue) proxy() (*netsim.Proxy, string) {
 
 // bot is an arena bot in a process of its own.
 type bot struct {
-	t              *testing.T
-	cmd            *exec.Cmd
-	stdout, stderr bytes.Buffer
-	framesFile     string
+	*cmdtest.Process
+	framesFile string
 }
 
 func (v *venue) bot(url string, args ...string) *bot {
-	b := &bot{t: v.t, framesFile: filepath.Join(v.t.TempDir(), "frames.txt")}
-	self, err := os.Executable()
-	require.NoError(v.t, err)
-	ctx, cancel := context.WithTimeout(v.t.Context(), patience)
-	b.cmd = exec.CommandContext(ctx, self, append([]string{
-		"bot", url, "--room", "friday", "--json", "--inputs", v.inputs, "--frames", b.framesFile,
-	}, args...)...)
-	b.cmd.Env = append(os.Environ(), "ARENA_TEST_PROCESS=1", "XDG_CACHE_HOME="+v.dir, "HOME="+v.dir, "LocalAppData="+v.dir)
-	b.cmd.Stdout, b.cmd.Stderr = &b.stdout, &b.stderr
-	require.NoError(v.t, b.cmd.Start())
-	v.t.Cleanup(func() {
-		cancel()
-		_ = b.cmd.Wait() // most tests have waited already
-	})
-	return b
+	frames := filepath.Join(v.t.TempDir(), "frames.txt")
+	cmd := cmdtest.Self(v.t, append([]string{"bot", url, "--room", "friday", "--json", "--inputs", v.inputs, "--frames", frames}, args...)...)
+	cmd.Env = append(cmd.Env, "XDG_CACHE_HOME="+v.dir, "HOME="+v.dir, "LocalAppData="+v.dir)
+	return &bot{cmdtest.Start(v.t, cmd), frames}
 }
 
-func (b *bot) wait() (status int) {
-	_ = b.cmd.Wait() // the status tells
-	return b.cmd.ProcessState.ExitCode()
-}
-
-func (b *bot) finish() result {
-	require.Zero(b.t, b.wait(), b.stderr.String())
-	return decode[result](b.t, b.stdout.String())
-}
+func (b *bot) finish() result { return decode[result](b.T, b.Succeed()) }
 
 // frames returns the whole lines written so far.
 func (b *bot) frames() []string {
@@ -154,7 +115,7 @@ func (b *bot) frames() []string {
 }
 
 func (b *bot) awaitFrames(n int) {
-	require.Eventually(b.t, func() bool { return len(b.frames()) >= n }, patience, 20*time.Millisecond)
+	b.Await("frames", func() bool { return len(b.frames()) >= n })
 }
 
 // requireAgreement waits for the bots, and checks that they end alike, that

@@ -10,7 +10,6 @@ import (
 	"os/exec"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -18,6 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/stepwire/stepwire/cmd/internal/cmdtest"
 	"github.com/stepwire/stepwire/session"
 	"github.com/stepwire/stepwire/udp/netsim"
 )
@@ -28,26 +28,18 @@ const isolatedVariable = "ARENA_TEST_ISOLATED"
 // again in a network namespace whose one interface leads nowhere.
 func isolate(t *testing.T) {
 	t.Parallel()
-	const network = `ip link set lo up; ip link add here type veth peer name nowhere; ip link set nowhere up
-		ip addr add 198.18.0.1/24 dev here; ip link set here up; ip route add default dev here; exec "$@"`
+	cmdtest.Tool(t, "chromium")
+	host := cmdtest.NewHost(t)
+	host.IP("link add here type veth peer name nowhere", "link set nowhere up",
+		"addr add 198.18.0.1/24 dev here", "link set here up", "route add default dev here")
 	self, err := os.Executable()
 	require.NoError(t, err)
-	cmd := exec.CommandContext(t.Context(), "sh", "-ec", network, "sh", self, "-test.v", "-test.run=^"+t.Name()+"$", "-test.timeout=8m")
+	cmd := exec.Command(self, "-test.v", "-test.run=^"+t.Name()+"$", "-test.timeout=8m")
 	cmd.Env = append(os.Environ(), isolatedVariable+"=1")
-	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET}
-	var out strings.Builder
-	cmd.Stdout, cmd.Stderr = &out, &out
-	for _, tool := range []string{"chromium", "ip"} {
-		if _, err := exec.LookPath(tool); err != nil {
-			cmd.Err = err
-		}
-	}
-	if err = cmd.Start(); err != nil && os.Getenv("STEPWIRE_REQUIRE_TOOLS") != "1" {
-		t.Skip("this test needs root, chromium and iproute2:", err)
-	}
+	out, err := host.Command(cmd).CombinedOutput() // The first build of the page may outlast a Process's patience.
+	t.Logf("%s", out)
 	require.NoError(t, err)
-	require.NoError(t, cmd.Wait(), out.String())
-	require.Contains(t, out.String(), "--- PASS: "+t.Name())
+	require.Contains(t, string(out), "--- PASS: "+t.Name())
 }
 
 func TestInABrowser(t *testing.T) {
@@ -94,7 +86,7 @@ func openSite(t *testing.T) *site {
 	require.Equal(t, http.StatusForbidden, status)
 
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath("chromium"), chromedp.DisableGPU,
-		chromedp.WindowSize(900, 700), chromedp.WSURLReadTimeout(patience), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
+		chromedp.WindowSize(900, 700), chromedp.WSURLReadTimeout(cmdtest.Patience), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
 	allocator, cancel := chromedp.NewExecAllocator(t.Context(), options...)
 	t.Cleanup(cancel)
 	s.browser, cancel = chromedp.NewContext(allocator)
@@ -140,7 +132,7 @@ func (b tab) text(selector string) string {
 }
 
 func (b tab) await(selector string, done func(text string) bool) string {
-	for deadline := time.Now().Add(patience); ; time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(cmdtest.Patience); ; time.Sleep(50 * time.Millisecond) {
 		text := b.text(selector)
 		if done(text) {
 			return text

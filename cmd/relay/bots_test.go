@@ -2,7 +2,9 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -14,6 +16,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/stepwire/stepwire/cmd/internal/cmdtest"
+	"github.com/stepwire/stepwire/lockstep/replay"
 )
 
 const seats = 4
@@ -36,86 +41,134 @@ func removeArena() {
 	_ = os.RemoveAll(arenaDir) // It is only a temporary directory.
 }
 
-func arena(t *testing.T, args ...string) *process {
+func arena(t *testing.T, args ...string) *cmdtest.Process {
 	t.Helper()
 	path, err := buildArena()
 	require.NoError(t, err)
 	cmd, home := exec.Command(path, args...), t.TempDir()
 	cmd.Env = append(os.Environ(), "HOME="+home, "XDG_CACHE_HOME="+home, "LocalAppData="+home)
-	return start(t, cmd)
+	return cmdtest.Start(t, cmd)
 }
 
-type botResult struct {
-	Hash    json.RawMessage
-	Resumes int
-}
-
-// match is four bots in one room, whose inputs change on every tick.
+// match is four bots in one room, whose inputs change on every tick. It has no
+// end of its own, so a busy machine cannot finish it before the test has acted.
 type match struct {
 	t      *testing.T
-	inputs [][]string // by tick and seat
-	frames [seats]string
-	bots   [seats]*process
+	inputs [97][seats]string // by tick; they wrap round
+	bots   [seats]bot
+}
+
+type bot struct {
+	*cmdtest.Process
+	framesFile, replayFile string
 }
 
 // startMatch sends the bots to the relays in turn, once owner has the room.
-func startMatch(t *testing.T, ticks int, owner *server, others ...*server) *match {
+func startMatch(t *testing.T, owner *server, others ...*server) *match {
 	t.Helper()
 	m := &match{t: t}
 	random := rand.New(rand.NewPCG(6, 1))
 	var file strings.Builder
-	for range ticks {
-		line := make([]string, seats)
-		for seat := range line {
-			line[seat] = fmt.Sprintf("%012x", random.Uint64N(1<<48))
+	for tick := range m.inputs {
+		for seat := range seats {
+			m.inputs[tick][seat] = fmt.Sprintf("%012x", random.Uint64N(1<<48))
 		}
-		m.inputs = append(m.inputs, line)
-		fmt.Fprintln(&file, strings.Join(line, " "))
+		fmt.Fprintln(&file, strings.Join(m.inputs[tick][:], " "))
 	}
-	inputs, relays := writeFile(t, "inputs", file.String()), append([]*server{owner}, others...)
+	inputs, relays := cmdtest.WriteFile(t, "inputs", file.String()), append([]*server{owner}, others...)
 	for seat := range seats {
-		m.frames[seat] = filepath.Join(t.TempDir(), "frames")
-		m.bots[seat] = arena(t, "bot", relays[seat%len(relays)].url(), "--room", "friday", "--players", strconv.Itoa(seats),
-			"--seat", strconv.Itoa(seat), "--inputs", inputs, "--ticks", strconv.Itoa(ticks), "--frames", m.frames[seat], "--json")
+		b, dir := &m.bots[seat], t.TempDir()
+		b.framesFile, b.replayFile = filepath.Join(dir, "frames"), filepath.Join(dir, "replay")
+		b.Process = arena(t, "bot", relays[seat%len(relays)].url(), "--room", "friday", "--players", strconv.Itoa(seats),
+			"--seat", strconv.Itoa(seat), "--inputs", inputs, "--frames", b.framesFile, "--record", b.replayFile, "--json")
 		owner.awaitMetric("stepwire_rooms", 1)
 	}
-	owner.awaitMetric("stepwire_frames_total", 30)
+	m.play(30)
 	return m
 }
 
-// finish waits for the bots, and checks that each applied every tick once, that
-// all applied the same frames, and that those hold the inputs that were played.
-func (m *match) finish() (results [seats]botResult) {
-	m.t.Helper()
-	for seat, bot := range m.bots {
-		require.NoError(m.t, json.Unmarshal([]byte(bot.succeed()), &results[seat]))
-		assert.Equal(m.t, results[0].Hash, results[seat].Hash)
-		require.Equal(m.t, readFile(m.t, m.frames[0]), readFile(m.t, m.frames[seat]))
+// frames returns the whole lines that the bot has written.
+func (b bot) frames() []string {
+	text, _ := os.ReadFile(b.framesFile) // It may not be there yet.
+	lines := strings.Split(string(text), "\n")
+	return lines[:len(lines)-1]
+}
+
+// checksums returns those of the bot's states, by tick.
+func (b bot) checksums() (sums []uint64) {
+	reader, err := replay.NewReader(strings.NewReader(cmdtest.ReadFile(b.T, b.replayFile)))
+	require.NoError(b.T, err)
+	for {
+		entry, err := reader.Next()
+		if errors.Is(err, io.EOF) {
+			return sums
+		}
+		require.NoError(b.T, err)
+		require.NotZero(b.T, entry.Checksum)
+		sums = append(sums, entry.Checksum)
 	}
-	lines := strings.Split(strings.TrimSpace(readFile(m.t, m.frames[0])), "\n")
-	require.Len(m.t, lines, len(m.inputs))
-	playedLate := 0
-	for tick, line := range lines {
+}
+
+// play waits until every bot has seen so many more of its own inputs confirmed,
+// and returns the number of ticks that all of them then have.
+func (m *match) play(inputs int) (ticks int) {
+	m.t.Helper()
+	from := 0
+	for _, b := range m.bots {
+		from = max(from, len(b.frames()))
+	}
+	for seat, b := range m.bots {
+		b.Await("the bot to steer", func() bool {
+			frames, steered := b.frames(), 0
+			for tick := from; tick < len(frames) && steered < inputs; tick++ {
+				if strings.Fields(frames[tick])[1+seat] == m.input(tick, seat) {
+					steered, ticks = steered+1, max(ticks, tick+1)
+				}
+			}
+			return steered == inputs
+		})
+	}
+	for _, b := range m.bots {
+		b.Await("the bot to catch up", func() bool { return len(b.frames()) >= ticks })
+	}
+	return ticks
+}
+
+func (m *match) input(tick, seat int) string { return m.inputs[tick%len(m.inputs)][seat] }
+
+// finish plays on for a second, and stops the bots. It checks that each applied
+// every tick once, that all had the same frames and states, and that the frames
+// hold the inputs that were played. It returns them, and each bot's resumes.
+func (m *match) finish() (frames []string, resumes [seats]int) {
+	m.t.Helper()
+	ticks := m.play(60)
+	for _, b := range m.bots {
+		b.Signal(os.Interrupt)
+	}
+	for seat, b := range m.bots {
+		var result struct{ Resumes int }
+		require.NoError(m.t, json.Unmarshal([]byte(b.Succeed()), &result))
+		resumes[seat], frames = result.Resumes, m.bots[0].frames()[:ticks]
+		require.Equal(m.t, frames, b.frames()[:ticks])
+		require.Equal(m.t, m.bots[0].checksums()[:ticks], b.checksums()[:ticks])
+	}
+	for tick, line := range frames {
 		fields := strings.Fields(line)
 		require.Equal(m.t, strconv.Itoa(tick), fields[0])
 		for seat, input := range fields[1:] {
-			if input == m.inputs[tick][seat] && tick > len(lines)/2 {
-				playedLate++
-			}
 			neutral, forced := input == "000000000000", strings.HasSuffix(input, "*")
 			if !neutral && !forced && input != "-" {
-				require.Equal(m.t, m.inputs[tick][seat], input, "tick %d, seat %d", tick, seat)
+				require.Equal(m.t, m.input(tick, seat), input, "tick %d, seat %d", tick, seat)
 			}
 		}
 	}
-	assert.Positive(m.t, playedLate, "the bots still steer in the second half")
-	return results
+	return frames, resumes
 }
 
 // finishResumed is finish, for a match that lost its relay on the way.
-func (m *match) finishResumed() {
+func (m *match) finishResumed() (frames []string) {
 	m.t.Helper()
-	for seat, result := range m.finish() {
-		assert.Positive(m.t, result.Resumes, "seat %d", seat)
-	}
+	frames, resumes := m.finish()
+	assert.NotContains(m.t, resumes, 0)
+	return frames
 }

@@ -13,47 +13,48 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/stepwire/stepwire/cmd/internal/cmdtest"
 )
 
 func TestTheShippedNginxSiteCarriesLoginsWhileUDPGoesDirect(t *testing.T) {
 	t.Parallel()
-	front, back, dir := freePort(t), freePort(t), t.TempDir()
+	front, back, dir := cmdtest.FreePort(t), cmdtest.FreePort(t), t.TempDir()
 	ca := issue(t, "authority", nil, time.Hour)
 	cert := issue(t, "site", ca, time.Hour)
 	site := strings.NewReplacer(
 		"listen 443", "listen 127.0.0.1:"+front,
 		"127.0.0.1:7777", "127.0.0.1:"+back,
-		"/etc/letsencrypt/live/relay.example.com/fullchain.pem", writeFile(t, "cert.pem", cert.certPEM),
-		"/etc/letsencrypt/live/relay.example.com/privkey.pem", writeFile(t, "key.pem", cert.keyPEM),
-	).Replace(readFile(t, "nginx.conf"))
+		"/etc/letsencrypt/live/relay.example.com/fullchain.pem", cmdtest.WriteFile(t, "cert.pem", cert.certPEM),
+		"/etc/letsencrypt/live/relay.example.com/privkey.pem", cmdtest.WriteFile(t, "key.pem", cert.keyPEM),
+	).Replace(cmdtest.ReadFile(t, "nginx.conf"))
 	for _, kind := range []string{"client_body", "proxy", "fastcgi", "uwsgi", "scgi"} {
 		site += kind + "_temp_path .;\n"
 	}
 	config := "daemon off; master_process off; pid pid; events {} http { access_log off;\n" + site + "}"
-	start(t, tool(t, "nginx", "-p", dir, "-e", "stderr", "-c", writeFile(t, "nginx.conf", config)))
-	awaitPort(t, front)
+	cmdtest.Start(t, cmdtest.Tool(t, "nginx", "-p", dir, "-e", "stderr", "-c", cmdtest.WriteFile(t, "nginx.conf", config))).AwaitPort(front)
 
 	s := serve(t, t.TempDir(), "--behind-proxy", "--listen", "127.0.0.1:"+back, "--public", "127.0.0.1:"+front)
 	assert.Regexp(t, `^stepwire://\w+@127\.0\.0\.1:`+front+`$`, s.url())
 	cmd := checkCommandLine(t, s.url())
-	cmd.Env = append(cmd.Env, "SSL_CERT_FILE="+writeFile(t, "ca.pem", ca.certPEM))
-	assert.True(t, checked(start(t, cmd)).OK)
+	cmd.Env = append(cmd.Env, "SSL_CERT_FILE="+cmdtest.WriteFile(t, "ca.pem", ca.certPEM))
+	assert.True(t, checked(cmdtest.Start(t, cmd)).OK)
 
-	s.kill()
+	s.Kill()
 	cmd = checkCommandLine(t, s.url())
-	cmd.Env = append(cmd.Env, "SSL_CERT_FILE="+writeFile(t, "ca.pem", ca.certPEM))
-	assert.Contains(t, checked(start(t, cmd)).Advice, "reverse proxy")
+	cmd.Env = append(cmd.Env, "SSL_CERT_FILE="+cmdtest.WriteFile(t, "ca.pem", ca.certPEM))
+	assert.Contains(t, checked(cmdtest.Start(t, cmd)).Advice, "reverse proxy")
 }
 
 func TestSystemdAcceptsTheUnitAndRatesItSafe(t *testing.T) {
 	t.Parallel()
 	self, err := os.Executable()
 	require.NoError(t, err)
-	unit := writeFile(t, "stepwire-relay.service", strings.ReplaceAll(readFile(t, "stepwire-relay.service"), "/usr/local/bin/relay", self))
-	verify := start(t, tool(t, "systemd-analyze", "verify", unit))
-	verify.succeed()
-	assert.NotContains(t, verify.stderr.String(), "stepwire-relay.service", "a setting that systemd ignores is only a warning")
-	start(t, tool(t, "systemd-analyze", "security", "--offline=true", "--threshold=20", unit)).succeed()
+	unit := cmdtest.WriteFile(t, "stepwire-relay.service", strings.ReplaceAll(cmdtest.ReadFile(t, "stepwire-relay.service"), "/usr/local/bin/relay", self))
+	verify := cmdtest.Start(t, cmdtest.Tool(t, "systemd-analyze", "verify", unit))
+	verify.Succeed()
+	assert.NotContains(t, verify.Stderr(), "stepwire-relay.service", "a setting that systemd ignores is only a warning")
+	cmdtest.Start(t, cmdtest.Tool(t, "systemd-analyze", "security", "--offline=true", "--threshold=20", unit)).Succeed()
 }
 
 func TestTheUnitsCommandNotifiesSystemdAndKeepsTheKeyOutOfTheJournal(t *testing.T) {
@@ -63,7 +64,7 @@ func TestTheUnitsCommandNotifiesSystemdAndKeepsTheKeyOutOfTheJournal(t *testing.
 	require.NoError(t, err)
 	defer systemd.Close()
 	notice := func() string {
-		require.NoError(t, systemd.SetDeadline(time.Now().Add(patience)))
+		require.NoError(t, systemd.SetDeadline(time.Now().Add(cmdtest.Patience)))
 		buf := make([]byte, 64)
 		n, _, err := systemd.ReadFrom(buf)
 		require.NoError(t, err)
@@ -71,14 +72,14 @@ func TestTheUnitsCommandNotifiesSystemdAndKeepsTheKeyOutOfTheJournal(t *testing.
 	}
 
 	dir := filepath.Join(t.TempDir(), "stepwire")
-	line := regexp.MustCompile(`(?m)^ExecStart=\S+ (.*)$`).FindStringSubmatch(readFile(t, "stepwire-relay.service"))[1]
+	line := regexp.MustCompile(`(?m)^ExecStart=\S+ (.*)$`).FindStringSubmatch(cmdtest.ReadFile(t, "stepwire-relay.service"))[1]
 	cmd := relayCommand(t, strings.Fields(strings.ReplaceAll(line, "${STATE_DIRECTORY}", dir))...)
 	cmd.Env = append(cmd.Env, "NOTIFY_SOCKET="+socket, "STEPWIRE_RELAY_LISTEN=127.0.0.1:0", "STEPWIRE_RELAY_ADMIN=127.0.0.1:0")
-	s := listening(start(t, cmd))
+	s := listening(cmdtest.Start(t, cmd))
 	assert.Equal(t, "READY=1", notice())
-	assert.True(t, checkRelay(t, run(t, "invite", "--state-dir", dir).succeed()).OK)
+	assert.True(t, checkRelay(t, run(t, "invite", "--state-dir", dir).Succeed()).OK)
 
-	s.signal(syscall.SIGTERM)
+	s.Signal(syscall.SIGTERM)
 	assert.Equal(t, "STOPPING=1", notice())
-	assert.NotContains(t, s.succeed()+s.stderr.String(), strings.TrimSpace(readFile(t, dir, "keys", "access.key")))
+	assert.NotContains(t, s.Succeed()+s.Stderr(), strings.TrimSpace(cmdtest.ReadFile(t, dir, "keys", "access.key")))
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/stepwire/stepwire/cmd/internal/cmdtest"
 	"github.com/stepwire/stepwire/relay"
 	"github.com/stepwire/stepwire/session"
 )
@@ -20,7 +21,7 @@ func TestALimitIsNamedInItsRefusalAndAnEmptyRoomIsFreed(t *testing.T) {
 	assert.EqualValues(t, 1, s.metric(`stepwire_refusals_total{code="`+string(relay.ErrTooManyRooms)+`"}`))
 
 	require.NoError(t, first.Close(t.Context()))
-	await(t, "the room to be freed", func() bool { return s.metric("stepwire_rooms") == 0 })
+	cmdtest.Await(t, "the room to be freed", func() bool { return s.metric("stepwire_rooms") == 0 })
 	_, err = join(t, s.url(), relay.JoinOptions{Room: "second", Rules: duel})
 	assert.NoError(t, err)
 }

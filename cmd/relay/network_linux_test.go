@@ -1,68 +1,34 @@
 package main
 
 import (
-	"fmt"
-	"os"
-	"os/exec"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/stepwire/stepwire/cmd/internal/cmdtest"
 	"github.com/stepwire/stepwire/cmd/relay/internal/check"
 )
 
-// host is a network namespace.
-type host struct {
-	t    *testing.T
-	name string
-}
-
-func newHost(t *testing.T, role string) host {
-	t.Helper()
-	h := host{t, fmt.Sprintf("stepwire-%d-%s-%s", os.Getpid(), t.Name(), role)}
-	if tool(t, "ip", "netns", "add", h.name).Run() != nil {
-		lacks(t, "the right to make network namespaces")
-	}
-	t.Cleanup(func() { assert.NoError(t, tool(t, "ip", "netns", "delete", h.name).Run()) })
-	h.configure("ip", "link set lo up")
-	return h
-}
-
-func (h host) start(cmd *exec.Cmd) *process {
-	h.t.Helper()
-	inside := tool(h.t, "ip", append([]string{"netns", "exec", h.name, cmd.Path}, cmd.Args[1:]...)...)
-	inside.Env, inside.Stdin = cmd.Env, cmd.Stdin
-	return start(h.t, inside)
-}
-
-// configure feeds commands to ip or nft.
-func (h host) configure(program string, lines ...string) {
-	h.t.Helper()
-	cmd := tool(h.t, program, map[string]string{"ip": "-batch", "nft": "-f"}[program], "-")
-	cmd.Stdin = strings.NewReader(strings.Join(lines, "\n") + "\n")
-	h.start(cmd).succeed()
-}
-
 // cloud is a machine whose own address is 10.0.0.2, a provider's router that
 // maps 203.0.113.7 to it, and a player outside.
-func cloud(t *testing.T) (machine, router, player host) {
+func cloud(t *testing.T) (machine, router, player cmdtest.Host) {
 	t.Helper()
-	machine, router, player = newHost(t, "machine"), newHost(t, "router"), newHost(t, "player")
-	router.configure("ip",
-		"link add inside type veth peer name eth0 netns "+machine.name, "addr add 10.0.0.1/24 dev inside", "link set inside up",
-		"link add outside type veth peer name eth0 netns "+player.name, "addr add 203.0.113.7/24 dev outside", "link set outside up")
-	router.start(tool(t, "sh", "-c", "echo 1 > /proc/sys/net/ipv4/ip_forward")).succeed()
-	router.configure("nft", `table ip provider {
+	machine, router, player = cmdtest.NewHost(t), cmdtest.NewHost(t), cmdtest.NewHost(t)
+	router.IP(
+		"link add inside type veth peer name eth0 netns "+machine.PID, "addr add 10.0.0.1/24 dev inside", "link set inside up",
+		"link add outside type veth peer name eth0 netns "+player.PID, "addr add 203.0.113.7/24 dev outside", "link set outside up")
+	router.Start(cmdtest.Tool(t, "sh", "-c", "echo 1 > /proc/sys/net/ipv4/ip_forward")).Succeed()
+	router.NFT(`table ip provider {
 		chain in { type nat hook prerouting priority dstnat; ip daddr 203.0.113.7 dnat to 10.0.0.2; }
 		chain out { type nat hook postrouting priority srcnat; ip saddr 10.0.0.2 snat to 203.0.113.7; }
 		chain firewall { type filter hook forward priority filter; }
 	}`)
-	machine.configure("ip", "addr add 10.0.0.2/24 dev eth0", "link set eth0 up", "route add default via 10.0.0.1")
-	player.configure("ip", "addr add 203.0.113.20/24 dev eth0", "link set eth0 up")
-	await(t, "the link", func() bool {
-		return strings.Contains(machine.start(tool(t, "ip", "link", "show", "eth0")).succeed(), "state UP")
+	machine.IP("addr add 10.0.0.2/24 dev eth0", "link set eth0 up", "route add default via 10.0.0.1")
+	player.IP("addr add 203.0.113.20/24 dev eth0", "link set eth0 up")
+	cmdtest.Await(t, "the link", func() bool {
+		return strings.Contains(machine.IP("link show eth0"), "state UP")
 	})
 	return machine, router, player
 }
@@ -70,28 +36,28 @@ func cloud(t *testing.T) (machine, router, player host) {
 func TestBehindNATOnlyAPublicAddressMakesAnInviteThatWorks(t *testing.T) {
 	t.Parallel()
 	machine, _, player := cloud(t)
-	bare := listening(machine.start(relayCommand(t, "serve")))
+	bare := listening(machine.Start(relayCommand(t, "serve")))
 	assert.Equal(t, "10.0.0.2:7777", bare.invite.Host)
 	assert.Equal(t, "http://127.0.0.1:7778", bare.admin)
-	assert.Contains(t, bare.stderr.String(), "names a private address")
-	report := checked(player.start(checkCommandLine(t, bare.url())))
+	assert.Contains(t, bare.Stderr(), "names a private address")
+	report := checked(player.Start(checkCommandLine(t, bare.url())))
 	assert.Equal(t, check.TCP, report.Failed)
 	assert.Contains(t, report.Advice, "needs --public")
 
-	public := listening(machine.start(relayCommand(t, "serve", "--listen", ":7000", "--public", "203.0.113.7")))
+	public := listening(machine.Start(relayCommand(t, "serve", "--listen", ":7000", "--public", "203.0.113.7")))
 	assert.Equal(t, "203.0.113.7:7000", public.invite.Host)
 	assert.NotEqual(t, bare.admin, public.admin, "a second relay moves its admin port aside")
-	assert.NotContains(t, public.stderr.String(), "names a private address")
-	assert.True(t, checked(player.start(checkCommandLine(t, public.url()))).OK)
+	assert.NotContains(t, public.Stderr(), "names a private address")
+	assert.True(t, checked(player.Start(checkCommandLine(t, public.url()))).OK)
 }
 
 func TestCheckNamesTheFirewallRuleInTheWay(t *testing.T) {
 	t.Parallel()
 	machine, router, player := cloud(t)
-	s := listening(machine.start(relayCommand(t, "serve", "--public", "203.0.113.7")))
+	s := listening(machine.Start(relayCommand(t, "serve", "--public", "203.0.113.7")))
 	checkThrough := func(rule string, flags ...string) check.Report {
-		router.configure("nft", "flush chain provider firewall", "add rule provider firewall "+rule)
-		return checked(player.start(checkCommandLine(t, s.url(), flags...)))
+		router.NFT("flush chain provider firewall", "add rule provider firewall "+rule)
+		return checked(player.Start(checkCommandLine(t, s.url(), flags...)))
 	}
 
 	report := checkThrough("tcp dport 7777 drop", "--timeout", "300ms")

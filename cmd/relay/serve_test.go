@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/stepwire/stepwire/cmd/internal/cmdtest"
 	"github.com/stepwire/stepwire/cmd/relay/internal/check"
 	"github.com/stepwire/stepwire/relay"
 	"github.com/stepwire/stepwire/session"
@@ -22,14 +23,14 @@ import (
 func TestTheInviteIsSafeInAShellAndOutlivesARestart(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	s := serve(t, dir)
-	printed := s.stdout.String()
+	s := serve(t, dir, fixedPort(t))
+	printed := s.Stdout()
 	assert.Regexp(t, `^stepwire://[0-9a-f]{32}@127\.0\.0\.1:\d+/[\w-]{43}\n$`, printed)
-	assert.Equal(t, s.url(), run(t, "invite", "--state-dir", dir).succeed())
-	assert.Equal(t, strings.Replace(s.url(), s.invite.Key+"@", "", 1), run(t, "invite", "--state-dir", dir, "--no-key").succeed())
+	assert.Equal(t, s.url(), run(t, "invite", "--state-dir", dir).Succeed())
+	assert.Equal(t, strings.Replace(s.url(), s.invite.Key+"@", "", 1), run(t, "invite", "--state-dir", dir, "--no-key").Succeed())
 
-	s.kill()
-	assert.Equal(t, printed, serve(t, dir, "--listen", s.invite.Host).stdout.String())
+	s.Kill()
+	assert.Equal(t, printed, s.restart(dir).Stdout())
 	report := checkRelay(t, " "+printed+"\r\n")
 	require.True(t, report.OK)
 	assert.True(t, report.TCP && report.TLS && report.Key && report.UDP)
@@ -44,7 +45,7 @@ func TestTheRelayOffersThePathsThatNeedACarrier(t *testing.T) {
 		conn, err := relay.Probe(t.Context(), s.url(), session.DialOptions{
 			Options: session.Options{Carriers: []session.Carrier{carrier}},
 			Path:    carrier.Path(),
-			Timeout: patience,
+			Timeout: cmdtest.Patience,
 		})
 		require.NoError(t, err)
 		s.awaitMetric(`stepwire_connections{path="`+string(carrier.Path())+`"}`, 1)
@@ -54,13 +55,14 @@ func TestTheRelayOffersThePathsThatNeedACarrier(t *testing.T) {
 
 func TestCheckSaysWhichStepFailsAndWhy(t *testing.T) {
 	t.Parallel()
-	s, other := serve(t, t.TempDir()), serve(t, t.TempDir())
+	s, other := serve(t, t.TempDir()), serve(t, t.TempDir(), fixedPort(t))
+	other.Kill()
 	host, key, pin := s.invite.Host, s.invite.Key, s.invite.Fingerprint
 	for advice, c := range map[string]struct {
 		invite session.URL
 		failed check.Step
 	}{
-		"relay is running":     {session.URL{Host: "127.0.0.1:" + freePort(t), Key: key, Fingerprint: pin}, check.TCP},
+		"relay is running":     {session.URL{Host: other.invite.Host, Key: key, Fingerprint: pin}, check.TCP},
 		"no relay answered":    {session.URL{Host: strings.TrimPrefix(s.admin, "http://"), Key: key, Fingerprint: pin}, check.TLS},
 		"not the relay that":   {session.URL{Host: host, Key: key, Fingerprint: other.invite.Fingerprint}, check.TLS},
 		"lost the fingerprint": {session.URL{Host: host, Key: key}, check.TLS},
@@ -82,9 +84,9 @@ func TestAFailedStartIsOneLineThatNamesTheCause(t *testing.T) {
 	udp, err := net.ListenPacket("udp", "127.0.0.1:0")
 	require.NoError(t, err)
 	defer udp.Close()
-	file := writeFile(t, "file", "hunter2")
+	file := cmdtest.WriteFile(t, "file", "hunter2")
 	damaged := t.TempDir()
-	serve(t, damaged).kill()
+	serve(t, damaged).Kill()
 	require.NoError(t, os.Truncate(filepath.Join(damaged, "keys", "ticket.key"), 10))
 
 	for _, c := range []struct{ flag, value, want string }{
@@ -98,11 +100,11 @@ func TestAFailedStartIsOneLineThatNamesTheCause(t *testing.T) {
 		{"--redis-file", file + ".absent", "--redis-file"},
 		{"--record", file, "--record"},
 	} {
-		p := start(t, serveCommandLine(t, t.TempDir(), c.flag, c.value))
-		assert.Equal(t, 1, p.wait(), c.want)
-		assert.Empty(t, p.stdout.String())
-		assert.Regexp(t, `^relay: .*`+c.want+`.*\n$`, p.stderr.String())
-		assert.NotContains(t, p.stderr.String(), "hunter2")
+		p := cmdtest.Start(t, serveCommandLine(t, t.TempDir(), c.flag, c.value))
+		assert.Equal(t, 1, p.Wait(), c.want)
+		assert.Empty(t, p.Stdout())
+		assert.Regexp(t, `^relay: .*`+c.want+`.*\n$`, p.Stderr())
+		assert.NotContains(t, p.Stderr(), "hunter2")
 	}
 }
 
@@ -115,10 +117,10 @@ func TestAWrongSettingIsWrongUsageAndMakesNoKeys(t *testing.T) {
 		dir := filepath.Join(t.TempDir(), "state")
 		cmd := serveCommandLine(t, dir)
 		cmd.Env = append(cmd.Env, entry)
-		p := start(t, cmd)
-		assert.Equal(t, 2, p.wait())
-		assert.Contains(t, p.stderr.String(), want)
-		assert.NotContains(t, p.stderr.String(), "hunter2")
+		p := cmdtest.Start(t, cmd)
+		assert.Equal(t, 2, p.Wait())
+		assert.Contains(t, p.Stderr(), want)
+		assert.NotContains(t, p.Stderr(), "hunter2")
 		assert.NoDirExists(t, dir)
 	}
 }
@@ -126,30 +128,30 @@ func TestAWrongSettingIsWrongUsageAndMakesNoKeys(t *testing.T) {
 func TestNoSecretReachesTheLogOrTheAdminPages(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	s := serve(t, dir, "--log-level", "debug", "--log-format", "json", "--redis", "redis://:hunter2@127.0.0.1:"+freePort(t))
-	token := run(t, "token", "--state-dir", dir, "--room", "r", "--player", "p").succeed()
+	s := serve(t, dir, "--log-level", "debug", "--log-format", "json", "--redis", "redis://:hunter2@127.0.0.1:"+cmdtest.FreePort(t))
+	token := run(t, "token", "--state-dir", dir, "--room", "r", "--player", "p").Succeed()
 	assert.True(t, checkRelay(t, s.url()).OK)
 	assert.True(t, checkRelay(t, s.url(), "--token", token).OK)
 	assert.False(t, checkRelay(t, s.url(), "--token", token+"x").OK)
-	await(t, "the relay to miss Redis", func() bool { return !s.ready() })
+	cmdtest.Await(t, "the relay to miss Redis", func() bool { return !s.ready() })
 
 	var shown string
 	for _, path := range []string{"/", "/metrics", "/readyz", "/debug/pprof/cmdline"} {
 		_, body := s.get(path)
 		shown += body
 	}
-	s.kill()
-	for line := range strings.Lines(s.stderr.String()) {
+	s.Kill()
+	for line := range strings.Lines(s.Stderr()) {
 		assert.True(t, json.Valid([]byte(line)), line)
 	}
-	for _, secret := range []string{"hunter2", token, s.invite.Key, readFile(t, dir, "keys", "ticket.key"), readFile(t, dir, "keys", "token.key")} {
-		assert.NotContains(t, shown+s.stderr.String(), strings.TrimSpace(secret))
+	for _, secret := range []string{"hunter2", token, s.invite.Key, cmdtest.ReadFile(t, dir, "keys", "ticket.key"), cmdtest.ReadFile(t, dir, "keys", "token.key")} {
+		assert.NotContains(t, shown+s.Stderr(), strings.TrimSpace(secret))
 	}
 }
 
 func TestOnlyTheAllowedOriginsCanOpenAWebSocket(t *testing.T) {
 	t.Parallel()
-	back := freePort(t)
+	back := cmdtest.FreePort(t)
 	serve(t, t.TempDir(), "--behind-proxy", "--public", "127.0.0.1", "--listen", "127.0.0.1:"+back,
 		"--origin", "https://game.example/", "--origin", "*.cdn.example")
 	for origin, want := range map[string]int{

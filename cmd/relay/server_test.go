@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
-	"os"
 	"os/exec"
 	"regexp"
 	"slices"
@@ -14,27 +13,31 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/stepwire/stepwire/cmd/internal/cmdtest"
 	"github.com/stepwire/stepwire/cmd/relay/internal/check"
 	"github.com/stepwire/stepwire/session"
 )
+
+func TestMain(m *testing.M) {
+	cmdtest.Main(m, main)
+	removeArena()
+}
 
 // relayCommand returns a command line of the relay, free of the settings of
 // whoever runs the tests.
 func relayCommand(t *testing.T, args ...string) *exec.Cmd {
 	t.Helper()
-	self, err := os.Executable()
-	require.NoError(t, err)
-	cmd := exec.Command(self, args...)
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool {
+	cmd := cmdtest.Self(t, args...)
+	cmd.Env = slices.DeleteFunc(cmd.Env, func(entry string) bool {
 		return strings.HasPrefix(entry, "STEPWIRE_RELAY_") || strings.HasPrefix(entry, "NOTIFY_SOCKET=")
 	})
-	cmd.Env = append(cmd.Env, asRelay+"=1", "XDG_STATE_HOME="+t.TempDir(), "GORACE=atexit_sleep_ms=0")
+	cmd.Env = append(cmd.Env, "XDG_STATE_HOME="+t.TempDir())
 	return cmd
 }
 
-func run(t *testing.T, args ...string) *process {
+func run(t *testing.T, args ...string) *cmdtest.Process {
 	t.Helper()
-	return start(t, relayCommand(t, args...))
+	return cmdtest.Start(t, relayCommand(t, args...))
 }
 
 // serveCommandLine is "relay serve" on free loopback ports, unless flags differ.
@@ -45,38 +48,47 @@ func serveCommandLine(t *testing.T, stateDir string, flags ...string) *exec.Cmd 
 
 // server is a running "relay serve".
 type server struct {
-	*process
+	*cmdtest.Process
 	invite session.URL
 	admin  string
 }
 
 func serve(t *testing.T, stateDir string, flags ...string) *server {
 	t.Helper()
-	return listening(start(t, serveCommandLine(t, stateDir, flags...)))
+	return listening(cmdtest.Start(t, serveCommandLine(t, stateDir, flags...)))
 }
+
+// restart starts a relay in place of one that has ended. That one must have been
+// given [fixedPort].
+func (s *server) restart(stateDir string, flags ...string) *server {
+	s.T.Helper()
+	return serve(s.T, stateDir, append(flags, "--listen", s.invite.Host)...)
+}
+
+// fixedPort is the flag for a port that stays free while its relay is down.
+func fixedPort(t *testing.T) string { return "--listen=127.0.0.1:" + cmdtest.FreePort(t) }
 
 var adminLine = regexp.MustCompile(`serving admin.*(http://[^"\s]+)["\s]`)
 
-func listening(p *process) *server {
-	p.t.Helper()
-	await(p.t, "the relay to listen", func() bool {
-		require.True(p.t, p.running(), "the relay has ended")
-		return strings.HasSuffix(p.stdout.String(), "\n") && adminLine.MatchString(p.stderr.String())
+func listening(p *cmdtest.Process) *server {
+	p.T.Helper()
+	p.Await("the relay to listen", func() bool {
+		return strings.HasSuffix(p.Stdout(), "\n") && adminLine.MatchString(p.Stderr())
 	})
-	invite, err := session.ParseURL(p.stdout.String())
-	require.NoError(p.t, err)
-	return &server{process: p, invite: invite, admin: adminLine.FindStringSubmatch(p.stderr.String())[1]}
+	invite, err := session.ParseURL(p.Stdout())
+	require.NoError(p.T, err)
+	return &server{Process: p, invite: invite, admin: adminLine.FindStringSubmatch(p.Stderr())[1]}
 }
 
 func (s *server) url() string { return s.invite.String() }
 
 func (s *server) get(path string) (status int, body string) {
-	s.t.Helper()
+	s.T.Helper()
 	response, err := http.Get(s.admin + path)
-	require.NoError(s.t, err)
+	require.NoError(s.T, err)
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
-	require.NoError(s.t, err)
+	require.NoError(s.T, err)
 	return response.StatusCode, string(text)
 }
 
@@ -87,12 +99,12 @@ func (s *server) ready() bool {
 
 // metric returns one series, named with its labels, or 0 if there is none.
 func (s *server) metric(series string) float64 {
-	s.t.Helper()
+	s.T.Helper()
 	_, text := s.get("/metrics")
 	for line := range strings.Lines(text) {
 		if value, found := strings.CutPrefix(line, series+" "); found {
 			n, err := strconv.ParseFloat(strings.TrimSpace(value), 64)
-			require.NoError(s.t, err)
+			require.NoError(s.T, err)
 			return n
 		}
 	}
@@ -100,13 +112,13 @@ func (s *server) metric(series string) float64 {
 }
 
 func (s *server) awaitMetric(series string, atLeast float64) {
-	s.t.Helper()
-	await(s.t, series, func() bool { return s.metric(series) >= atLeast })
+	s.T.Helper()
+	s.Await(series, func() bool { return s.metric(series) >= atLeast })
 }
 
 func (s *server) awaitLog(text string) {
-	s.t.Helper()
-	await(s.t, "the log to say "+text, func() bool { return strings.Contains(s.stderr.String(), text) })
+	s.T.Helper()
+	s.Await("the log to say "+text, func() bool { return strings.Contains(s.Stderr(), text) })
 }
 
 func checkCommandLine(t *testing.T, url string, flags ...string) *exec.Cmd {
@@ -116,14 +128,14 @@ func checkCommandLine(t *testing.T, url string, flags ...string) *exec.Cmd {
 
 func checkRelay(t *testing.T, url string, flags ...string) check.Report {
 	t.Helper()
-	return checked(start(t, checkCommandLine(t, url, flags...)))
+	return checked(cmdtest.Start(t, checkCommandLine(t, url, flags...)))
 }
 
 // checked returns the report of a "relay check", whose status must agree with it.
-func checked(p *process) (report check.Report) {
-	p.t.Helper()
-	status := p.wait()
-	require.NoError(p.t, json.Unmarshal([]byte(p.stdout.String()), &report))
-	require.Equal(p.t, map[bool]int{true: 0, false: 1}[report.OK], status)
+func checked(p *cmdtest.Process) (report check.Report) {
+	p.T.Helper()
+	status := p.Wait()
+	require.NoError(p.T, json.Unmarshal([]byte(p.Stdout()), &report))
+	require.Equal(p.T, map[bool]int{true: 0, false: 1}[report.OK], status)
 	return report
 }

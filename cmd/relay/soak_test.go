@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/stepwire/stepwire/cmd/internal/cmdtest"
 	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/relay"
 	"github.com/stepwire/stepwire/session"
@@ -28,7 +29,7 @@ import (
 func TestChurnLeavesNothingBehind(t *testing.T) {
 	t.Parallel()
 	c := churn{t: t, length: 6 * time.Second, stay: 3 * time.Second}
-	players, resumeWindow := 20, 5*time.Second // The end waits this long for those who crashed.
+	players, resumeWindow := 20, 5*time.Second
 	if text := os.Getenv("STEPWIRE_SOAK"); text != "" {
 		length, err := time.ParseDuration(text)
 		require.NoError(t, err)
@@ -55,7 +56,7 @@ func TestChurnLeavesNothingBehind(t *testing.T) {
 	assert.Zero(t, s.metric("stepwire_desyncs_total"))
 	assert.Less(t, slices.Min(heaps[8:]), 1.1*slices.Max(heaps[:4])+1, "the heap stays flat")
 
-	await(t, "every room and goroutine to end", func() bool {
+	cmdtest.Await(t, "every room and goroutine to end", func() bool {
 		return s.metric("stepwire_rooms") == 0 && s.metric("go_goroutines") <= idle.goroutines
 	})
 	after := s.footprint()
@@ -91,11 +92,15 @@ type churn struct {
 	visits       atomic.Int64
 }
 
+// lastCrash is how long before the end the crashes stop, so that the relay
+// starts to time the last ones out while the others play.
+const lastCrash = 3 * time.Second
+
 var dropIn = lockstep.Rules{Seats: 8, MinPlayers: 1, InputSize: 1, TickRate: 20}
 
 func (c *churn) player(id int) {
 	random := rand.New(rand.NewPCG(4, uint64(id)))
-	opts := relay.JoinOptions{Rules: dropIn, Dial: session.DialOptions{Timeout: patience}}
+	opts := relay.JoinOptions{Rules: dropIn, Dial: session.DialOptions{Timeout: cmdtest.Patience}}
 	for time.Since(c.started) < c.length {
 		opts.Room = fmt.Sprint(id/4, "-", int(time.Since(c.started)/(2*c.stay)))
 		opts.Dial.Path = []session.Path{session.Auto, session.Auto, session.Auto, session.WebSocket}[random.IntN(4)]
@@ -106,12 +111,12 @@ func (c *churn) player(id int) {
 		c.visits.Add(1)
 		stay := min(time.Duration(random.Int64N(int64(c.stay))), c.length-time.Since(c.started))
 		assert.NoError(c.t, play(client, random, time.Now().Add(stay)))
-		if opts.Ticket = ""; random.IntN(4) == 0 {
+		if opts.Ticket = ""; random.IntN(4) == 0 && time.Since(c.started) < c.length-lastCrash {
 			opts.Ticket = client.Ticket()
 			client.Abort()
 			continue
 		}
-		ctx, cancel := context.WithTimeout(c.t.Context(), patience)
+		ctx, cancel := context.WithTimeout(c.t.Context(), cmdtest.Patience)
 		assert.NoError(c.t, client.Close(ctx))
 		cancel()
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/stepwire/stepwire/cmd/internal/cmdtest"
 	"github.com/stepwire/stepwire/cmd/relay/internal/check"
 	"github.com/stepwire/stepwire/relay"
 	"github.com/stepwire/stepwire/session"
@@ -69,7 +70,7 @@ func trusting(rootPEM string) *tls.Config {
 // logIn proves that a client with this TLS configuration gets as far as UDP.
 func logIn(t *testing.T, invite session.URL, config *tls.Config) {
 	t.Helper()
-	conn, err := relay.Probe(t.Context(), invite.String(), session.DialOptions{TLS: config, Path: session.UDP, Timeout: patience})
+	conn, err := relay.Probe(t.Context(), invite.String(), session.DialOptions{TLS: config, Path: session.UDP, Timeout: cmdtest.Patience})
 	require.NoError(t, err)
 	require.NoError(t, conn.Close(t.Context(), ""))
 }
@@ -86,8 +87,8 @@ func TestCertificateFilesAreReloadedOnceTheyMakeAPair(t *testing.T) {
 	t.Parallel()
 	ca := issue(t, "authority", nil, time.Hour)
 	first, second := issue(t, "first", ca, time.Hour), issue(t, "second", ca, 2*time.Hour)
-	certFile := writeFile(t, "cert.pem", "\ufeff"+strings.ReplaceAll(first.certPEM, "\n", "\r\n"))
-	keyFile := writeFile(t, "key.pem", first.keyPEM)
+	certFile := cmdtest.WriteFile(t, "cert.pem", "\ufeff"+strings.ReplaceAll(first.certPEM, "\n", "\r\n"))
+	keyFile := cmdtest.WriteFile(t, "key.pem", first.keyPEM)
 	s := serve(t, t.TempDir(), "--tls-cert", certFile, "--tls-key", keyFile)
 	assert.Empty(t, s.invite.Fingerprint)
 	logIn(t, s.invite, trusting(ca.certPEM))
@@ -108,7 +109,7 @@ func TestCertificateFilesAreReloadedOnceTheyMakeAPair(t *testing.T) {
 func TestASelfSignedFileIsPinnedAndKeepsItsInviteWorking(t *testing.T) {
 	t.Parallel()
 	first, second := issue(t, "first", nil, time.Hour), issue(t, "second", nil, time.Hour)
-	file := writeFile(t, "both.pem", first.certPEM+first.keyPEM)
+	file := cmdtest.WriteFile(t, "both.pem", first.certPEM+first.keyPEM)
 	s := serve(t, t.TempDir(), "--tls-cert", file)
 	assert.Equal(t, session.Fingerprint(first.leaf), s.invite.Fingerprint)
 
@@ -120,9 +121,9 @@ func TestASelfSignedFileIsPinnedAndKeepsItsInviteWorking(t *testing.T) {
 func TestARelayWithAnExpiredCertificateIsNotReady(t *testing.T) {
 	t.Parallel()
 	expired := issue(t, "expired", issue(t, "authority", nil, time.Hour), -time.Hour)
-	s := serve(t, t.TempDir(), "--tls-cert", writeFile(t, "both.pem", expired.certPEM+expired.keyPEM))
+	s := serve(t, t.TempDir(), "--tls-cert", cmdtest.WriteFile(t, "both.pem", expired.certPEM+expired.keyPEM))
 	assert.False(t, s.ready())
-	assert.Contains(t, s.stderr.String(), "has expired")
+	assert.Contains(t, s.Stderr(), "has expired")
 	if runtime.GOOS == "linux" { // Other systems verify in their own order.
 		assert.Contains(t, checkRelay(t, s.url()).Advice, "not valid now")
 	}
@@ -130,29 +131,29 @@ func TestARelayWithAnExpiredCertificateIsNotReady(t *testing.T) {
 
 // pebble is an ACME authority for tests, to which every name is 127.0.0.1.
 type pebble struct {
-	*process
+	*cmdtest.Process
 	flags  []string // that send a relay to it
 	client *tls.Config
 }
 
 func startPebble(t *testing.T, httpPort, tlsPort string) *pebble {
 	t.Helper()
-	dns, api, management := freePort(t), freePort(t), freePort(t)
-	start(t, tool(t, "pebble-challtestsrv", "-dns01", "127.0.0.1:"+dns, "-defaultIPv6", "",
+	dns, api, management := cmdtest.FreePort(t), cmdtest.FreePort(t), cmdtest.FreePort(t)
+	resolver := cmdtest.Start(t, cmdtest.Tool(t, "pebble-challtestsrv", "-dns01", "127.0.0.1:"+dns, "-defaultIPv6", "",
 		"-http01", "", "-https01", "", "-tlsalpn01", "", "-management", "127.0.0.1:0"))
 	own := issue(t, "pebble", nil, time.Hour)
-	ownFile := writeFile(t, "cert.pem", own.certPEM)
-	cmd := tool(t, "pebble", "-dnsserver", "127.0.0.1:"+dns, "-config", writeFile(t, "pebble.json", fmt.Sprintf(
+	ownFile := cmdtest.WriteFile(t, "cert.pem", own.certPEM)
+	cmd := cmdtest.Tool(t, "pebble", "-dnsserver", "127.0.0.1:"+dns, "-config", cmdtest.WriteFile(t, "pebble.json", fmt.Sprintf(
 		`{"pebble": {"listenAddress": "127.0.0.1:%s", "managementListenAddress": "127.0.0.1:%s", "certificate": %q, "privateKey": %q, "httpPort": %s, "tlsPort": %s}}`,
-		api, management, ownFile, writeFile(t, "key.pem", own.keyPEM), httpPort, tlsPort)))
+		api, management, ownFile, cmdtest.WriteFile(t, "key.pem", own.keyPEM), httpPort, tlsPort)))
 	cmd.Env = append(os.Environ(), "PEBBLE_VA_NOSLEEP=1", "PEBBLE_WFE_NONCEREJECT=0")
 	p := &pebble{
-		process: start(t, cmd),
+		Process: cmdtest.Start(t, cmd),
 		flags:   []string{"--acme", "relay.test", "--acme-directory", "https://127.0.0.1:" + api + "/dir", "--acme-ca", ownFile},
 	}
-	for _, port := range []string{dns, api, management} {
-		awaitPort(t, port)
-	}
+	resolver.AwaitPort(dns)
+	p.AwaitPort(api)
+	p.AwaitPort(management)
 	client := http.Client{Transport: &http.Transport{TLSClientConfig: trusting(own.certPEM), DisableKeepAlives: true}}
 	response, err := client.Get("https://127.0.0.1:" + management + "/roots/0")
 	require.NoError(t, err)
@@ -169,22 +170,22 @@ func TestACMEGetsACertificateByEitherChallengeAndKeepsIt(t *testing.T) {
 	for _, challenge := range []string{"http-01", "tls-alpn-01"} {
 		t.Run(challenge, func(t *testing.T) {
 			t.Parallel()
-			dir, httpPort, tlsPort := t.TempDir(), freePort(t), freePort(t)
+			dir, httpPort, tlsPort := t.TempDir(), cmdtest.FreePort(t), cmdtest.FreePort(t)
 			ca := startPebble(t, httpPort, tlsPort)
 			listen, challenges := "127.0.0.1:"+tlsPort, "off"
 			if challenge == "http-01" {
-				listen, challenges = "127.0.0.1:"+freePort(t), "127.0.0.1:"+httpPort
+				listen, challenges = "127.0.0.1:"+cmdtest.FreePort(t), "127.0.0.1:"+httpPort
 			}
 			flags := append([]string{"--listen", listen, "--acme-http", challenges}, ca.flags...)
 			s := serve(t, dir, flags...)
 			assert.Regexp(t, `^stepwire://\w+@relay\.test:\d+$`, s.url())
-			await(t, "a certificate", s.ready)
+			cmdtest.Await(t, "a certificate", s.ready)
 			logIn(t, session.URL{Host: listen, Key: s.invite.Key}, ca.client)
 			first := served(t, listen, ca.client)
 
-			s.kill()
-			ca.kill()
-			await(t, "the saved certificate", serve(t, dir, flags...).ready)
+			s.Kill()
+			ca.Kill()
+			cmdtest.Await(t, "the saved certificate", serve(t, dir, flags...).ready)
 			assert.Equal(t, first.SerialNumber, served(t, listen, ca.client).SerialNumber)
 		})
 	}
@@ -192,7 +193,7 @@ func TestACMEGetsACertificateByEitherChallengeAndKeepsIt(t *testing.T) {
 
 func TestACMESaysWhichPortsItNeedsWhenTheAuthorityCannotGetIn(t *testing.T) {
 	t.Parallel()
-	ca := startPebble(t, freePort(t), freePort(t))
+	ca := startPebble(t, cmdtest.FreePort(t), cmdtest.FreePort(t))
 	s := serve(t, t.TempDir(), append(ca.flags, "--acme-http", "127.0.0.1:0")...)
 	s.awaitLog("port 80 or 443")
 	status, body := s.get("/readyz")

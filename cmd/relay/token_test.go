@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/stepwire/stepwire/cmd/internal/cmdtest"
 	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/relay"
 	"github.com/stepwire/stepwire/session"
@@ -19,7 +20,7 @@ var duel = lockstep.Rules{Seats: 2, InputSize: 1}
 
 func join(t *testing.T, url string, opts relay.JoinOptions) (*relay.Client, error) {
 	t.Helper()
-	opts.Dial.Timeout = patience
+	opts.Dial.Timeout = cmdtest.Patience
 	client, err := relay.Join(t.Context(), url, opts)
 	if err == nil {
 		t.Cleanup(client.Abort)
@@ -32,15 +33,15 @@ func TestWithTokensOnlyATokenOpensItsOwnSeatAndNothingElse(t *testing.T) {
 	dir := t.TempDir()
 	s := serve(t, dir, "--access", "token")
 	assert.Empty(t, s.invite.Key)
-	assert.Equal(t, s.url(), run(t, "invite", "--state-dir", dir).succeed())
+	assert.Equal(t, s.url(), run(t, "invite", "--state-dir", dir).Succeed())
 	keyed := s.invite
-	keyed.Key = strings.TrimSpace(readFile(t, dir, "keys", "access.key"))
+	keyed.Key = strings.TrimSpace(cmdtest.ReadFile(t, dir, "keys", "access.key"))
 	_, err := join(t, keyed.String(), relay.JoinOptions{Room: "friday", Rules: duel})
 	require.ErrorIs(t, err, session.ErrBadKey)
 
 	mint := func(player string) string {
 		return run(t, "token", "--state-dir", dir, "--room", "friday", "--player", player, "--seat", "1",
-			"--rules", `{"seats": 2, "input_size": 1}`).succeed()
+			"--rules", `{"seats": 2, "input_size": 1}`).Succeed()
 	}
 	token := mint("p1")
 	_, err = join(t, s.url(), relay.JoinOptions{Token: token, Room: "saturday"})
@@ -56,7 +57,7 @@ func TestWithTokensOnlyATokenOpensItsOwnSeatAndNothingElse(t *testing.T) {
 
 func TestTheManualsBackendsMintTokensThatGetIn(t *testing.T) {
 	t.Parallel()
-	manual := readFile(t, "..", "..", "docs", "relay-tokens.md")
+	manual := cmdtest.ReadFile(t, "..", "..", "docs", "relay-tokens.md")
 	for language, c := range map[string]struct{ program, script, makeKeys, trusted string }{
 		"python": {"python3", "mint.py", "openssl rand -hex 32 > backend.key", "backend.key"},
 		"js":     {"node", "mint.mjs", "openssl genpkey -algorithm ed25519 -out backend.pem\nopenssl pkey -in backend.pem -pubout -out backend.pub", "backend.pub"},
@@ -64,14 +65,14 @@ func TestTheManualsBackendsMintTokensThatGetIn(t *testing.T) {
 		t.Run(language, func(t *testing.T) {
 			t.Parallel()
 			require.Contains(t, manual, c.makeKeys)
-			script := writeFile(t, c.script, regexp.MustCompile("(?s)```" + language + "\r?\n(.*?)```").FindStringSubmatch(manual)[1])
-			tool(t, "openssl")
-			keys, mint := tool(t, "sh", "-ec", c.makeKeys), tool(t, c.program, script)
+			script := cmdtest.WriteFile(t, c.script, regexp.MustCompile("(?s)```" + language + "\r?\n(.*?)```").FindStringSubmatch(manual)[1])
+			cmdtest.Tool(t, "openssl")
+			keys, mint := cmdtest.Tool(t, "sh", "-ec", c.makeKeys), cmdtest.Tool(t, c.program, script)
 			keys.Dir, mint.Dir = filepath.Dir(script), filepath.Dir(script)
-			start(t, keys).succeed()
+			cmdtest.Start(t, keys).Succeed()
 
 			s := serve(t, t.TempDir(), "--access", "token", "--token-key", filepath.Join(keys.Dir, c.trusted))
-			client, err := join(t, s.url(), relay.JoinOptions{Token: start(t, mint).succeed(), Rules: duel})
+			client, err := join(t, s.url(), relay.JoinOptions{Token: cmdtest.Start(t, mint).Succeed(), Rules: duel})
 			require.NoError(t, err)
 			assert.Equal(t, "friday", client.Room())
 			assert.Equal(t, []int{1}, client.Seats())
@@ -81,10 +82,10 @@ func TestTheManualsBackendsMintTokensThatGetIn(t *testing.T) {
 
 func TestTokenKeysRotateWithoutARestart(t *testing.T) {
 	t.Parallel()
-	blue, green := writeFile(t, "blue.key", strings.Repeat("b", 32)+"\r\n"), writeFile(t, "green.key", "\ufeff"+strings.Repeat("g", 32))
+	blue, green := cmdtest.WriteFile(t, "blue.key", strings.Repeat("b", 32)+"\r\n"), cmdtest.WriteFile(t, "green.key", "\ufeff"+strings.Repeat("g", 32))
 	s := serve(t, t.TempDir(), "--access", "token", "--token-key", blue, "--token-key", green)
 	mint := func(key string) string {
-		return run(t, "token", "--token-key", key, "--room", "r", "--player", "p").succeed()
+		return run(t, "token", "--token-key", key, "--room", "r", "--player", "p").Succeed()
 	}
 	accepts := func(token string) bool { return checkRelay(t, s.url(), "--token", token).OK }
 	old := mint(blue)
@@ -105,7 +106,7 @@ func TestATokenThatNoRelayWouldAdmitIsNotMinted(t *testing.T) {
 		{"--room", ""}, {"--player", ""},
 	} {
 		p := run(t, append([]string{"token", "--room", "r", "--player", "p"}, flags...)...)
-		assert.Equal(t, 2, p.wait(), flags)
-		assert.Contains(t, p.stderr.String(), flags[0])
+		assert.Equal(t, 2, p.Wait(), flags)
+		assert.Contains(t, p.Stderr(), flags[0])
 	}
 }
