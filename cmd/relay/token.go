@@ -1,10 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -30,33 +32,54 @@ func (*tokenCommand) Help() string {
 	return cli.Examples("relay token --room friday --player p1 --seat 0")
 }
 
+// maxName is the most bytes that a relay admits in a room's or a player's name.
+const maxName = 128
+
 // Validate refuses a token that no relay would admit.
 func (c *tokenCommand) Validate() error {
-	if c.Room == "" || c.Player == "" {
-		return errors.New("--room and --player each need a name")
-	}
 	if c.TTL < time.Second {
 		return errors.New("--ttl must be at least 1s")
 	}
-	if len(c.Seat) > 0 && c.Role == "spectator" {
-		return errors.New("--seat: a spectator has no seat")
+	seats, err := seatsUnder(c.Rules)
+	if err != nil {
+		return fmt.Errorf("--rules: %w", err)
 	}
-	seats := lockstep.MaxSeats
-	if c.Rules != "" {
-		var rules lockstep.Rules
-		decoder := json.NewDecoder(strings.NewReader(c.Rules))
-		decoder.DisallowUnknownFields()
-		if err := decoder.Decode(&rules); err != nil {
-			return fmt.Errorf("--rules: %w", err)
-		}
-		if err := rules.Validate(); err != nil {
-			return fmt.Errorf("--rules: %w", err)
-		}
-		seats = rules.Seats
+	return cmp.Or(checkName("--room", c.Room), checkName("--player", c.Player), c.checkSeats(seats))
+}
+
+// seatsUnder returns how many seats a room with the given rules, if any, can have.
+func seatsUnder(text string) (int, error) {
+	if text == "" {
+		return lockstep.MaxSeats, nil
 	}
-	for _, seat := range c.Seat {
-		if seat < 0 || seat >= seats {
+	if !json.Valid([]byte(text)) {
+		return 0, fmt.Errorf(`%q is not JSON; write it like '{"seats": 2, "input_size": 1}'`, text)
+	}
+	var rules lockstep.Rules
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&rules); err != nil {
+		return 0, err
+	}
+	return rules.Seats, rules.Validate()
+}
+
+func checkName(flag, name string) error {
+	if name == "" || len(name) > maxName {
+		return fmt.Errorf("%s needs a name of 1 to %d bytes, not %d", flag, maxName, len(name))
+	}
+	return nil
+}
+
+func (c *tokenCommand) checkSeats(seats int) error {
+	for i, seat := range c.Seat {
+		switch {
+		case c.Role == "spectator":
+			return errors.New("--seat: a spectator has no seat")
+		case seat < 0 || seat >= seats:
 			return fmt.Errorf("--seat %d is not from 0 to %d", seat, seats-1)
+		case slices.Contains(c.Seat[:i], seat):
+			return fmt.Errorf("--seat %d is given twice", seat)
 		}
 	}
 	return nil

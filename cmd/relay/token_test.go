@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -103,10 +104,36 @@ func TestATokenThatNoRelayWouldAdmitIsNotMinted(t *testing.T) {
 	for _, flags := range [][]string{
 		{"--ttl", "0s"}, {"--seat", "64"}, {"--role", "referee"}, {"--seat", "0", "--role", "spectator"},
 		{"--rules", `{"seat": 2}`}, {"--rules", `{"seats": 99}`}, {"--seat", "2", "--rules", `{"seats": 2}`},
-		{"--room", ""}, {"--player", ""},
+		{"--rules", `{"seats": 2} x`}, {"--seat", "1", "--seat", "1"},
+		{"--room", ""}, {"--player", ""}, {"--room", strings.Repeat("x", maxName+1)}, {"--player", strings.Repeat("x", maxName+1)},
 	} {
-		p := run(t, append([]string{"token", "--room", "r", "--player", "p"}, flags...)...)
-		assert.Equal(t, 2, p.Wait(), flags)
-		assert.Contains(t, p.Stderr(), flags[0])
+		var stderr strings.Builder
+		status := app.Run(t.Context(), append([]string{"token", "--state-dir", t.TempDir(), "--room", "r", "--player", "p"}, flags...), t.Output(), &stderr)
+		assert.Equal(t, 2, status, flags)
+		assert.Contains(t, stderr.String(), flags[0])
 	}
+}
+
+func TestTheLongestNameThatIsMintedIsTheLongestThatIsAdmitted(t *testing.T) {
+	t.Parallel()
+	dir, name := t.TempDir(), strings.Repeat("x", maxName)
+	s := serve(t, dir)
+	_, err := join(t, s.url(), relay.JoinOptions{Token: run(t, "token", "--state-dir", dir, "--room", name, "--player", name).Succeed(), Rules: duel})
+	require.NoError(t, err)
+	_, err = join(t, s.url(), relay.JoinOptions{Room: name + "x", Rules: duel})
+	assert.ErrorIs(t, err, relay.ErrBadRequest)
+}
+
+func FuzzRulesThatPassCanGoIntoAToken(f *testing.F) {
+	f.Add(`{"seats": 2, "input_size": 1, "buttons": "/w==", "late": "wait"}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		seats, err := seatsUnder(text)
+		if err != nil || text == "" {
+			return
+		}
+		var rules lockstep.Rules
+		require.NoError(t, json.Unmarshal([]byte(text), &rules))
+		assert.NoError(t, rules.Validate())
+		assert.Equal(t, rules.Seats, seats)
+	})
 }

@@ -3,9 +3,11 @@ package keyfile
 import (
 	"crypto/ed25519"
 	"crypto/x509"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/stepwire/stepwire/auth"
@@ -29,19 +31,25 @@ func TokenKey(path string) (auth.TokenKey, error) {
 	return key, nil
 }
 
-// A public key in the wrong form must never pass for a secret, or anybody who
-// has it could sign tokens. These begin OpenSSH keys, JSON web keys, and an
-// Ed25519 key in PEM without its first line.
-var publicForms = []string{"ssh-", "ecdsa-", "{", "MCowBQYDK2Vw"}
+// isPublicKey recognises an OpenSSH key, a JSON web key, and PEM without its
+// first and last lines. A public key in the wrong form must never pass for a
+// secret, or anybody who has it could sign tokens.
+func isPublicKey(text string) bool {
+	bare := strings.Trim(strings.Join(strings.Fields(text), ""), `"'=`)
+	der, _ := base64.RawStdEncoding.DecodeString(strings.NewReplacer("-", "+", "_", "/").Replace(bare))
+	_, notPKIX := x509.ParsePKIXPublicKey(der)
+	_, notPKCS1 := x509.ParsePKCS1PublicKey(der)
+	_, notCertificate := x509.ParseCertificate(der)
+	return notPKIX == nil || notPKCS1 == nil || notCertificate == nil ||
+		slices.ContainsFunc([]string{"ssh-", "ecdsa-", "{"}, func(start string) bool { return strings.HasPrefix(text, start) })
+}
 
 func parseTokenKey(id, text string) (auth.TokenKey, error) {
 	if strings.Contains(text, "-----") {
 		return parseEd25519(id, text)
 	}
-	for _, prefix := range publicForms {
-		if strings.HasPrefix(text, prefix) {
-			return auth.TokenKey{}, errors.New(`looks like a public key that is not in PEM form; export it with "openssl pkey -pubout"`)
-		}
+	if isPublicKey(text) {
+		return auth.TokenKey{}, errors.New(`looks like a public key that is not in PEM form; export it with "openssl pkey -pubout"`)
 	}
 	if strings.Contains(text, "\n") {
 		return auth.TokenKey{}, errors.New("has several lines; it must hold a secret on one line, or an Ed25519 key in PEM form")

@@ -5,6 +5,7 @@ import (
 	"crypto/ed25519"
 	"crypto/elliptic"
 	"crypto/x509"
+	"encoding/base64"
 	"encoding/pem"
 	"strings"
 	"testing"
@@ -55,11 +56,13 @@ func TestWhatIsNotATokenKeyNeverPassesForASecret(t *testing.T) {
 	require.NoError(t, err)
 	long := strings.Repeat("A", 40)
 	for text, want := range map[string]string{
-		"short":                              "no usable secret",
-		long + "\n" + long:                   "several lines",
-		"ssh-ed25519 " + long:                "looks like a public key",
-		`{"kty":"OKP","x":"` + long + `"}`:   "looks like a public key",
-		strings.Split(public, "\n")[1]:       "looks like a public key",
+		"short":                                     "no usable secret",
+		long + "\n" + long:                          "several lines",
+		"ssh-ed25519 " + long:                       "looks like a public key",
+		`{"kty":"OKP","x":"` + long + `"}`:          "looks like a public key",
+		strings.Split(public, "\n")[1]:              "looks like a public key",
+		base64.StdEncoding.EncodeToString(otherDER): "looks like a public key",
+		`"` + base64.RawURLEncoding.EncodeToString(otherDER) + `"`: "looks like a public key",
 		public[:50]:                          "cut short",
 		public + public:                      "2 PEM blocks",
 		armour("PUBLIC KEY", otherDER):       "not an Ed25519 key",

@@ -2,6 +2,8 @@ package settings
 
 import (
 	"os"
+	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -109,7 +111,7 @@ func TestVariablesOfOtherProgramsAreLeftAlone(t *testing.T) {
 func TestAWrongFlagIsRefusedByName(t *testing.T) {
 	for _, flags := range []string{
 		"--listen 127.0.0.1", "--public https://a.example", "--admin :99999", "--origin a.example/game", "--acme 203.0.113.7",
-		"--max-rooms=-1", "--max-snapshot 2GiB", "--max-snapshot 1.5MiB", "--bytes-per-second 9bits", "--idle-room 10", "--seat-hold 0s",
+		"--max-rooms=-1", "--max-snapshot 1025MiB", "--bytes-per-second 2GiB", "--max-snapshot 1.5MiB", "--bytes-per-second 9bits", "--idle-room 10", "--seat-hold 0s",
 		"--grace=-1s", "--log-level loud", "--log-format xml", "--behind-proxy", "--acme-email a@example.com",
 		"--acme-directory http://ca.example --acme a.example", "--acme a.example --tls-cert c", "--acme a.example --public b.example",
 		"--redis redis://a --redis-file b", "--lisen :1", "--state-dir=", "--record=",
@@ -135,4 +137,40 @@ func TestACMETakesPort80UnlessPlayersUse443(t *testing.T) {
 	assert.True(t, serve(t, "--acme relay.example --listen :443").ACMEHTTP.Off)
 	assert.True(t, serve(t, "--acme relay.example --public relay.example:443").ACMEHTTP.Off)
 	assert.True(t, serve(t, "--acme relay.example --acme-http off").ACMEHTTP.Off)
+}
+
+func FuzzAVariableMeansWhatItsFlagDoes(f *testing.F) {
+	flags := kong.Must(new(Serve), kong.NoDefaultHelp()).Model.Flags
+	for i := range flags {
+		f.Add(uint8(i), []string{"12", "16 MiB", "1m30s", "https://*.a.example/", "[::1]:7"}[i%5])
+	}
+	f.Fuzz(func(t *testing.T, index uint8, value string) {
+		name := flags[int(index)%len(flags)].Name
+		fromVariable, variableErr := parse("serve", variable(name)+"="+value)
+		if value = strings.TrimSpace(value); value == "" {
+			require.NoError(t, variableErr)
+			return
+		}
+		var fromFlag grammar
+		_, flagErr := kong.Must(&fromFlag).Parse([]string{"serve", "--" + name + "=" + value})
+		require.Equal(t, flagErr == nil, variableErr == nil, "--%s=%q: %v; %v", name, value, flagErr, variableErr)
+		if flagErr == nil {
+			assert.Equal(t, fromFlag.Serve, fromVariable.Serve)
+		}
+	})
+}
+
+func FuzzASizeIsItsNumberTimesItsUnit(f *testing.F) {
+	f.Add("1024 MiB")
+	f.Add("9kb")
+	f.Fuzz(func(t *testing.T, text string) {
+		var size Size
+		if size.UnmarshalText([]byte(text)) != nil {
+			return
+		}
+		number, err := strconv.Atoi(regexp.MustCompile(`^\d+`).FindString(text))
+		require.NoError(t, err)
+		assert.Zero(t, int(size)%number)
+		assert.Contains(t, []int{1, 1e3, 1 << 10, 1e6, 1 << 20, 1e9, 1 << 30}, int(size)/number)
+	})
 }

@@ -113,7 +113,8 @@ func (c *Count) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// Size is a number of bytes above zero. Its zero value stands for the default.
+// Size is from a byte to 1 GiB, the largest snapshot. Its zero value stands for
+// the default.
 type Size int
 
 var sizeUnits = map[string]int64{
@@ -128,8 +129,8 @@ func (s *Size) UnmarshalText(text []byte) error {
 	unit := strings.TrimLeft(string(text), "0123456789")
 	n, err := strconv.ParseInt(strings.TrimSuffix(string(text), unit), 10, 32)
 	n *= sizeUnits[strings.ToLower(strings.TrimSpace(unit))]
-	if err != nil || n < 1 || n >= 1<<31 {
-		return fmt.Errorf("%q is not a size from 1 byte to under 2GiB, such as 65536, 512KiB or 16MiB", text)
+	if err != nil || n < 1 || n > 1<<30 {
+		return fmt.Errorf("%q is not a size from 1 byte to 1GiB, such as 65536, 512KiB or 16MiB", text)
 	}
 	*s = Size(n)
 	return nil
