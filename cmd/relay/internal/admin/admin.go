@@ -61,12 +61,11 @@ func (o *observer) ready() error {
 	if err := o.relay.Ready(); err != nil {
 		return err
 	}
-	if expiry, err := o.expiry(); err != nil || expiry.IsZero() {
-		return err
-	} else if time.Now().After(expiry) {
+	expiry, err := o.expiry()
+	if !expiry.IsZero() && time.Now().After(expiry) {
 		return fmt.Errorf("the certificate expired at %s", expiry.UTC().Format(time.RFC3339))
 	}
-	return nil
+	return err
 }
 
 // expiry returns when players will start to refuse the certificate. It is zero

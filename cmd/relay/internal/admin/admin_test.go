@@ -86,6 +86,7 @@ func TestThePageListsSoManyRoomsAndSearchFindsTheRest(t *testing.T) {
 func TestMetricsFollowConventionAndAreAllInTheManual(t *testing.T) {
 	_, metrics := crowd().get("/metrics")
 	assert.Contains(t, metrics, `stepwire_rtt_seconds{percentile="50"} 0.06`+"\n")
+	assert.Contains(t, metrics, `stepwire_loss_ratio{direction="in",percentile="99"} 0.125`+"\n")
 	assert.Contains(t, metrics, `stepwire_refusals_total{code="bad-key"} 3`+"\n")
 	problems, err := promlint.New(strings.NewReader(metrics)).Lint()
 	require.NoError(t, err)

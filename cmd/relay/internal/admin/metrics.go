@@ -2,6 +2,7 @@ package admin
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -51,7 +52,7 @@ func (out series) rooms(s relay.Stats) {
 	out.counter("redirects", "Players sent to the relay that owns their room.", s.Redirects)
 	out.counter("bad_messages", "Messages from logged-in players that made no sense.", s.BadMessages)
 	out.counter("store_errors", "Failed requests to Redis.", s.StoreErrors)
-	out.counter("hook_overflows", "Times that recording fell too far behind a match.", s.HookOverflows)
+	out.counter("recordings_cut", "Recordings that were ended for falling too far behind their match.", s.HookOverflows)
 }
 
 func (out series) transport(s session.ListenerStats) {
@@ -88,33 +89,33 @@ func (out series) links(rooms []relay.RoomInfo) {
 		}
 	}
 	out.percentiles("rtt_seconds", "Round trip, across members.", rtt)
-	out.percentiles("loss_in_ratio", "Share of packets lost on the way to the relay, across members.", lossIn)
-	out.percentiles("loss_out_ratio", "Share of packets lost on the way from the relay, across members.", lossOut)
+	out.percentiles("loss_ratio", "Share of packets lost, across members.", lossIn, "direction", "in")
+	out.percentiles("loss_ratio", "Share of packets lost, across members.", lossOut, "direction", "out")
 }
 
-func (out series) percentiles(name, help string, values []float64) {
+func (out series) percentiles(name, help string, values []float64, labels ...string) {
 	if len(values) == 0 {
 		return
 	}
 	slices.Sort(values)
-	for label, percent := range map[string]int{"50": 50, "90": 90, "99": 99} {
-		out.gauge(name, help, values[len(values)*percent/100], "percentile", label)
+	for _, percent := range []int{50, 90, 99} {
+		out.gauge(name, help, values[len(values)*percent/100], append(labels, "percentile", strconv.Itoa(percent))...)
 	}
 }
 
-// gauge and counter take an optional label as its name and its value.
-func (out series) gauge(name, help string, value float64, label ...string) {
-	out.send(prometheus.GaugeValue, name, help, value, label)
+// gauge and counter take each label as its name and its value.
+func (out series) gauge(name, help string, value float64, labels ...string) {
+	out.send(prometheus.GaugeValue, name, help, value, labels)
 }
 
-func (out series) counter(name, help string, value uint64, label ...string) {
-	out.send(prometheus.CounterValue, name+"_total", help, float64(value), label)
+func (out series) counter(name, help string, value uint64, labels ...string) {
+	out.send(prometheus.CounterValue, name+"_total", help, float64(value), labels)
 }
 
-func (out series) send(kind prometheus.ValueType, name, help string, value float64, label []string) {
+func (out series) send(kind prometheus.ValueType, name, help string, value float64, pairs []string) {
 	labels := prometheus.Labels{}
-	if len(label) == 2 {
-		labels[label[0]] = label[1]
+	for pair := range slices.Chunk(pairs, 2) {
+		labels[pair[0]] = pair[1]
 	}
 	out <- prometheus.MustNewConstMetric(prometheus.NewDesc("stepwire_"+name, help, nil, labels), kind, value)
 }
