@@ -10,9 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/stepwire/stepwire/cmd/arena/internal/game"
+	"github.com/stepwire/stepwire/cmd/arena/internal/player"
 	"github.com/stepwire/stepwire/cmd/arena/internal/screen"
 	"github.com/stepwire/stepwire/cmd/arena/internal/swarm"
 	"github.com/stepwire/stepwire/cmd/internal/cli"
@@ -26,21 +25,11 @@ type authorityDemo struct {
 	conns []*session.Conn
 }
 
-func (c *demoCommand) runAuthority(ctx context.Context, con *cli.Console) error {
-	if c.Delay != nil || c.Late != lockstep.Deadline {
-		return cli.Usagef("--delay and --late belong to lockstep: leave them out with --mode authority")
-	}
-	controls, err := recordedControls(c.Inputs)
-	if err != nil {
-		return err
-	}
+func (c *demoCommand) runAuthority(ctx context.Context, con *cli.Console, stage *stage, controls player.Controls) (err error) {
 	var keyboard screen.Keyboard
 	config := swarm.Config{Ticks: c.Ticks, Seed: c.Seed, Controls: controls, Person: keyboard.Pad}
-	stage := &stage{link: c.Link, seed: c.Seed}
-	defer stage.close()
 	d := authorityDemo{conns: make([]*session.Conn, c.seats())}
 	defer d.hangUp()
-	fmt.Fprintf(con.Err, "%s logging in over link %v\n", count(c.seats(), "player"), c.Link)
 	if err := d.open(ctx, stage, c.Path, config); err != nil {
 		return err
 	}
@@ -58,13 +47,10 @@ func (c *demoCommand) runAuthority(ctx context.Context, con *cli.Console) error 
 	if reportErr := con.Report(result, func(w io.Writer) { result.print(w, finished) }); reportErr != nil {
 		return reportErr
 	}
-	switch {
-	case finished && !result.Agreed:
+	if finished && !result.Agreed {
 		return errors.New("the players did not come to agree with the host")
-	case con.Interactive() || c.Ticks == 0:
-		return nil // whoever was watching has seen enough
 	}
-	return err
+	return c.unlessWatched(con, err)
 }
 
 // open starts a host on the stage, and connects each player through a link of its own.
@@ -74,26 +60,17 @@ func (d *authorityDemo) open(ctx context.Context, stage *stage, path session.Pat
 		return fmt.Errorf("starting the host: %w", err)
 	}
 	stage.server = listener
-	urls, err := stage.links(listener.URL(), len(d.conns))
-	if err != nil {
+	err = stage.logIn(ctx, listener.URL(), len(d.conns), func(ctx context.Context, seat int, url string) (err error) {
+		opts := session.DialOptions{Options: sessionOptions(), Path: path, Hello: []byte(strconv.Itoa(seat)), Timeout: loginTimeout}
+		d.conns[seat], err = session.Dial(ctx, url, opts)
 		return err
-	}
-	dials, dialing := errgroup.WithContext(ctx)
-	for seat, url := range urls {
-		dials.Go(func() (err error) {
-			opts := session.DialOptions{Options: sessionOptions(), Path: path, Hello: []byte(strconv.Itoa(seat)), Timeout: loginTimeout}
-			if d.conns[seat], err = session.Dial(dialing, url, opts); err != nil {
-				return fmt.Errorf("seat %d over link %v: %w", seat, stage.link, err)
-			}
-			return nil
-		})
-	}
-	if err := dials.Wait(); err != nil {
+	})
+	if err != nil {
 		return err
 	}
 
 	accepted := map[string]*session.Conn{}
-	for len(accepted) < len(urls) {
+	for len(accepted) < len(d.conns) {
 		conn, err := listener.Accept(ctx)
 		if err != nil {
 			return err
@@ -166,22 +143,15 @@ type authorityResult struct {
 
 type authorityReport struct {
 	swarm.Report
-	Ticks   lockstep.Tick `json:"ticks"`
-	Path    session.Path  `json:"path"`
-	RTT     float64       `json:"rtt_ms"`
-	Loss    float64       `json:"loss"`
-	Resumes int           `json:"resumes"`
+	Ticks lockstep.Tick `json:"ticks"`
+	player.Link
 }
 
 func (d *authorityDemo) result() authorityResult {
 	s := d.Standing()
 	r := authorityResult{Agreed: s.Agreed, Ticks: s.Ticks, Score: s.Score}
 	for seat, report := range s.Seats {
-		link := d.conns[seat].Stats()
-		r.Players = append(r.Players, authorityReport{
-			Report: report, Ticks: s.Ticks, Path: link.Path, Resumes: link.Resumes,
-			RTT: float64(link.RTT.Microseconds()) / 1000, Loss: (link.LossIn + link.LossOut) / 2,
-		})
+		r.Players = append(r.Players, authorityReport{report, s.Ticks, player.LinkOf(d.conns[seat].Stats())})
 	}
 	return r
 }
@@ -190,7 +160,7 @@ func (r authorityResult) rows() []string {
 	const row = "%4v %-9v %10v %4v %11v %8v %7v %8v %7v"
 	rows := []string{fmt.Sprintf(row, "seat", "path", "round trip", "loss", "corrections", "entities", "pending", "repeated", "skipped")}
 	for _, p := range r.Players {
-		rows = append(rows, fmt.Sprintf(row, p.Seat, p.Path, fmt.Sprintf("%.0f ms", p.RTT), fmt.Sprintf("%.0f%%", 100*p.Loss),
+		rows = append(rows, fmt.Sprintf(row, p.Seat, p.Path, rttOf(p.Link), lossOf(p.Link),
 			p.Corrections, p.Entities, p.Pending, p.Repeated, p.Skipped))
 	}
 	return rows

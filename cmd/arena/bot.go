@@ -24,6 +24,6 @@ func (c *botCommand) Run(ctx context.Context, con *cli.Console) error {
 		return err
 	}
 	return c.take(ctx, con, visit{controls: controls, reads: c.Inputs, attend: func(ctx context.Context, p *player.Player) error {
-		return show{ticks: c.Ticks, players: []participant{p}}.asProgress(ctx, con)
+		return show{ticks: c.Ticks, players: []*player.Player{p}}.asProgress(ctx, con)
 	}})
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/stepwire/stepwire/cmd/arena/internal/game"
 	"github.com/stepwire/stepwire/cmd/arena/internal/player"
 	"github.com/stepwire/stepwire/lockstep"
 )
@@ -44,22 +43,16 @@ func TestALoneBotsDemoEndsWithASummary(t *testing.T) {
 	assert.Contains(t, stdout, "After 20 ticks, the hashes agree.")
 }
 
-// finished is a participant with the given hashes after ticks 1, 2 and so on.
-type finished struct {
-	participant
-	hashes []player.Hash
-}
-
-func (f finished) Report() player.Report { return player.Report{Ticks: lockstep.Tick(len(f.hashes))} }
-
-func (f finished) World() *game.World { return nil }
-
-func (f finished) Hash(ticks lockstep.Tick) (player.Hash, bool) { return f.hashes[ticks-1], true }
-
 func TestTheDemoComparesAtTheLastTickThatAllHave(t *testing.T) {
-	ahead := finished{hashes: []player.Hash{1, 2, 3}}
-	assert.True(t, compare([]participant{ahead, finished{hashes: []player.Hash{1, 2}}}).Agreed)
-	assert.False(t, compare([]participant{ahead, finished{hashes: []player.Hash{1, 9}}}).Agreed)
+	// Each player has the given hashes after ticks 1, 2 and so on.
+	agree := func(ahead, behind []player.Hash) bool {
+		reports := []player.Report{{Ticks: lockstep.Tick(len(ahead))}, {Ticks: lockstep.Tick(len(behind))}}
+		return compare(reports, func(seat int, ticks lockstep.Tick) (player.Hash, bool) {
+			return [][]player.Hash{ahead, behind}[seat][ticks-1], true
+		}).Agreed
+	}
+	assert.True(t, agree([]player.Hash{1, 2, 3}, []player.Hash{1, 2}))
+	assert.False(t, agree([]player.Hash{1, 2, 3}, []player.Hash{1, 9}))
 }
 
 func TestAReplayGivesTheMatchBack(t *testing.T) {
@@ -133,7 +126,7 @@ func TestMistakesAreExplained(t *testing.T) {
 }
 
 func TestEveryCommandsHelpHasAnExample(t *testing.T) {
-	for _, command := range []string{"demo", "play", "bot", "replay", "snap"} {
+	for _, command := range []string{"demo", "play", "bot", "replay", "web", "snap"} {
 		status, stdout, _ := arena(t, command, "--help")
 		assert.Zero(t, status)
 		assert.Regexp(t, `Example:\s+arena `+command, stdout)

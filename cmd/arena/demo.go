@@ -32,21 +32,39 @@ func (*demoCommand) Help() string {
 		cli.Examples("arena demo --players 4 --link loss20", "arena demo --mode authority --ticks 0")
 }
 
-func (c *demoCommand) Validate() error { return cmp.Or(c.validate(), validateTicks(c.Ticks)) }
+func (c *demoCommand) Validate() error {
+	if c.Mode == "authority" && (c.Delay != nil || c.Late != lockstep.Deadline) {
+		return errors.New("--delay and --late belong to lockstep: leave them out with --mode authority")
+	}
+	return cmp.Or(c.validate(), validateTicks(c.Ticks))
+}
 
 func (c *demoCommand) Run(ctx context.Context, con *cli.Console) error {
-	if c.Mode == "authority" {
-		return c.runAuthority(ctx, con)
-	}
-	opts := c.options("demo")
-	opts.Ticks = c.Ticks
-	var err error
-	if opts.Controls, err = recordedControls(c.Inputs); err != nil {
+	controls, err := recordedControls(c.Inputs)
+	if err != nil {
 		return err
 	}
 	stage := &stage{link: c.Link, seed: c.Seed}
 	defer stage.close()
 	fmt.Fprintf(con.Err, "%s logging in over link %v\n", count(c.seats(), "player"), c.Link)
+	if c.Mode == "authority" {
+		return c.runAuthority(ctx, con, stage, controls)
+	}
+	return c.runLockstep(ctx, con, stage, controls)
+}
+
+// unlessWatched returns the error that stopped a demo, unless stopping it was
+// the only or the natural way to end it.
+func (c *demoCommand) unlessWatched(con *cli.Console, stopped error) error {
+	if con.Interactive() || c.Ticks == 0 {
+		return nil
+	}
+	return stopped
+}
+
+func (c *demoCommand) runLockstep(ctx context.Context, con *cli.Console, stage *stage, controls player.Controls) (err error) {
+	opts := c.options("demo")
+	opts.Ticks, opts.Controls = c.Ticks, controls
 	if err := stage.openLockstep(ctx, opts); err != nil {
 		return err
 	}
@@ -60,7 +78,12 @@ func (c *demoCommand) Run(ctx context.Context, con *cli.Console) error {
 	if err != nil && !errors.Is(err, context.Canceled) && !errors.Is(err, lockstep.ErrDesync) {
 		return err
 	}
-	result := compare(stage.players)
+	result := compare(reportsOf(stage.players), func(seat int, ticks lockstep.Tick) (player.Hash, bool) {
+		return stage.players[seat].Hash(ticks)
+	})
+	if w := stage.players[0].World(); w != nil {
+		result.Score = w.Score
+	}
 	if reportErr := con.Report(result, result.print); reportErr != nil {
 		return reportErr
 	}
@@ -69,10 +92,8 @@ func (c *demoCommand) Run(ctx context.Context, con *cli.Console) error {
 		return err
 	case result.Ticks > 0 && !result.Agreed:
 		return errors.New("the players' hashes differ")
-	case con.Interactive() || c.Ticks == 0:
-		return nil // whoever was watching has seen enough
 	}
-	return err
+	return c.unlessWatched(con, err)
 }
 
 type demoResult struct {
@@ -83,18 +104,15 @@ type demoResult struct {
 }
 
 // compare takes each player's hash after the last tick that all have confirmed.
-func compare(players []participant) demoResult {
-	result := demoResult{Agreed: true, Players: reportsOf(players)}
+func compare(reports []player.Report, hashAfter func(seat int, ticks lockstep.Tick) (player.Hash, bool)) demoResult {
+	result := demoResult{Agreed: true, Players: reports}
 	result.Ticks = slices.MinFunc(result.Players, func(a, b player.Report) int { return cmp.Compare(a.Ticks, b.Ticks) }).Ticks
-	for i, p := range players {
-		r := &result.Players[i]
-		if hash, ok := p.Hash(result.Ticks); ok {
+	for seat := range reports {
+		r := &reports[seat]
+		if hash, ok := hashAfter(seat, result.Ticks); ok {
 			r.Ticks, r.Hash = result.Ticks, hash
 		}
 		result.Agreed = result.Agreed && r.Ticks > 0 && r.Ticks == result.Ticks && r.Hash == result.Players[0].Hash
-	}
-	if w := players[0].World(); w != nil {
-		result.Score = w.Score
 	}
 	return result
 }

@@ -58,7 +58,7 @@ func (f *matchFlags) options(room string) player.Options {
 
 // sessionOptions are the same at both ends of a connection.
 func sessionOptions() session.Options {
-	return session.Options{Carriers: []session.Carrier{dtls.Carrier{}, new(webrtc.Carrier)}}
+	return session.Options{Carriers: []session.Carrier{dtls.New(dtls.Options{}), webrtc.New(webrtc.Options{})}}
 }
 
 func validateTicks(ticks lockstep.Tick) error {

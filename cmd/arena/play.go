@@ -27,7 +27,7 @@ func (c *playCommand) Run(ctx context.Context, con *cli.Console) error {
 	return c.take(ctx, con, visit{
 		controls: func(*game.World, lockstep.Tick, int) game.Pad { return keyboard.Pad(time.Now()) },
 		attend: func(ctx context.Context, p *player.Player) error {
-			s := show{title: "arena · room " + p.Room(), ticks: c.Ticks, players: []participant{p}}
+			s := show{title: "arena · room " + p.Room(), ticks: c.Ticks, players: []*player.Player{p}}
 			if !c.Spectate {
 				s.keyboard = keyboard
 			}

@@ -7,7 +7,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/stepwire/stepwire/cmd/arena/internal/game"
 	"github.com/stepwire/stepwire/cmd/arena/internal/player"
 	"github.com/stepwire/stepwire/cmd/arena/internal/screen"
 	"github.com/stepwire/stepwire/cmd/internal/cli"
@@ -22,21 +21,11 @@ const (
 	noticeAfter = time.Second / 2
 )
 
-// participant is a player or a spectator in this process. Its methods are safe
-// for concurrent use.
-type participant interface {
-	Run(ctx context.Context) error
-	Report() player.Report
-	World() *game.World
-	Hash(ticks lockstep.Tick) (hash player.Hash, ok bool)
-	Close() error
-}
-
-// show runs participants, and presents the match as the first of them sees it.
+// show runs players or a spectator, and presents the match as the first of them sees it.
 type show struct {
 	title    string
 	ticks    lockstep.Tick // zero for no end
-	players  []participant
+	players  []*player.Player
 	keyboard *screen.Keyboard // nil unless a person is playing
 }
 
@@ -104,7 +93,7 @@ func (s show) onScreen(ctx context.Context) error {
 	})
 }
 
-func reportsOf(players []participant) []player.Report {
+func reportsOf(players []*player.Player) []player.Report {
 	reports := make([]player.Report, len(players))
 	for i, p := range players {
 		reports[i] = p.Report()

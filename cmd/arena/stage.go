@@ -27,7 +27,7 @@ type stage struct {
 
 	server  io.Closer
 	proxies []*netsim.Proxy
-	players []participant // by seat
+	players []*player.Player // by seat
 }
 
 // openLockstep starts a relay and seats the players.
@@ -40,48 +40,37 @@ func (s *stage) openLockstep(ctx context.Context, opts player.Options) error {
 		return fmt.Errorf("starting the relay: %w", err)
 	}
 	s.server = server
-	opts.Join.Dial.Timeout = loginTimeout
-	return s.seat(ctx, server.URL(), opts.Join.Rules.Seats, func(ctx context.Context, url string, seat int) (participant, error) {
+	s.players = make([]*player.Player, opts.Join.Rules.Seats)
+	return s.logIn(ctx, server.URL(), len(s.players), func(ctx context.Context, seat int, url string) (err error) {
 		opts := opts
-		opts.Join.Seats = []int{seat}
-		return player.Join(ctx, url, opts)
+		opts.Join.Seats, opts.Join.Dial.Timeout = []int{seat}, loginTimeout
+		s.players[seat], err = player.Join(ctx, url, opts)
+		return err
 	})
 }
 
-// seat has all the players join at once, each by a URL that leads through its
-// own proxy.
-func (s *stage) seat(ctx context.Context, server session.URL, seats int, join func(ctx context.Context, url string, seat int) (participant, error)) error {
-	urls, err := s.links(server, seats)
-	if err != nil {
-		return err
+// logIn calls dial for all seats at once, each with a URL that leads through a
+// link of its own.
+func (s *stage) logIn(ctx context.Context, server session.URL, seats int, dial func(ctx context.Context, seat int, url string) error) error {
+	for seat := range seats {
+		proxy, err := netsim.NewProxy(server.Host, netsim.ProxyOptions{Profile: s.link, Seed: s.seed*game.MaxSeats + uint64(seat)})
+		if err != nil {
+			return fmt.Errorf("starting a link: %w", err)
+		}
+		s.proxies = append(s.proxies, proxy)
 	}
-	s.players = make([]participant, seats)
 	group, ctx := errgroup.WithContext(ctx)
-	for seat, url := range urls {
+	for seat, proxy := range s.proxies {
+		url := server
+		url.Host = proxy.Addr().String()
 		group.Go(func() error {
-			p, err := join(ctx, url, seat)
-			if err != nil {
+			if err := dial(ctx, seat, url.String()); err != nil {
 				return fmt.Errorf("seat %d over link %v: %w", seat, s.link, err)
 			}
-			s.players[seat] = p
 			return nil
 		})
 	}
 	return group.Wait()
-}
-
-// links starts a proxy for each seat, and returns the URLs that lead through them.
-func (s *stage) links(server session.URL, seats int) (urls []string, err error) {
-	for seat := range seats {
-		proxy, err := netsim.NewProxy(server.Host, netsim.ProxyOptions{Profile: s.link, Seed: s.seed*game.MaxSeats + uint64(seat)})
-		if err != nil {
-			return nil, fmt.Errorf("starting a link: %w", err)
-		}
-		url := server
-		url.Host = proxy.Addr().String()
-		s.proxies, urls = append(s.proxies, proxy), append(urls, url.String())
-	}
-	return urls, nil
 }
 
 // close ends whatever was started. The result is in by now, so errors are moot.

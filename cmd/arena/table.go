@@ -19,7 +19,7 @@ const (
 func readout(reports []player.Report) []string {
 	rows := []string{fmt.Sprintf(readoutRow, "seat", "path", "round trip", "loss", "confirmed", "rollbacks", "deepest", "stalled", "forced")}
 	for _, r := range reports {
-		rows = append(rows, fmt.Sprintf(readoutRow, seatOf(r), r.Path, rttOf(r), lossOf(r), r.Ticks, r.Rollbacks, r.RollbackMax, r.StalledTicks, r.Forced))
+		rows = append(rows, fmt.Sprintf(readoutRow, seatOf(r), r.Path, rttOf(r.Link), lossOf(r.Link), r.Ticks, r.Rollbacks, r.RollbackMax, r.StalledTicks, r.Forced))
 	}
 	return rows
 }
@@ -27,7 +27,7 @@ func readout(reports []player.Report) []string {
 func printSummary(w io.Writer, reports ...player.Report) {
 	fmt.Fprintf(w, summaryRow, "seat", "path", "rtt", "loss", "rollbacks", "deepest", "stalled", "forced", "hash")
 	for _, r := range reports {
-		fmt.Fprintf(w, summaryRow, seatOf(r), r.Path, rttOf(r), lossOf(r), r.Rollbacks, r.RollbackMax, r.StalledTicks, r.Forced, r.Hash)
+		fmt.Fprintf(w, summaryRow, seatOf(r), r.Path, rttOf(r.Link), lossOf(r.Link), r.Rollbacks, r.RollbackMax, r.StalledTicks, r.Forced, r.Hash)
 	}
 }
 
@@ -38,9 +38,9 @@ func seatOf(r player.Report) string {
 	return strconv.Itoa(r.Seat)
 }
 
-func rttOf(r player.Report) string { return fmt.Sprintf("%.0f ms", r.RTT) }
+func rttOf(l player.Link) string { return fmt.Sprintf("%.0f ms", l.RTT) }
 
-func lossOf(r player.Report) string { return fmt.Sprintf("%.0f%%", 100*r.Loss) }
+func lossOf(l player.Link) string { return fmt.Sprintf("%.0f%%", 100*l.Loss) }
 
 func directVerdict(r player.Report) string {
 	if r.Direct {

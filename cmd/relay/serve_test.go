@@ -41,7 +41,7 @@ func TestTheInviteIsSafeInAShellAndOutlivesARestart(t *testing.T) {
 func TestTheRelayOffersThePathsThatNeedACarrier(t *testing.T) {
 	t.Parallel()
 	s := serve(t, t.TempDir(), "--public", "127.0.0.1")
-	for _, carrier := range []session.Carrier{dtls.Carrier{}, new(webrtc.Carrier)} {
+	for _, carrier := range []session.Carrier{dtls.New(dtls.Options{}), webrtc.New(webrtc.Options{})} {
 		conn, err := relay.Probe(t.Context(), s.url(), session.DialOptions{
 			Options: session.Options{Carriers: []session.Carrier{carrier}},
 			Path:    carrier.Path(),

@@ -33,7 +33,7 @@ func TestChurnLeavesNothingBehind(t *testing.T) {
 	if text := os.Getenv("STEPWIRE_SOAK"); text != "" {
 		length, err := time.ParseDuration(text)
 		require.NoError(t, err)
-		c.length, c.stay, players, resumeWindow = length, 30*time.Second, 200, session.DefaultResumeWindow
+		c.length, c.stay, players, resumeWindow = length, 30*time.Second, 200, 30*time.Second
 	}
 	s := serve(t, t.TempDir(), "--resume-window", resumeWindow.String(), "--seat-hold", "2s", "--logins-per-minute", "100000", "--record", t.TempDir())
 	idle := s.footprint()

@@ -70,16 +70,6 @@ func (p *Progress) format(done int, note string) string {
 	return strings.Join(strings.Fields(Printable(text+" "+note)), " ")
 }
 
-// Logf prints a line that stays, above the bar.
-func (p *Progress) Logf(format string, args ...any) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	bar := p.bar
-	p.draw("")
-	fmt.Fprintln(p.out, Printable(fmt.Sprintf(format, args...)))
-	p.draw(bar)
-}
-
 // Done takes the bar off the screen. Call it before reporting the result.
 func (p *Progress) Done() {
 	p.mu.Lock()

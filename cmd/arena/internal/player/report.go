@@ -17,21 +17,31 @@ func (h Hash) String() string { return fmt.Sprintf("%016x", uint64(h)) }
 // MarshalText returns the hash in hex.
 func (h Hash) MarshalText() ([]byte, error) { return []byte(h.String()), nil }
 
+// Link is how a connection stands.
+type Link struct {
+	Path    session.Path `json:"path"`
+	RTT     float64      `json:"rtt_ms"`
+	Loss    float64      `json:"loss"` // the share of packets, averaged over both directions
+	Resumes int          `json:"resumes"`
+}
+
+// LinkOf rounds a connection's figures for showing.
+func LinkOf(s session.Stats) Link {
+	return Link{s.Path, math.Round(s.RTT.Seconds()*1e4) / 10, math.Round((s.LossIn+s.LossOut)/2*1e3) / 1e3, s.Resumes}
+}
+
 // Report is how a participant's match stands.
 type Report struct {
-	Seat          int           `json:"seat"`  // -1 for a spectator
-	Ticks         lockstep.Tick `json:"ticks"` // confirmed
-	Hash          Hash          `json:"hash"`  // of the state after them
-	Path          session.Path  `json:"path"`
+	Seat          int           `json:"seat"`   // -1 for a spectator
+	Ticks         lockstep.Tick `json:"ticks"`  // confirmed
+	Hash          Hash          `json:"hash"`   // of the state after them
 	Direct        bool          `json:"direct"` // whether inputs came straight from another player
-	RTT           float64       `json:"rtt_ms"`
-	Loss          float64       `json:"loss"` // the share of packets, averaged over both directions
 	Rollbacks     int           `json:"rollbacks"`
 	RollbackMax   int           `json:"rollback_max"`
 	ReplayedTicks int           `json:"replayed_ticks"`
 	StalledTicks  int           `json:"stalled_ticks"`
 	Forced        int           `json:"forced"`
-	Resumes       int           `json:"resumes"`
+	Link
 
 	Notice string `json:"-"` // why play is held up, if it is
 }
@@ -40,22 +50,21 @@ type Report struct {
 func (p *Player) Report() Report {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	status, link := p.session.Status(), p.client.Stats()
+	status, conn := p.session.Status(), p.client.Stats()
+	link := LinkOf(conn.Stats)
+	link.Resumes += conn.Reconnects
 	return Report{
 		Seat:          status.Seat,
 		Ticks:         status.Confirmed,
 		Hash:          Hash(status.Checksum),
-		Path:          link.Path,
 		Direct:        status.DirectInputs > 0,
-		RTT:           math.Round(link.RTT.Seconds()*1e4) / 10,
-		Loss:          math.Round((link.LossIn+link.LossOut)/2*1e3) / 1e3,
 		Rollbacks:     status.Rollbacks,
 		RollbackMax:   status.RollbackMax,
 		ReplayedTicks: status.ReplayedTicks,
 		StalledTicks:  status.StalledTicks,
 		Forced:        status.Forced,
-		Resumes:       link.Resumes + link.Reconnects,
-		Notice:        p.notice(status, link.Connected),
+		Link:          link,
+		Notice:        p.notice(status, conn.Connected),
 	}
 }
 

@@ -2,6 +2,7 @@ package swarm
 
 import (
 	"context"
+	"encoding/binary"
 	"testing"
 	"time"
 
@@ -112,4 +113,30 @@ func TestKeysDropLuresRespawnAndSwitchPrediction(t *testing.T) {
 	m.Press('h')
 	sim.Run(500 * time.Millisecond)
 	assert.Equal(t, m.host.homes[0].Position, m.Scene().World.Crafts[0].Position)
+}
+
+func FuzzAStateLoadsWholeOrNotAtAll(f *testing.F) {
+	f.Add(appendState(nil, game.New(2, 1)))
+	f.Fuzz(func(t *testing.T, state []byte) {
+		p := prediction{seat: 1, truth: game.New(2, 0)}
+		before := appendState(nil, p.truth)
+		if p.Load(state) != nil {
+			assert.Equal(t, before, appendState(nil, p.truth))
+			return
+		}
+		assert.Len(t, appendState(nil, p.truth), len(state))
+		p.Step([]byte{0xff, 0xff, 80, 80, 0, 0}, false)
+	})
+}
+
+func FuzzABeingSurvivesTheWire(f *testing.F) {
+	f.Add(uint32(0x8000_7fff), uint8(63), true)
+	f.Fuzz(func(t *testing.T, motion uint32, seat uint8, grown bool) {
+		position := binary.BigEndian.AppendUint32(nil, motion)
+		var b being
+		require.NoError(t, decodePosition(&b, position))
+		require.NoError(t, decodeLooks(&b, appendLooks(nil, &being{seat: seat, grown: grown})))
+		assert.Equal(t, position, appendPosition(nil, &b))
+		assert.True(t, b.seat == seat && b.grown == grown)
+	})
 }

@@ -54,3 +54,17 @@ func TestNothingPilesUp(t *testing.T) {
 	require.NoError(t, err)
 	assert.Empty(t, files)
 }
+
+func FuzzADamagedFileGivesItsOwnSeatsTicketOrNone(f *testing.F) {
+	f.Add("1 ticket")
+	f.Add("10 ticket")
+	f.Fuzz(func(t *testing.T, text string) {
+		dir := t.TempDir()
+		dead := claim(t, dir, "room", 1)
+		require.NoError(t, os.WriteFile(dead.path, []byte(text), 0o600))
+		dead.Release()
+		if ticket := claim(t, dir, "room", 1).Ticket; ticket != "" {
+			assert.Equal(t, text, "1 "+ticket)
+		}
+	})
+}

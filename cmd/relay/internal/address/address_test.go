@@ -88,3 +88,21 @@ func FuzzAPublicAddressSurvivesPrinting(f *testing.F) {
 		assert.Regexp(t, `^[a-z0-9.:-]+$`, a.Host)
 	})
 }
+
+func FuzzAListenAddressAndADomainSurvivePrinting(f *testing.F) {
+	f.Add("7777")
+	f.Add("[fe80::1%eth0]:0")
+	f.Add("Bücher.example.")
+	f.Fuzz(func(t *testing.T, text string) {
+		if a, err := ParseListen(text); err == nil {
+			again, err := ParseListen(a.String())
+			require.NoError(t, err)
+			assert.Equal(t, a, again)
+		}
+		if name, err := ParseDomain(text); err == nil {
+			again, err := ParseDomain(name)
+			require.NoError(t, err)
+			assert.Equal(t, name, again)
+		}
+	})
+}

@@ -95,3 +95,21 @@ func TestAWatchedValueFollowsGoodChangesAndOutlivesBadOnes(t *testing.T) {
 		assert.Equal(t, 1, strings.Count(logs.String(), "is empty"))
 	})
 }
+
+func FuzzCleanTextIsStableAndLosesNoPEMBlock(f *testing.F) {
+	private, public := pemPair(f)
+	f.Add([]byte("\ufeff " + private + "\r\n" + public))
+	f.Add([]byte("\xff\xfek\x00\r\x00\n\x00"))
+	f.Fuzz(func(t *testing.T, raw []byte) {
+		text, err := clean(raw)
+		if err != nil {
+			return
+		}
+		again, err := clean([]byte(text))
+		require.NoError(t, err)
+		assert.Equal(t, text, again)
+		if found, err := blocks(text); err == nil {
+			assert.Len(t, found, strings.Count(text, "-----BEGIN"))
+		}
+	})
+}

@@ -27,7 +27,7 @@ func (s *service) usePaths(opts *relay.Options) error {
 	if err != nil {
 		s.warnLater("browsers will be offered this machine's own addresses for WebRTC, which fails behind NAT", err)
 	}
-	opts.Listen.Carriers = []session.Carrier{dtls.Carrier{}, &webrtc.Carrier{Public: public}}
+	opts.Listen.Carriers = []session.Carrier{dtls.New(dtls.Options{}), webrtc.New(webrtc.Options{Public: public})}
 	return nil
 }
 

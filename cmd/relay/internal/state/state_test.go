@@ -2,6 +2,7 @@ package state
 
 import (
 	"encoding/hex"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -151,4 +152,24 @@ func TestANewerFormatAsksForAnUpgrade(t *testing.T) {
 	require.NoError(t, writeFile(filepath.Join(dir.keys(), formatFile), "2"))
 	_, err := dir.Init()
 	assert.ErrorContains(t, err, "upgrade the relay")
+}
+
+func FuzzAChangedFileIsReadOrNamed(f *testing.F) {
+	names := []string{"keys/format", "keys/access.key", "keys/ticket.key", "keys/token.key", "keys/tls.pem", "invite"}
+	for i, name := range names {
+		text, err := os.ReadFile("testdata/format1/" + name)
+		require.NoError(f, err)
+		f.Add(uint8(i), text)
+	}
+	f.Fuzz(func(t *testing.T, file uint8, text []byte) {
+		dir := t.TempDir()
+		require.NoError(t, os.CopyFS(dir, os.DirFS("testdata/format1")))
+		path := filepath.Join(dir, names[int(file)%len(names)])
+		require.NoError(t, os.WriteFile(path, text, 0o600))
+		_, keysErr := Dir(dir).Keys()
+		_, inviteErr := Dir(dir).Invite()
+		if err := errors.Join(keysErr, inviteErr); err != nil {
+			assert.ErrorContains(t, err, path)
+		}
+	})
 }

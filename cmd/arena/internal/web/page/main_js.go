@@ -99,7 +99,7 @@ type roomForm struct {
 func (p *page) join(form roomForm) (_ []view, err error) {
 	p.room, err = player.Connect(form.Invite, player.Options{Controls: p.controls, Ticks: form.Ticks, Join: relay.JoinOptions{
 		Room: form.Room, Rules: game.Rules(form.Players, lockstep.Deadline), Direct: form.Direct,
-		Dial: session.DialOptions{Options: session.Options{Carriers: []session.Carrier{new(webrtc.Carrier)}}},
+		Dial: session.DialOptions{Options: session.Options{Carriers: []session.Carrier{webrtc.New(webrtc.Options{})}}},
 	}})
 	return nil, err
 }
