@@ -25,7 +25,8 @@ func (c *allCommand) Validate() error {
 	return c.Links.validate()
 }
 
-// Run gives each benchmark its own defaults, but for the flags that it shares with this command.
+// Run gives each benchmark its own defaults, but for the flags that it shares with this command. To
+// keep the whole to a few minutes, it measures for half as long.
 func (c *allCommand) Run(ctx context.Context, con *cli.Console) error {
 	if c.Inputs.File != "" {
 		if _, err := inputs.Load(c.Inputs.File); err != nil { // now, rather than minutes into the run
@@ -43,6 +44,7 @@ func (c *allCommand) Run(ctx context.Context, con *cli.Console) error {
 		return err
 	}
 	latency.Links, match.Links, authority.Links = c.Links, c.Links, c.Links
+	latency.Links.usual, match.Links.usual, load.Duration = usualDuration/2, usualDuration/2, load.Duration/2
 	match.Inputs, load.Inputs = c.Inputs, c.Inputs
 	return c.Common.run(ctx, con, latency.measure, match.measure, load.measure, authority.measure)
 }

@@ -16,16 +16,21 @@ import (
 // linkFlags belong to every benchmark that runs over impaired links.
 type linkFlags struct {
 	Link     []netsim.Profile `sep:"none" placeholder:"PROFILE" help:"A link: clean, loss5, loss20, outage, narrow, a list such as delay=80ms,loss=3%, or trace=PREFIX,delay=20ms. May be repeated. Default: the named ones."`
-	Duration time.Duration    `placeholder:"20s" help:"How long to measure for. Default: 20s, or the whole of a trace."`
+	Duration time.Duration    `placeholder:"20s" help:"How long to measure for. Default: 20s (10s under all), or the whole of a trace."`
 	Warmup   time.Duration    `default:"3s" help:"How long to run before measuring."`
 	Shaper   link.Shaper      `default:"auto" enum:"auto,netem,tun" help:"How to impair packets: netem, tun, or auto for netem where the kernel and the profile allow."`
-	Parallel int              `placeholder:"CLIENTS" help:"The most clients to run at once, over all cells; those of kcp, kcp-fec and webrtc count twice. Default: 15 for each core."`
+	Parallel int              `placeholder:"CLIENTS" help:"The most clients to run at once, over all cells; those of kcp, kcp-fec and webrtc count twice. Default: 25 for each core."`
+
+	usual time.Duration // in place of usualDuration
 }
 
 // A core carries this many clients, with their server and link, and is still mostly idle.
-const clientsPerCore = 15
+const clientsPerCore = 25
 
-const longestRun = time.Hour
+const (
+	usualDuration = 20 * time.Second
+	longestRun    = time.Hour
+)
 
 func (f *linkFlags) validate() error {
 	if f.Shaper == link.Netem {
@@ -36,7 +41,7 @@ func (f *linkFlags) validate() error {
 		}
 	}
 	return cmp.Or(
-		within("--duration", cmp.Or(f.Duration, rig.DefaultDuration), 100*time.Millisecond, longestRun),
+		within("--duration", cmp.Or(f.Duration, usualDuration), 100*time.Millisecond, longestRun),
 		within("--warmup", f.Warmup, 0, longestRun),
 		within("--parallel", f.Parallel, 0, 100_000),
 	)
@@ -55,7 +60,7 @@ func (f *linkFlags) profiles() []netsim.Profile {
 func (f *linkFlags) plan(seed uint64) rig.Plan {
 	return rig.Plan{
 		Links: f.profiles(), Shaper: f.Shaper, Seed: seed, Warmup: f.Warmup, Duration: f.Duration,
-		Parallel: cmp.Or(f.Parallel, clientsPerCore*runtime.GOMAXPROCS(0)),
+		Usual: cmp.Or(f.usual, usualDuration), Parallel: cmp.Or(f.Parallel, clientsPerCore*runtime.GOMAXPROCS(0)),
 	}
 }
 

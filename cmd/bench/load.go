@@ -19,8 +19,8 @@ type loadCommand struct {
 	Players      int              `default:"200" help:"Clients of each fan-out server."`
 	RelayPlayers []int            `placeholder:"N" help:"Players on the relay, in rooms of 4. May be repeated. Default: 60, 200 and 600."`
 	Inputs       inputsFlag       `embed:""`
-	Duration     time.Duration    `default:"3s" help:"How long each round measures for."`
-	Warmup       time.Duration    `default:"2s" help:"How long each round runs before measuring."`
+	Duration     time.Duration    `default:"2s" help:"How long each round measures for."`
+	Warmup       time.Duration    `default:"1s" help:"How long each round runs before measuring."`
 	Rounds       int              `default:"3" help:"How often to measure each server; the median is reported."`
 	CPUProfile   string           `placeholder:"DIR" help:"Write each server's CPU profile to this folder. Profiling itself costs a little."`
 	Common       runFlags         `embed:""`

@@ -17,7 +17,7 @@ type matchCommand struct {
 	Links   linkFlags        `embed:""`
 	Path    []transport.Name `placeholder:"NAME" help:"auto, udp, hybrid, websocket, dtls or webrtc. May be repeated. Default: all of them."`
 	Players []int            `placeholder:"N" help:"Players in a room. May be repeated. Default: 2, and on auto 16 as well."`
-	Clients int              `default:"6" help:"Each cell has as many rooms as this many players fill, and at least one."`
+	Clients int              `default:"4" help:"Each cell has as many rooms as this many players fill, and at least one."`
 	Inputs  inputsFlag       `embed:""`
 	Common  runFlags         `embed:""`
 }

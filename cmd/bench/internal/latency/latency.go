@@ -50,13 +50,7 @@ func (Result) Benchmark() string { return "latency" }
 
 // Run measures every cell.
 func Run(ctx context.Context, con *cli.Console, cfg Config) (report.Section, error) {
-	var tasks []rig.Task[Result]
-	for _, profile := range cfg.Links {
-		for _, name := range cfg.Transports {
-			tasks = append(tasks, cfg.task(profile, name))
-		}
-	}
-	results, err := rig.RunAll(ctx, con, "latency", cfg.Parallel, tasks)
+	results, err := rig.Sweep(ctx, con, "latency", cfg.Plan, cfg.Transports, cfg.task)
 	if err != nil {
 		return report.Section{}, err
 	}

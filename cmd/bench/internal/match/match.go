@@ -55,13 +55,7 @@ func (Result) Benchmark() string { return "match" }
 
 // Run measures every cell.
 func Run(ctx context.Context, con *cli.Console, cfg Config) (report.Section, error) {
-	var tasks []rig.Task[Result]
-	for _, profile := range cfg.Links {
-		for _, kind := range cfg.Kinds {
-			tasks = append(tasks, cfg.task(profile, kind))
-		}
-	}
-	results, err := rig.RunAll(ctx, con, "match", cfg.Parallel, tasks)
+	results, err := rig.Sweep(ctx, con, "match", cfg.Plan, cfg.Kinds, cfg.task)
 	if err != nil {
 		return report.Section{}, err
 	}

@@ -87,7 +87,7 @@ func play(ctx context.Context, side *rig.Clients, s Spec) (Report, error) {
 		return err == nil && now.Before(schedule.To)
 	})
 	for _, p := range players {
-		stats := p.match.Stats()
+		stats := p.match.Status().Stats
 		report.Stalled += stats.StalledTicks
 		report.Forced += stats.Forced
 	}

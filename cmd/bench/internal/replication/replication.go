@@ -10,6 +10,7 @@ import (
 	"github.com/stepwire/stepwire/cmd/bench/internal/rig"
 	"github.com/stepwire/stepwire/cmd/bench/internal/stats"
 	"github.com/stepwire/stepwire/cmd/internal/cli"
+	"github.com/stepwire/stepwire/udp/netsim"
 )
 
 // Link is the link that the goals are set for.
@@ -52,24 +53,23 @@ func (Result) Benchmark() string { return "authority" }
 
 // Run measures every cell.
 func Run(ctx context.Context, con *cli.Console, cfg Config) (report.Section, error) {
-	var tasks []rig.Task[Result]
-	for _, profile := range cfg.Links {
-		for _, entities := range cfg.Entities {
-			cell := cfg.Cell(profile, cfg.Clients)
-			tasks = append(tasks, rig.Task[Result]{Label: cellName(cell.Link, entities), Run: func(ctx context.Context) (Result, error) {
-				outcome, err := Experiment.Run(ctx, cell, spec{entities})
-				if err != nil {
-					return Result{}, err
-				}
-				return summarise(cell, entities, outcome), nil
-			}})
-		}
-	}
-	results, err := rig.RunAll(ctx, con, "authority", cfg.Parallel, tasks)
+	results, err := rig.Sweep(ctx, con, "authority", cfg.Plan, cfg.Entities, cfg.task)
 	if err != nil {
 		return report.Section{}, err
 	}
 	return section(results), nil
+}
+
+func (cfg Config) task(profile netsim.Profile, entities int) rig.Task[Result] {
+	cell := cfg.Cell(profile, cfg.Clients)
+	run := func(ctx context.Context) (Result, error) {
+		outcome, err := Experiment.Run(ctx, cell, spec{entities})
+		if err != nil {
+			return Result{}, err
+		}
+		return summarise(cell, entities, outcome), nil
+	}
+	return rig.Task[Result]{Label: cellName(cell.Link, entities), Run: run}
 }
 
 func cellName(link string, entities int) string {

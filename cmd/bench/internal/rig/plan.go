@@ -2,6 +2,7 @@ package rig
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -9,11 +10,9 @@ import (
 
 	"github.com/stepwire/stepwire/cmd/bench/internal/link"
 	"github.com/stepwire/stepwire/cmd/bench/internal/stats"
+	"github.com/stepwire/stepwire/cmd/internal/cli"
 	"github.com/stepwire/stepwire/udp/netsim"
 )
-
-// DefaultDuration is how long a cell measures for, unless its link is a trace.
-const DefaultDuration = 20 * time.Second
 
 // A Plan is what the benchmarks that run over impaired links have in common.
 type Plan struct {
@@ -21,14 +20,15 @@ type Plan struct {
 	Shaper   link.Shaper
 	Seed     uint64
 	Warmup   time.Duration
-	Duration time.Duration // zero means DefaultDuration, or the whole of a trace
-	Parallel int           // the most clients to run at once, over all cells
+	Duration time.Duration // zero means Usual, or the whole of a trace
+	Usual    time.Duration
+	Parallel int // the most clients to run at once, over all cells
 }
 
 // Cell returns the cell for one of the plan's links. Every cell has the same seed, so each
 // transport meets the same outages.
 func (p Plan) Cell(profile netsim.Profile, clients int) Cell {
-	duration := DefaultDuration
+	duration := p.Usual
 	if profile.Trace != nil {
 		duration = profile.Trace.Duration()
 	}
@@ -36,6 +36,19 @@ func (p Plan) Cell(profile netsim.Profile, clients int) Cell {
 		Link: profile.String(), Shaper: p.Shaper, Seed: p.Seed, Clients: clients,
 		Warmup: p.Warmup, Duration: cmp.Or(p.Duration, duration),
 	}
+}
+
+// Sweep runs a task for each of the kinds over each of the plan's links.
+func Sweep[Kind, Result any](ctx context.Context, con *cli.Console, title string, p Plan, kinds []Kind,
+	task func(netsim.Profile, Kind) Task[Result],
+) ([]Result, error) {
+	var tasks []Task[Result]
+	for _, profile := range p.Links {
+		for _, kind := range kinds {
+			tasks = append(tasks, task(profile, kind))
+		}
+	}
+	return RunAll(ctx, con, title, p.Parallel, tasks)
 }
 
 // LinkTitle shortens a profile's text for a heading, by leaving out the folder of its trace.

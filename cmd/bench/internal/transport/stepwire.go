@@ -24,9 +24,9 @@ const channel = 10 // the first that is an application's own
 func (n Name) options() session.Options {
 	switch session.Path(n) {
 	case session.DTLS:
-		return session.Options{Carriers: []session.Carrier{dtls.Carrier{}}}
+		return session.Options{Carriers: []session.Carrier{dtls.New(dtls.Options{})}}
 	case session.WebRTC:
-		return session.Options{Carriers: []session.Carrier{new(webrtc.Carrier)}}
+		return session.Options{Carriers: []session.Carrier{webrtc.New(webrtc.Options{})}}
 	default:
 		return session.Options{}
 	}
