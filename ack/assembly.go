@@ -1,27 +1,40 @@
 package ack
 
-// spareAssemblies is how many finished assemblies an inbox keeps for reuse.
-const spareAssemblies = 16
+import "math/bits"
+
+// An inbox keeps spareAssemblies finished ones for reuse, unless they were for
+// messages larger than the pool keeps.
+const (
+	spareAssemblies = 16
+	spareWords      = smallestBuffer << (bufferClasses - 1) / 64
+)
 
 // An assembly is a message of which only fragments have arrived. Fragments may
 // overlap, since a resend is cut to the payload limit of its own moment.
 type assembly struct {
 	message entry // its data has the full size
-	have    rangeSet
+	// A bit for each byte costs an eighth more memory than a list of stretches, but
+	// no order of arrival can make it slow.
+	have  []uint64
+	lacks int // bytes
 }
 
 func (a *assembly) add(e *entry) error {
 	m := &a.message
-	if max(e.total, len(e.data)) != len(m.data) || e.channel != m.channel ||
+	if e.size() != len(m.data) || e.channel != m.channel ||
 		e.delivery != m.delivery || e.sequence != m.sequence {
 		return violation("fragments of one message disagree")
 	}
 	copy(m.data[e.offset:], e.data)
-	a.have.add(uint64(e.offset), uint64(e.offset+len(e.data)))
+	for at, end := e.offset, e.offset+len(e.data); at < end; {
+		count := min(64-at%64, end-at)
+		mask := (uint64(1)<<count - 1) << (at % 64)
+		a.lacks -= bits.OnesCount64(mask &^ a.have[at/64])
+		a.have[at/64] |= mask
+		at += count
+	}
 	return nil
 }
-
-func (a *assembly) whole() bool { return a.have.covers(0, uint64(len(a.message.data))) }
 
 func (in *inbox) newAssembly(first *entry) *assembly {
 	var a *assembly
@@ -32,39 +45,28 @@ func (in *inbox) newAssembly(first *entry) *assembly {
 	}
 	a.message = *first
 	a.message.data = in.pool.buffer(first.total)
+	a.have, a.lacks = append(a.have, make([]uint64, (first.total+63)/64)...), first.total
 	return a
 }
 
 func (in *inbox) freeAssembly(a *assembly) {
 	in.pool.recycle(a.message.data)
 	*a = assembly{have: a.have[:0]}
-	if len(in.spare) < spareAssemblies {
+	if len(in.spare) < spareAssemblies && cap(a.have) <= spareWords {
 		in.spare = append(in.spare, a)
 	}
 }
 
-// assembleReliable reserves a message's whole size with its first fragment, so
-// that whatever was begun can be finished.
-func (in *inbox) assembleReliable(e *entry, r Receiver) error {
-	a := in.partial[e.id]
+// assembleReliable adds e to a, which is nil for a message's first fragment.
+func (in *inbox) assembleReliable(a *assembly, e *entry, r Receiver) error {
 	if a == nil {
-		if err := in.grant.take(costOf(e.total)); err != nil {
-			return err
-		}
 		a = in.newAssembly(e)
-		in.partial[e.id] = a
+		in.missing[e.id] = a
 	}
-	in.spans -= len(a.have)
-	if err := a.add(e); err != nil {
+	if err := a.add(e); err != nil || a.lacks > 0 {
 		return err
 	}
-	if !a.whole() {
-		if in.spans += len(a.have); in.spans > maxFragmentSpans || len(in.partial) > maxOpen {
-			return violation("too many fragments are missing")
-		}
-		return nil
-	}
-	delete(in.partial, e.id)
+	delete(in.missing, e.id)
 	defer in.freeAssembly(a)
 	return in.arrive(&a.message, r)
 }
@@ -84,7 +86,7 @@ func (in *inbox) assembleUnreliable(e *entry, r Receiver) error {
 		*slot = in.newAssembly(e)
 	}
 	a := *slot
-	if err := a.add(e); err != nil || !a.whole() {
+	if err := a.add(e); err != nil || a.lacks > 0 {
 		return err
 	}
 	*slot = nil

@@ -70,7 +70,7 @@ func New(now time.Time, cfg Config) *Conn {
 	c.out.maxMessage = int(min(uint64(peer.MaxMessage), c.out.budget.maxUnacked.bytes))
 	c.in = inbox{
 		pool: &c.pool, grant: grant{limit: local.cost()}, maxMessage: local.MaxMessage,
-		partial: map[uint64]*assembly{}, waiting: map[place][]byte{},
+		missing: map[uint64]*assembly{}, waiting: map[place][]byte{},
 	}
 	c.packer.out = &c.out
 	c.repeater.reset()

@@ -11,6 +11,9 @@ type entry struct {
 	data     []byte
 }
 
+// size returns that of the whole message.
+func (e *entry) size() int { return max(e.total, len(e.data)) }
+
 // An entry's first byte holds its kind, its body's form and a channel.
 const (
 	kindMask       = 0xC0

@@ -63,20 +63,54 @@ func TestBadRecordsAreProtocolErrors(t *testing.T) {
 }
 
 func TestAPeerCannotMakeGapsWithoutEnd(t *testing.T) {
-	for cause, payload := range map[string]func(n uint64) []byte{
-		"too many messages": func(n uint64) []byte { return binary.AppendUvarint(unhex(t, "00 d0 0c"), 2*n) },
-		"too many fragments": func(n uint64) []byte {
-			return append(binary.AppendUvarint(unhex(t, "00 d0 1c 00 808040"), 2*n), 0)
-		},
+	id := func(n uint64) []byte { return binary.AppendUvarint(unhex(t, "00 d0 0c"), n) }
+	for accepted, payload := range map[uint64]func(n uint64) []byte{
+		0:           func(uint64) []byte { return id(maxOpen) },
+		maxOpen - 1: func(n uint64) []byte { return id(2*n + 1) },
+		maxOpen:     func(n uint64) []byte { return append(binary.AppendUvarint(unhex(t, "00 d0 1c"), n), 2, 0, 'x') },
 	} {
 		c := New(time.Time{}, Config{})
-		var err error
-		for n := uint64(0); err == nil && n <= maxFragmentSpans; n++ {
-			err = c.ReceivePacket(time.Time{}, PacketNumber(2*n), payload(n), discard{})
+		for n := range accepted {
+			require.NoError(t, c.ReceivePacket(time.Time{}, PacketNumber(2*n), payload(n), discard{}))
 		}
-		require.ErrorContains(t, err, cause)
+		err := c.ReceivePacket(time.Time{}, PacketNumber(2*accepted), payload(accepted), discard{})
+		require.ErrorContains(t, err, "too many messages are missing")
 		assert.LessOrEqual(t, c.history.gaps.len(), maxGaps)
 	}
+}
+
+func TestScatteredFragmentsTakeNoMoreMemoryThanTheFirst(t *testing.T) {
+	const size = 1 << 16
+	c, got := New(time.Time{}, Config{}), new(script)
+	head, payload := unhex(t, "00 d0 1c 00 808004"), make([]byte, 0, 16)
+	var pn PacketNumber
+	half := func() { // the even bytes from the last down, and next time the odd ones
+		for at := size - 2 + int(pn)/(size/2); at >= 0; at -= 2 {
+			payload = append(binary.AppendUvarint(append(payload[:0], head...), uint64(at)), '0'+byte(at%10))
+			if err := c.ReceivePacket(time.Time{}, pn, payload, got); err != nil {
+				t.Fatal(err)
+			}
+			pn++
+		}
+	}
+	half()
+	require.Empty(t, got.got)
+	assert.Len(t, c.in.missing[0].have, size/64)
+	half()
+	assert.Equal(t, []string{"0123456789"}, got.got)
+}
+
+func TestAnHonestSenderMayLoseAllButTheLastOpenMessage(t *testing.T) {
+	p := newPair(t, "clean", 1, Config{Redundancy: Redundancy{Mode: Fixed}})
+	got := p.b.collect()
+	p.a.drop = func(PacketNumber, []byte) bool { return p.a.out.nextID < maxOpen }
+	for i := range 2 * maxOpen {
+		p.a.send(Message{Channel: uint8(i % 64)})
+	}
+	p.a.flush()
+	require.True(t, p.RunUntil(time.Minute, func() bool { return len(p.b.in.missing) > maxOpen*3/4 }))
+	require.True(t, p.RunUntil(time.Minute, p.a.Idle))
+	assert.Len(t, *got, 2*maxOpen)
 }
 
 func TestAPeerThatNeverAcksCannotMakeUsGrow(t *testing.T) {

@@ -4,10 +4,8 @@ import "fmt"
 
 const (
 	// maxOpen is how many reliable messages may be partly or wholly sent, and not
-	// yet acked. It bounds the gaps between the receiver's ids.
+	// yet acked. It bounds the ids that the receiver is missing.
 	maxOpen = 4096
-	// maxFragmentSpans bounds the separate stretches held of all partial messages.
-	maxFragmentSpans = 4 * maxTracked
 	// looseSlots is how many unreliable messages can be in reassembly at once.
 	looseSlots = 8
 )
@@ -18,10 +16,12 @@ type inbox struct {
 	grant      grant
 	maxMessage int
 
-	complete  rangeSet             // ids of the reliable messages that have arrived whole
-	partial   map[uint64]*assembly // by id
+	// Every reliable message below idEnd has arrived, but for those in missing:
+	// each is nil until its first fragment comes.
+	idEnd   uint64
+	missing map[uint64]*assembly
+
 	spare     []*assembly
-	spans     int // in all of partial
 	loose     [looseSlots]*assembly
 	waiting   map[place][]byte // Ordered messages that are ahead of their turn
 	channels  []inChannel
@@ -50,7 +50,7 @@ func (in *inbox) accept(e *entry, r Receiver) error {
 	if e.delivery.reliable() {
 		limit = in.maxMessage
 	}
-	if size := max(e.total, len(e.data)); size > limit {
+	if size := e.size(); size > limit {
 		return fmt.Errorf("%w: a message of %d bytes, where the limit is %d", ErrViolation, size, limit)
 	}
 	switch {
@@ -59,14 +59,35 @@ func (in *inbox) accept(e *entry, r Receiver) error {
 		return nil
 	case !e.delivery.reliable():
 		return in.assembleUnreliable(e, r)
-	case in.complete.covers(e.id, e.id+1):
+	}
+	return in.acceptReliable(e, r)
+}
+
+func (in *inbox) acceptReliable(e *entry, r Receiver) error {
+	a, missing := in.missing[e.id]
+	switch {
+	case e.id < in.idEnd && !missing:
 		return nil
-	case e.total > 0 || in.partial[e.id] != nil:
-		return in.assembleReliable(e, r)
+	case e.id >= in.idEnd:
+		if uint64(len(in.missing))+e.id-in.idEnd >= maxOpen {
+			return violation("too many messages are missing")
+		}
+		for ; in.idEnd < e.id; in.idEnd++ {
+			in.missing[in.idEnd] = nil
+		}
+		in.idEnd++
 	}
-	if err := in.grant.take(costOf(len(e.data))); err != nil {
-		return err
+	// A message takes all its credit at first sight, so that whatever was begun can
+	// be finished.
+	if a == nil {
+		if err := in.grant.take(costOf(e.size())); err != nil {
+			return err
+		}
 	}
+	if a != nil || e.total > 0 {
+		return in.assembleReliable(a, e, r)
+	}
+	delete(in.missing, e.id)
 	return in.arrive(e, r)
 }
 
@@ -84,9 +105,6 @@ func (in *inbox) deliverUnreliable(e *entry, r Receiver) {
 
 // arrive handles a new, whole, reliable message whose credit has been taken.
 func (in *inbox) arrive(e *entry, r Receiver) error {
-	if in.complete.add(e.id, e.id+1); len(in.complete) > maxOpen+1 {
-		return violation("too many messages are missing")
-	}
 	m := Message{Channel: e.channel, Delivery: e.delivery, Data: e.data}
 	if e.delivery == Reliable {
 		in.deliverReliable(m, r)

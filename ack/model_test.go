@@ -153,7 +153,7 @@ func (c *Conn) startAt(n uint64) {
 	f, h := &c.flight, &c.history
 	f.first, f.judged, f.ackedEnd, f.idEnd, c.out.nextID = n, n, n, n, n
 	h.end, h.confirmed, h.floor, h.landmarks = n, n, n, landmarks{idEnd: n, largest: n - 1}
-	c.in.complete.add(0, n)
+	c.in.idEnd = n
 }
 
 func (m *model) step(t *rapid.T) {
@@ -265,7 +265,7 @@ func TestDeliveryMatchesTheModelWhateverTheNetworkDoes(t *testing.T) {
 					t.Fatalf("message %d never arrived", i)
 				}
 			}
-			if s := e.Stats(); s.QueuedBytes != 0 || s.InFlight != 0 || e.in.grant.taken != (cost{}) || e.in.spans != 0 {
+			if s := e.Stats(); s.QueuedBytes != 0 || s.InFlight != 0 || e.in.grant.taken != (cost{}) || len(e.in.missing) != 0 {
 				t.Fatalf("something is left over: %+v, credit %+v", s, e.in.grant)
 			}
 			for _, size := range []int{2, m.limits.MaxMessage, m.limits.MaxMessage} {

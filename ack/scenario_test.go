@@ -61,7 +61,7 @@ func TestOneLostMessageDelaysNoneOfTheNextHundredThousand(t *testing.T) {
 		}
 		p.a.flush()
 		require.LessOrEqual(t, p.a.Stats().QueuedMessages, 6*batch)
-		require.LessOrEqual(t, len(p.b.in.complete), 1)
+		require.LessOrEqual(t, len(p.b.in.missing), 1)
 	}
 	p.Run(30 * ms)
 	assert.Equal(t, total, others)
