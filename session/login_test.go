@@ -243,6 +243,7 @@ func TestBadOptionsAreRefusedByName(t *testing.T) {
 		"MaxDatagram":  {Options: session.Options{MaxDatagram: 100}},
 		"ResumeWindow": {Options: session.Options{ResumeWindow: -1}},
 		"KeyLifetime":  {KeyLifetime: time.Millisecond},
+		"Gather":       {Gather: time.Second},
 		"MaxConns":     {MaxConns: -1},
 		"Redundancy":   {Options: session.Options{Redundancy: ack.Redundancy{Repeats: 3}}},
 	} {

@@ -31,6 +31,7 @@ const (
 	defaultResumeWindow     = 30 * time.Second
 	defaultTimeout          = 10 * time.Second
 	defaultKeyLifetime      = 180 * time.Second
+	defaultGather           = time.Millisecond
 	defaultMaxConns         = 10_000
 	defaultLoginsPerMinute  = 1200
 	defaultPacketsPerSecond = 50_000
@@ -119,6 +120,13 @@ type ListenOptions struct {
 	// HTTP serves the requests that are not for the control channel.
 	HTTP http.Handler
 
+	// Gather is the longest that a busy server on Linux leaves datagrams unread, so
+	// as to take several at each wake-up. It is busy from about 2,000 packets a
+	// second from different clients. That saves CPU, and delays a packet by half
+	// this time on average. Zero means 1 ms, the most is 10 ms, and a negative value
+	// reads every packet as it comes.
+	Gather time.Duration
+
 	// MaxConns limits connections. Zero means 10,000.
 	MaxConns int
 	// LoginsPerMinute limits logins from one IPv4 address or IPv6 /64. Zero
@@ -195,6 +203,7 @@ func (o *DialOptions) complete() error {
 
 func (o *ListenOptions) complete() error {
 	o.KeyLifetime = cmp.Or(o.KeyLifetime, defaultKeyLifetime)
+	o.Gather = max(cmp.Or(o.Gather, defaultGather), 0)
 	o.MaxConns = cmp.Or(o.MaxConns, defaultMaxConns)
 	o.LoginsPerMinute = cmp.Or(o.LoginsPerMinute, defaultLoginsPerMinute)
 	o.PacketsPerSecond = cmp.Or(o.PacketsPerSecond, defaultPacketsPerSecond)

@@ -26,7 +26,7 @@ const (
 
 // serve binds a server's port, and starts to answer on it.
 func (d *sockets) serve(addr string, opts *ListenOptions) error {
-	listener, socket, err := bind(addr, opts.UDPAddr, udp.Options{Gather: time.Millisecond})
+	listener, socket, err := bind(addr, opts.UDPAddr, udp.Options{Gather: opts.Gather})
 	if err != nil {
 		return fmt.Errorf("session: %w", err)
 	}

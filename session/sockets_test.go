@@ -125,3 +125,9 @@ func TestClosingAListenerTellsItsClientsAndFreesThePort(t *testing.T) {
 	assert.ErrorIs(t, err, net.ErrClosed)
 	listen(t, l.Addr().String(), session.ListenOptions{})
 }
+
+func TestAServerWorksWithGatheringOff(t *testing.T) {
+	conn, err := dial(t, listen(t, "127.0.0.1:0", session.ListenOptions{Gather: -1}).URL(), session.DialOptions{Path: session.UDP})
+	require.NoError(t, err)
+	assert.NoError(t, conn.Close(t.Context(), ""))
+}
