@@ -105,6 +105,35 @@ func TestATieWaitsForThePlayerWhoCanBreakIt(t *testing.T) {
 	require.ErrorIs(t, bad.err, ErrDesync)
 }
 
+func TestAFalseChecksumGainsNothingFromAnOutageOfTheMajority(t *testing.T) {
+	for name, c := range map[string]struct {
+		away   int
+		outage time.Duration
+	}{
+		"alone":                {2, 3 * time.Second},
+		"alone for very long":  {2, quorumTime + 5*time.Second},
+		"against one for long": {1, quorumTime - 5*time.Second},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := room(t, "clean", desyncRules(3, Halt), Config{})
+			bad, honest := w.players[0], w.players[1:]
+			bad.corrupt(100)
+			w.reach(60)
+			for _, p := range honest[:c.away] {
+				p.cut(true)
+			}
+			w.Run(c.outage)
+			for _, p := range honest {
+				p.cut(false)
+			}
+			w.Run(10 * time.Second)
+			w.agree(honest...)
+			require.ErrorIs(t, bad.err, ErrDesync)
+			require.Equal(t, Seats(0), noticesOf[Desync](honest[0])[0].Culprits)
+		})
+	}
+}
+
 func TestALatecomersChecksumsAreHeldAgainstTheAgreedOnes(t *testing.T) {
 	w := room(t, "clean", desyncRules(3, Halt), Config{})
 	bad := w.players[2]

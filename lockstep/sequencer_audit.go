@@ -10,9 +10,11 @@ import (
 
 const (
 	// A checksum is judged without those who have not sent theirs after
-	// auditTime, or after tieTime if they could break a tie.
-	auditTime = 2 * time.Second
-	tieTime   = 8 * time.Second
+	// auditTime, without the referee after refereeTime, and without those who
+	// could change the outcome after quorumTime, which outlasts most outages.
+	auditTime   = 2 * time.Second
+	refereeTime = 8 * time.Second
+	quorumTime  = 30 * time.Second
 	// auditHistory is how many agreed checksums are kept for latecomers.
 	auditHistory = 2048
 )
@@ -27,11 +29,13 @@ type audit struct {
 
 type agreement struct {
 	sum    uint32
-	weight uint8 // how many players hold it, or outvoting for a referee; 0 if unknown
+	weight uint8 // how many players hold it, or refereeWeight; 0 if unknown
 }
 
-// outvoting is the least weight that outvotes one player.
-const outvoting = 2
+const (
+	outvoting     = 2        // the least weight that outvotes one player
+	refereeWeight = MaxSeats // outvotes all of them
+)
 
 // A checksumQueue is a member's checksums that have not been judged.
 type checksumQueue struct {
@@ -109,20 +113,20 @@ func (q *Sequencer) advanceAudit() {
 // judge settles one checksum, or reports false if it must wait for more.
 func (q *Sequencer) judge(index int64) bool {
 	age := q.base.duration(q.base.firstTick(q.log.next()) - q.tickOf(index))
-	outstanding := false
-	for _, m := range q.members {
-		if !m.votes() || !m.follow.checksums || m.checksums.end() > index {
-			continue
-		}
-		if age < auditTime && !q.lagging(m) || age < tieTime && m.isReferee() {
-			return false
-		}
-		outstanding = true
+	if q.anyMember(func(m *Member) bool {
+		expected := age < auditTime && !q.lagging(m) || age < refereeTime && m.isReferee()
+		return expected && m.votes() && m.follow.checksums && m.checksums.end() <= index
+	}) {
+		return false
 	}
 	best, voters := q.tally(index)
 	tied := int(best.weight)*2 <= voters
-	if tied && voters > 0 && outstanding && age < tieTime {
+	switch late, excused := q.absentees(index); {
+	case voters == 0:
+	case int(best.weight)*2 <= voters+late && late > 0 && age < quorumTime:
 		return false
+	case tied && excused > 0:
+		best, voters = agreement{}, 0 // a later checksum, which they will have, decides
 	}
 	if q.audit.agreed == nil {
 		q.audit.agreed = make([]agreement, auditHistory)
@@ -141,6 +145,23 @@ func (q *Sequencer) judge(index int64) bool {
 	return true
 }
 
+// absentees counts the players of the match who have not sent a checksum: the
+// late ones, who may yet, and the excused, who have started from a later snapshot.
+func (q *Sequencer) absentees(index int64) (late, excused int) {
+	for i := range q.last.present.All() {
+		switch m := q.seats[i].member; {
+		case m == nil:
+			late++
+		case m.astray || i != m.seats().First():
+		case m.checksums.end() <= index:
+			late++
+		case m.checksums.first > index:
+			excused++
+		}
+	}
+	return late, excused
+}
+
 // tally returns the checksum that stands: the referee's, or else the commonest.
 // A tie goes to a host, then to the lowest seat.
 func (q *Sequencer) tally(index int64) (best agreement, voters int) {
@@ -151,7 +172,7 @@ func (q *Sequencer) tally(index int64) (best agreement, voters int) {
 		switch seat := m.seats().First(); {
 		case !ok || !m.votes():
 		case m.isReferee():
-			return agreement{sum, outvoting}, 1
+			return agreement{sum, refereeWeight}, 1
 		case m.attachment.Role == Host:
 			sums[seat], hosts = sum, hosts|1<<seat
 		default:
@@ -187,13 +208,16 @@ func (q *Sequencer) judgeLate(m *Member, index int64, sum uint32) {
 	case a.weight == 0 || a.sum == sum:
 	case m.isReferee():
 		// The players agreed on a wrong state before the referee was there.
-		*a = agreement{sum, outvoting}
+		*a = agreement{sum, refereeWeight}
 		wrong := slices.DeleteFunc(slices.Clone(q.members), func(o *Member) bool { return o == m || !o.following || o.astray })
 		if len(wrong) > 0 {
 			q.desync(q.tickOf(index), wrong, false)
 		}
-	default:
-		q.desync(q.tickOf(index), []*Member{m}, a.weight < outvoting && m.seats() != 0 && q.countVoters() <= 2)
+	case a.weight >= outvoting || m.seats() == 0:
+		q.desync(q.tickOf(index), []*Member{m}, false)
+	case q.countVoters() <= 2:
+		// It is one's word against another's. With more, later checksums decide.
+		q.desync(q.tickOf(index), []*Member{m}, true)
 	}
 }
 
