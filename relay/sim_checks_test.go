@@ -82,6 +82,7 @@ func (p *person) start() {
 	var transport lockstep.Transport = pr.Client
 	if !pr.honest {
 		transport = &liar{Transport: transport, s: s, scruples: pick(s, 20, 2000, 2000)}
+		pr.game.bugAt = pick(s, 0, 0, lockstep.Tick(1+s.rand.IntN(5*s.rules.TickRate))) // so all its checksums are false
 	}
 	pr.play(transport, lockstep.Config{Input: steer, OnConfirmed: pr.confirmed, OnNotice: pr.noticed, OnStart: pr.matchStarted})
 	pr.period, pr.updated = s.rules.TickDuration(), pr.act

@@ -23,8 +23,7 @@ func (s *simulation) strike() {
 		}
 	} else if s.oneIn(3) {
 		if n := s.victim(); s.busyUntil[n] <= s.Elapsed() && !s.down[n] {
-			s.busyUntil[n], s.relayTrouble = end+time.Millisecond, max(s.relayTrouble, end)
-			s.tell("%s %s for %v", n.host.Name(), s.strikeRelay(n, length), length)
+			s.trouble(n, length, s.strikeRelay(n, length))
 		}
 	} else if p := pick(s, s.people...); p.sickUntil <= s.Elapsed() && p.process != nil {
 		p.sickUntil = end + time.Millisecond
@@ -79,6 +78,34 @@ func (s *simulation) strikeRelay(n *node, length time.Duration) string {
 		s.cutStore(length, s.nodes...)
 	}
 	return kind
+}
+
+// splitBrain leaves the room with two owners. The first is cut off from everybody
+// until a second has taken over. Then it is the second that falls silent, and the
+// players who go looking meet the first, which the store has not yet told.
+func (s *simulation) splitBrain() {
+	const away, silence = 5 * time.Second, 2500 * time.Millisecond
+	with := s.owners()
+	if len(with) == 0 {
+		return
+	}
+	old, unaware := with[0], away+pick(s, 0, silence, silence, silence)
+	s.trouble(old, unaware, "is cut off from the players and the store")
+	s.impair(old.host, netsim.Blackout(), away)
+	s.cutStore(unaware, old)
+	s.AfterFunc(away, func() {
+		if with := s.owners(); len(with) > 0 && unaware > away {
+			s.trouble(with[0], silence, "is cut off")
+			s.impair(with[0].host, netsim.Blackout(), silence)
+		}
+	})
+}
+
+// trouble notes that a fault of n's has begun.
+func (s *simulation) trouble(n *node, length time.Duration, what string) {
+	end := s.Elapsed() + length
+	s.busyUntil[n], s.relayTrouble, s.faultsEnd = end+time.Millisecond, max(s.relayTrouble, end), max(s.faultsEnd, end)
+	s.tell("%s %s for %v", n.host.Name(), what, length)
 }
 
 func (s *simulation) revive(n *node) {

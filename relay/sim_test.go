@@ -28,7 +28,7 @@ const (
 // start. A failure prints the story of its seed.
 func TestSimulation(t *testing.T) {
 	first := setting(t, "STEPWIRE_FIRST_SEED", 1)
-	for seed := range setting(t, "STEPWIRE_SEEDS", 40) {
+	for seed := range setting(t, "STEPWIRE_SEEDS", 80) {
 		t.Run(fmt.Sprint("seed", first+seed), func(t *testing.T) { simulate(t, first+seed) })
 	}
 }
@@ -102,6 +102,9 @@ func simulate(t *testing.T, seed uint64) uint64 {
 	for range 2 + s.rand.IntN(8) {
 		s.AfterFunc(s.upTo(faultPeriod), s.strike)
 	}
+	if len(s.nodes) > 1 && !s.oneIn(4) {
+		s.AfterFunc(2*time.Second+s.upTo(faultPeriod/2), s.splitBrain)
+	}
 	s.Every(250*time.Millisecond, s.checkProgress)
 	s.Run(faultPeriod)
 	for s.Elapsed() < s.faultsEnd {
@@ -174,9 +177,9 @@ func (s *simulation) invitePeople() {
 	}
 	if last := s.people[len(s.people)-1]; len(s.people) > 1 {
 		last.fragile = true
-		last.lies = len(s.people) > 3 && !s.oneIn(4)
-		if last.lies {
-			// With the honest majority cut off, a false checksum would rightly halt it.
+		last.lies = len(s.people) > 2 && !s.oneIn(4)
+		if last.lies && s.resume != 0 {
+			// The others' connections may time out, and a false checksum halts a duel.
 			s.rules.Desync = lockstep.Repair
 		}
 		if s.rules.Seats-len(last.opts.Seats) >= s.rules.MinPlayers {
