@@ -107,12 +107,15 @@ func (c *Config) validate() error {
 	return c.Delay.validate()
 }
 
-// suits returns an error if c asks for rollbacks that a game cannot do.
-func (c *Config) suits(states *internal.States) error {
+// statesOf finds out how game saves, and refuses one that cannot do the
+// rollbacks that c asks for.
+func (c *Config) statesOf(game Stepper) (*internal.States, error) {
+	states := internal.NewStates(game)
 	if !states.CanRewind() && (!c.NoPrediction || c.ExtraRollback > 0) {
-		return fmt.Errorf("%w: rollback needs a game with Save and Load, or SaveSlot and LoadSlot; without them, set NoPrediction", ErrInvalidConfig)
+		return nil, fmt.Errorf("%w: for rollback, %T needs Save(dst []byte) []byte and Load(state []byte) error, "+
+			"or SaveSlot(int) and LoadSlot(int); without them, set NoPrediction", ErrInvalidConfig, game)
 	}
-	return nil
+	return states, nil
 }
 
 func (c *Config) window(rules *Rules) int64 {

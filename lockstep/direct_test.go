@@ -23,9 +23,9 @@ func (d *directPlayer) SendDirect(msg []byte) {
 	d.w.AfterFunc(10*ms, func() { d.peer.heard = append(d.peer.heard, msg) })
 }
 
-func (d *directPlayer) PollDirect(handle func(seats uint64, msg []byte)) {
+func (d *directPlayer) PollDirect(handle func(seats SeatSet, msg []byte)) {
 	for _, msg := range d.heard {
-		handle(uint64(d.peer.attachment.Seats), msg)
+		handle(d.peer.attachment.Seats, msg)
 	}
 	d.heard = nil
 }

@@ -14,6 +14,7 @@
 // The rest is there when it is wanted:
 //
 //   - Sounds and scores that happen once: [Frame.Emit] and [EventReport].
+//   - Ending the match when the game is won: [Frame.End].
 //   - Reliable orders, as in a strategy game: [Session.Command].
 //   - A lobby, pauses and rematches: [Phase], [Role] and [Setup].
 //   - News of snapshots, desyncs and chat: [Notice].

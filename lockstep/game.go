@@ -77,6 +77,8 @@ type Frame struct {
 	Events []Event
 	// Timing differs between participants, and must never affect the state.
 	Timing Timing
+
+	over bool // Step has called End
 }
 
 // An Input is what one seat does on one tick.
@@ -121,6 +123,11 @@ type Timing struct {
 // Emit reports something that happened in this step, such as a hit. However
 // often the tick is run, Config.OnEvent hears of it once, and then of its fate.
 func (f *Frame) Emit(e Event) { f.Events = append(f.Events, e) }
+
+// End says that the game is over. If that still holds once the tick is confirmed,
+// the Session calls its own End. A few more ticks are run while the room agrees,
+// and Step should call End on those too, for the sake of a player who joins then.
+func (f *Frame) End() { f.over = true }
 
 // Clone returns a copy that shares no memory with f.
 func (f *Frame) Clone() *Frame {

@@ -162,6 +162,7 @@ func (r *record) fill(f *Frame, base timebase, tick int64, before SeatSet) {
 	turn := base.turnOf(tick)
 	first, last := tick == base.firstTick(turn), tick+1 == base.firstTick(turn+1)
 	f.Tick, f.Commands, f.Events, f.Timing = Tick(tick), f.Commands[:0], f.Events[:0], Timing{}
+	f.over = false
 	f.Paused, f.Last = last && r.flags&flagPause != 0, last && r.flags&flagEnd != 0
 	var joined, left SeatSet
 	if first {

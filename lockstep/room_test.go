@@ -247,6 +247,52 @@ func TestMessagesAndValuesTravelOutsideTheSimulation(t *testing.T) {
 	require.ErrorIs(t, tooFast, ErrBacklog)
 }
 
+func TestAGameEndsItsMatchOnlyOnAConfirmedTick(t *testing.T) {
+	// Seat 0 lets go at tick 100, so seat 1 wrongly guesses that it holds on.
+	held := func(tick Tick, _ int, dst []byte) {
+		if tick < 100 || tick >= 300 {
+			dst[0] = 1
+		}
+	}
+	for _, cfg := range []Config{{}, {SaveConfirmedOnly: true}, {ExtraRollback: 3}} {
+		var outcomes []Outcome
+		w := newWorld(t, "delay=50ms", SequencerConfig{Rules: padRules(2), OnEnd: func(o Outcome) { outcomes = append(outcomes, o) }})
+		cfg.Input = held
+		guessed := false
+		for _, p := range []*player{w.seat(0, cfg), w.join(Attachment{Seats: Seats(1), Role: Host}, cfg), w.spectate()} {
+			p.game.onStep = func(_ *mixer, f *Frame) {
+				if f.Tick >= 100 && f.Inputs[0].Data[0] == 1 {
+					guessed = guessed || f.Tick < 300
+					f.End()
+				}
+			}
+		}
+		w.until("the end", 10*time.Second, func() bool { return len(outcomes) > 0 })
+		w.agree()
+		require.True(t, guessed)
+		require.InDelta(t, 315, int(outcomes[0].Ticks), 14)
+	}
+}
+
+func TestPlayersWhoseGameIsOverVoteForTheEndInEachMatch(t *testing.T) {
+	w := room(t, "loss5", padRules(2), Config{})
+	for _, p := range w.players {
+		p.game.onStep = func(_ *mixer, f *Frame) {
+			if f.Tick == 50 {
+				f.End()
+			}
+		}
+	}
+	for range 2 {
+		w.phase(Running)
+		w.phase(Ended)
+		require.Greater(t, w.q.Status().Confirmed, Tick(50))
+		for _, p := range w.players {
+			require.NoError(t, p.Rematch())
+		}
+	}
+}
+
 func TestOtherChannelsAreSkipped(t *testing.T) {
 	w := room(t, "clean", padRules(1), Config{})
 	require.NoError(t, w.players[0].conn.down.Send(10, []byte("map")))

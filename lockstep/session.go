@@ -18,7 +18,7 @@ type Session struct {
 
 	// Bound once, because a method value passed to an interface allocates.
 	onMessage func(channel uint8, msg []byte)
-	onDirect  func(seats uint64, msg []byte)
+	onDirect  func(seats SeatSet, msg []byte)
 
 	game      Stepper // given to NewSession; may be nil
 	gameUsed  bool
@@ -59,7 +59,9 @@ type Session struct {
 // supplies the rules, the seats and the role. Nothing happens until Update.
 //
 // The game is a Game or a SlotGame, or any Stepper with Config.NoPrediction.
-// It may be nil, to be built from the Setup by Config.NewGame or for SetGame.
+// For a rematch, one that can serialise is loaded with the state that it began
+// with. Pass nil to build a game from each match's Setup instead: at once with
+// Config.NewGame, or in your own time with SetGame.
 func NewSession(t Transport, game Stepper, cfg Config) (*Session, error) {
 	if t == nil {
 		return nil, fmt.Errorf("%w: the Transport is nil", ErrInvalidConfig)
@@ -68,7 +70,7 @@ func NewSession(t Transport, game Stepper, cfg Config) (*Session, error) {
 		return nil, err
 	}
 	if game != nil {
-		if err := cfg.suits(internal.NewStates(game)); err != nil {
+		if _, err := cfg.statesOf(game); err != nil {
 			return nil, err
 		}
 	}

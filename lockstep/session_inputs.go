@@ -248,12 +248,12 @@ func (s *Session) receivePong(p pong) {
 }
 
 // receiveDirect takes in what another player has sent to the Sequencer.
-func (s *Session) receiveDirect(seats uint64, msg []byte) {
+func (s *Session) receiveDirect(seats SeatSet, msg []byte) {
 	in, m := internal.NewReader(msg), s.match
 	if readLabel(&in) != s.label() || m == nil {
 		return
 	}
-	theirs := SeatSet(seats) & m.rules.allSeats() &^ s.local
+	theirs := seats & m.rules.allSeats() &^ s.local
 	for in.Len() > 0 {
 		switch seat := int(in.Byte()); {
 		case seat == fieldClock:

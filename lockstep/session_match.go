@@ -87,8 +87,8 @@ func (s *Session) SetGame(game Stepper) error {
 	case game == nil:
 		return fmt.Errorf("%w: the game is nil", ErrInvalidConfig)
 	}
-	states := internal.NewStates(game)
-	if err := s.cfg.suits(states); err != nil {
+	states, err := s.cfg.statesOf(game)
+	if err != nil {
 		return err
 	}
 	m.sim = newSimulation(game, states, m.setup, m.known, &s.cfg, &s.status.Stats)

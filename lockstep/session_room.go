@@ -123,7 +123,8 @@ func (s *Session) Pause() error { return s.request(verbPause, "pause", Running) 
 // Resume ends a pause. A Player cannot end one that a Host still present made.
 func (s *Session) Resume() error { return s.request(verbResume, "resume", Paused) }
 
-// End asks for the match to end on its next frame; see Role.
+// End asks for the match to end on its next frame; see Role. To end on what
+// happens in the game, which may yet be rolled back, use Frame.End.
 func (s *Session) End() error { return s.request(verbEnd, "end a match", Running, Paused) }
 
 // Rematch asks for the lobby to open again after the end; see Role.
@@ -162,9 +163,13 @@ func (s *Session) request(v verb, what string, phases ...Phase) error {
 	if err := s.may(v, what); err != nil {
 		return err
 	}
+	s.ask(v)
+	return nil
+}
+
+func (s *Session) ask(v verb) {
 	s.vote = v
 	s.tellRequest(v, 0)
-	return nil
 }
 
 // owns accepts any possible seat until the room has said which are local.

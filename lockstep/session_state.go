@@ -82,6 +82,9 @@ func (s *Session) report(m *match) {
 	if m.sim.done() {
 		s.sendChecksums(m)
 	}
+	if m.sim.overAt < m.sim.confirmed && s.vote != verbEnd && s.room.phase != Ended && s.greeting.role.may(verbEnd) {
+		s.ask(verbEnd)
+	}
 	if m.upload.active() {
 		m.upload.pump(&s.stream)
 		if d := m.desync; d != nil && !d.astray && !m.upload.active() {

@@ -29,6 +29,7 @@ type simulation struct {
 	confirmed int64
 	quietTill int64 // steps below this tick are catching up
 	told      int64 // events below this tick are confirmed, though a snapshot may go back before it
+	overAt    int64 // the first tick whose latest step called Frame.End, or noTurn
 
 	turns   []usedTurn // a ring
 	built   int64      // turns below have been put in the ring
@@ -80,7 +81,7 @@ func (s *simulation) sparse() bool { return len(s.saved) == 1 }
 func (s *simulation) restart(turn int64, last *record) {
 	s.cancelFrom(s.confirmed)
 	s.first = s.base.firstTick(turn)
-	s.confirmed, s.built = s.first, turn
+	s.confirmed, s.built, s.overAt = s.first, turn, noTurn
 	s.line.Reset(s.first)
 	s.turn(turn - 1).repeat(last)
 	for i := range s.saved {
@@ -204,6 +205,11 @@ func (s *simulation) Step(tick int64, replay bool) {
 	f, r := s.fill(tick)
 	f.Timing = Timing{Predicted: !final && !repeated, Rollback: replay, CatchUp: tick < s.quietTill}
 	s.game.Step(f)
+	if tick <= s.overAt {
+		if s.overAt = noTurn; f.over {
+			s.overAt = tick
+		}
+	}
 	if saveAll || final && s.needsState(tick, r) {
 		s.save(tick + 1)
 	} else if !s.sparse() {
@@ -233,7 +239,7 @@ func (s *simulation) confirm(f *Frame, r *record) {
 	s.confirmed++
 	s.told = max(s.told, s.confirmed)
 	s.known.used = s.base.turnOf(s.confirmed)
-	f.Events, f.Timing = f.Events[:0], Timing{CatchUp: int64(f.Tick) < s.quietTill}
+	f.Events, f.over, f.Timing = f.Events[:0], false, Timing{CatchUp: int64(f.Tick) < s.quietTill}
 	s.onConfirm(f, r)
 }
 

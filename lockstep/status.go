@@ -17,8 +17,11 @@ const (
 	WaitResume              // for a pause to end
 )
 
+// String completes the words "waiting for".
 func (r WaitReason) String() string {
-	return nameOf([]string{"none", "relay", "players", "game", "start", "frames", "snapshot", "resume"}, r)
+	return nameOf([]string{
+		"nothing", "the relay", "other players", "the game to load", "the start", "frames", "a snapshot", "the pause to end",
+	}, r)
 }
 
 // Status is where a Session stands after an Update.

@@ -32,9 +32,9 @@ type DirectTransport interface {
 	// SendDirect sends msg, of up to 1,024 bytes, to every player that has a
 	// direct path, at most once and no later than the next Flush.
 	SendDirect(msg []byte)
-	// PollDirect hands over what has arrived, with the bit mask of the seats
-	// that the relay says its sender holds.
-	PollDirect(handle func(seats uint64, msg []byte))
+	// PollDirect hands over what has arrived, with the seats that the relay says
+	// its sender holds. A message is valid during the call of handle.
+	PollDirect(handle func(seats SeatSet, msg []byte))
 }
 
 const (

@@ -38,11 +38,11 @@ var _ lockstep.Transport = (*Client)(nil)
 
 // ClientStats describe a [Client].
 type ClientStats struct {
-	session.Stats        // of the latest connection
-	Connected     bool   // the relay was heard from lately
-	Relay         string // its host and port
-	Epoch         uint64 // grows each time the room is rebuilt
-	Reconnects    int    // logins after the first
+	session.Stats                // of the latest connection
+	Connected     bool           // the relay was heard from lately
+	Relay         string         // its host and port
+	Epoch         lockstep.Epoch // grows each time the room is rebuilt
+	Reconnects    int            // logins after the first
 
 	// Direct holds the seats to which a direct path works now.
 	Direct lockstep.SeatSet
@@ -79,7 +79,7 @@ func (c *Client) admitted() welcome {
 func (c *Client) Stats() ClientStats {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	stats := ClientStats{Epoch: c.welcome.Epoch.Number, Reconnects: c.reconnects, Direct: c.direct.reached()}
+	stats := ClientStats{Epoch: c.welcome.Epoch, Reconnects: c.reconnects, Direct: c.direct.reached()}
 	if c.via != nil {
 		stats.Stats, stats.Relay = c.via.conn.Stats(), c.via.target.url.Host
 		stats.Connected = c.conn != nil && stats.Silence < silenceLimit
@@ -189,9 +189,15 @@ func (c *Client) hangUp() {
 	}
 }
 
-// Close gives up the place in the room. It waits, until ctx ends, for the relay
-// to confirm what was sent; so on virtual time, pass a ctx that has ended.
+// closePatience keeps a lost relay from holding up a game that is quitting.
+const closePatience = 2 * time.Second
+
+// Close gives up the place in the room. It waits for the relay to confirm what
+// was sent, for up to 2 s or until ctx ends; so on virtual time, pass a ctx that
+// has ended.
 func (c *Client) Close(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, closePatience)
+	defer cancel()
 	if conn := c.release(); conn != nil {
 		return conn.Close(ctx, "left the room")
 	}

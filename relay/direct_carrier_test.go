@@ -24,11 +24,27 @@ type sideDoor struct {
 	told   []netip.AddrPort
 }
 
+// These mirror the seam that package session keeps to its own carriers.
+type (
+	meshLink = interface {
+		Side() auth.Side
+		STUNServer() string
+		Candidates() []netip.AddrPort
+		Signal([]byte, []netip.AddrPort)
+		Deliver([]byte)
+	}
+	meshConn = interface {
+		Send([]byte)
+		Signal([]byte, []netip.AddrPort)
+		Close()
+	}
+)
+
 func (*sideDoor) Path() session.Path { return "side-door" }
 
 func (*sideDoor) Open(*session.CarrierLink) (session.CarrierConn, error) { return shutDoor{}, nil }
 
-func (d *sideDoor) OpenMesh(link *session.MeshLink) session.MeshConn {
+func (d *sideDoor) OpenMesh(link meshLink) meshConn {
 	d.socket, _ = d.host.Bind(sideDoorPort, func(dg netsim.Datagram) { link.Deliver(dg.Data) })
 	own, stranger := netip.AddrPortFrom(d.host.Addr(), sideDoorPort), netip.MustParseAddrPort("203.0.113.9:53")
 	d.host.NewTimer(func() { link.Signal([]byte("knock"), []netip.AddrPort{stranger, own}) }).Reset(200 * time.Millisecond)
@@ -53,12 +69,10 @@ func (d *sideDoor) Send(datagram []byte) {
 
 type shutDoor struct{}
 
-func (shutDoor) Send([]byte)                                   {}
-func (shutDoor) Overhead() int                                 { return 0 }
-func (shutDoor) Tunneled([]byte)                               {}
-func (shutDoor) Signal([]byte)                                 {}
-func (shutDoor) Rekey(auth.Generation, auth.Secret, time.Time) {}
-func (shutDoor) Close()                                        {}
+func (shutDoor) Send([]byte)   {}
+func (shutDoor) Overhead() int { return 0 }
+func (shutDoor) Signal([]byte) {}
+func (shutDoor) Close()        {}
 
 func TestACarrierJoinsPlayersOnlyWhenOneOfThemNeedsIt(t *testing.T) {
 	for path, needed := range map[session.Path]bool{"side-door": true, session.Auto: false} {

@@ -83,7 +83,7 @@ func (d *directPaths) adopt(dir directory) {
 			continue
 		}
 		// Without a direct path, play goes on through the relay.
-		_ = d.mesh.Introduce(session.Introduction{
+		_ = d.mesh.Introduce(session.MeshIntroduction{
 			Self: dir.Self, Other: other.ID, Secret: other.Secret, Generation: dir.Generation,
 			Lifetime: time.Duration(dir.LifetimeMS) * time.Millisecond, Candidates: other.Candidates, Carrier: other.Carrier,
 		})
@@ -130,16 +130,16 @@ func (c *Client) SendDirect(msg []byte) {
 }
 
 // PollDirect hands over what other players sent with SendDirect, each message
-// with the seats, as a bit mask, that the relay says its sender holds. A message
-// is valid only during the call.
-func (c *Client) PollDirect(handle func(seats uint64, msg []byte)) {
+// with the seats that the relay says its sender holds. A message is valid only
+// during the call.
+func (c *Client) PollDirect(handle func(seats lockstep.SeatSet, msg []byte)) {
 	mesh, dir := c.directView()
 	if mesh == nil {
 		return
 	}
 	mesh.Poll(func(from session.MeshID, msg []byte) {
 		if sender, ok := dir.contact(from); ok {
-			handle(uint64(sender.Seats), msg)
+			handle(sender.Seats, msg)
 		}
 	})
 }

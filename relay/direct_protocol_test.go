@@ -49,7 +49,7 @@ func FuzzDirectMessage(f *testing.F) {
 		require.True(t, ok)
 		in.members[0].published = in.members[0].latest
 		dir := in.directoryFor(now, &directMember{peer: &session.Peer{}})
-		require.LessOrEqual(t, len(dir.Contacts[0].Candidates), session.MaxCandidates)
+		require.LessOrEqual(t, len(dir.Contacts[0].Candidates), session.MaxMeshCandidates)
 		require.NotEmpty(t, encode(directMessage{Directory: dir}))
 	})
 }

@@ -26,6 +26,8 @@ const (
 	// introducerRetry is how soon to look again at an offer that had to wait, or a
 	// directory that met back-pressure.
 	introducerRetry = 250 * time.Millisecond
+	// directKeyLifetime applies unless the listener's KeyLifetime is set.
+	directKeyLifetime = 3 * time.Minute
 )
 
 // An introducer tells those of a room's players who have opted in how to reach
@@ -60,9 +62,9 @@ func (in *introducer) receive(now time.Time, m *member, data []byte) bool {
 	switch {
 	case len(data) > maxDirectMessage || json.Unmarshal(data, &msg) != nil:
 		return false
-	case msg.Offer != nil && len(msg.Offer.Candidates) <= session.MaxCandidates:
+	case msg.Offer != nil && len(msg.Offer.Candidates) <= session.MaxMeshCandidates:
 		in.offered(now, m, *msg.Offer)
-	case msg.Signal != nil && len(msg.Signal.Candidates) <= session.MaxCandidates:
+	case msg.Signal != nil && len(msg.Signal.Candidates) <= session.MaxMeshCandidates:
 		in.forward(now, m.peer, *msg.Signal)
 	default:
 		return false
@@ -107,7 +109,7 @@ func (in *introducer) forward(now time.Time, sender *session.Peer, s signal) {
 // vet returns those of d's candidates that another member may probe.
 func (d *directMember) vet(candidates []netip.AddrPort, to *directMember) []netip.AddrPort {
 	return slices.DeleteFunc(slices.Clone(candidates), func(c netip.AddrPort) bool {
-		return !plausible(c.Addr().Unmap(), d.peer.Addr().Addr().Unmap(), to.peer.Addr().Addr().Unmap())
+		return !plausible(c.Addr().Unmap(), d.peer.RemoteAddr().Addr().Unmap(), to.peer.RemoteAddr().Addr().Unmap())
 	})
 }
 
@@ -164,7 +166,7 @@ func (in *introducer) update(now time.Time) {
 // renew replaces the secret after two thirds of its life, as a connection does,
 // and returns when that is next due.
 func (in *introducer) renew(now time.Time) time.Time {
-	lifetime := cmp.Or(in.opts.Listen.KeyLifetime, session.DefaultKeyLifetime)
+	lifetime := cmp.Or(in.opts.Listen.KeyLifetime, directKeyLifetime)
 	if in.expires.Sub(now) <= lifetime/3 {
 		in.secret = auth.Secret(randomOf(in.opts.Listen.Network, len(in.secret)))
 		in.generation, in.expires = in.generation+1, now.Add(lifetime)

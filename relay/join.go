@@ -40,7 +40,8 @@ type JoinOptions struct {
 	// rollbacks shorter. They learn this machine's address.
 	Direct bool
 
-	// Token is a join token, which stands in for the URL's access key.
+	// Token is a join token, which stands in for the URL's access key. If it is
+	// empty, Dial.Token is used.
 	Token string
 	// Ticket takes back the place of an earlier process. One that is stale,
 	// damaged or for something else is ignored.
@@ -92,7 +93,7 @@ func Connect(url string, opts JoinOptions) (*Client, error) {
 		return nil, err
 	}
 	opts.Reconnect = cmp.Or(opts.Reconnect, 2*time.Minute)
-	opts.Dial.Timeout = cmp.Or(opts.Dial.Timeout, session.DefaultTimeout)
+	opts.Dial.Timeout = cmp.Or(opts.Dial.Timeout, loginTimeout)
 	opts.Dial.Protocol, opts.Dial.Token = protocolName, strings.TrimSpace(cmp.Or(opts.Token, opts.Dial.Token))
 	h := hello{
 		Room: opts.Room, Player: opts.Player, Game: opts.Game, Rules: opts.Rules,

@@ -8,6 +8,9 @@ import (
 	"github.com/stepwire/stepwire/session"
 )
 
+// loginTimeout is how long joining may take, unless the Client is told otherwise.
+const loginTimeout = 10 * time.Second
+
 // recoveryPeriod is how long after a relay starts the rooms of its predecessor
 // may still push aside those that newcomers open under the same names.
 const recoveryPeriod = 30 * time.Second

@@ -65,7 +65,7 @@ func (h *probes) Wake(now time.Time) time.Time {
 		if now.Before(oldest.until) {
 			return oldest.until
 		}
-		oldest.peer.Close(session.ErrLimit, "a probe lasts "+probeLifetime.String())
+		oldest.peer.Disconnect(session.ErrLimit, "a probe lasts "+probeLifetime.String())
 		h.open = slices.Delete(h.open, 0, 1)
 	}
 	return time.Time{}

@@ -87,9 +87,9 @@ func TestClientRefusesAnOlderEpoch(t *testing.T) {
 	require.True(t, network.RunUntil(time.Second, c.Joined))
 	first, err := l.Accept(t.Context())
 	require.NoError(t, err)
-	first.Shutdown(errMoved, "")
+	first.Disconnect(errMoved, "")
 	require.True(t, network.RunUntil(5*time.Second, func() bool { return c.Stats().Reconnects > 0 }))
-	assert.EqualValues(t, 3, c.Stats().Epoch)
+	assert.EqualValues(t, 3, c.Stats().Epoch.Number)
 }
 
 // FuzzLogin sends two logins to a real room.

@@ -93,7 +93,7 @@ func (c *Client) conclude(now time.Time, a *attempt) error {
 		if !alone || resuming && !errors.Is(err, session.ErrFingerprint) {
 			return nil
 		}
-	case session.ErrBadKey, ErrBadToken, session.ErrVersion, session.ErrProtocol, session.ErrUnknownPath:
+	case session.ErrBadKey, ErrBadToken, session.ErrVersion, session.ErrWrongProtocol, session.ErrUnknownPath:
 		if resuming && !alone {
 			return nil // one misconfigured relay says nothing about the others
 		}
@@ -135,5 +135,5 @@ func (c *Client) depose(ticket string) {
 	}
 	c.parting, c.conn = c.conn, nil
 	_ = c.parting.Send(noticeChannel, encode(notice{Ticket: ticket})) // the store will tell it too
-	c.parting.Shutdown(errMoved, "the room has another owner")
+	c.parting.Disconnect(errMoved, "the room has another owner")
 }

@@ -1,8 +1,10 @@
 package relay_test
 
 import (
+	"context"
 	"maps"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -48,7 +50,7 @@ func TestPlayResumesWithinThreeSecondsOfARestart(t *testing.T) {
 			w.playOn(3*time.Second, players...)
 			check()
 			assert.Equal(t, []int{3}, players[3].Seats())
-			assert.EqualValues(t, 2, players[3].Stats().Epoch)
+			assert.EqualValues(t, 2, players[3].Stats().Epoch.Number)
 			assert.EqualValues(t, 1, n.Stats().RoomsRebuilt)
 		}
 	}
@@ -67,7 +69,7 @@ func TestOutageOfOnePlayerKeepsItsConnection(t *testing.T) {
 		players[1].host.SetFaults(netsim.Faults{})
 		w.playOn(5*time.Second, players...)
 		assert.Equal(t, outage.reconnects, players[1].Stats().Reconnects)
-		assert.EqualValues(t, 1, players[1].Stats().Epoch)
+		assert.EqualValues(t, 1, players[1].Stats().Epoch.Number)
 	}
 }
 
@@ -200,4 +202,16 @@ func TestShutdownLeavesMatchesForTheSuccessor(t *testing.T) {
 	n.start()
 	w.playOn(2*time.Second, players...)
 	check()
+}
+
+func TestCloseDoesNotWaitLongForALostRelay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, 1)
+		n := w.relay(relay.Options{})
+		p := w.match(duel, n.url())[0]
+		n.host.Crash()
+		start := time.Now()
+		_ = p.Close(context.Background())
+		assert.Equal(t, 2*time.Second, time.Since(start))
+	})
 }

@@ -136,7 +136,7 @@ func (r *room) Wake(now time.Time) time.Time {
 func (r *room) chores(now time.Time) {
 	limits := r.server.opts.Limits
 	r.nextChores = now.Add(choreInterval)
-	r.visited = r.visited || now.Sub(r.opened) > session.DefaultTimeout
+	r.visited = r.visited || now.Sub(r.opened) > loginTimeout
 	r.count(now)
 	r.settleUnclaimed(now)
 	for _, m := range slices.Backward(r.roster.members) { // removing one shifts only those after it
@@ -144,9 +144,9 @@ func (r *room) chores(now time.Time) {
 		case m.peer == nil && now.Sub(m.lostAt) >= limits.SeatHold:
 			r.roster.remove(m, session.ErrTimeout)
 		case m.peer == nil:
-		case !m.arrived && m.peer.Stats().Silence >= session.DefaultTimeout:
+		case !m.arrived && m.peer.Stats().Silence >= loginTimeout:
 			// It may have died without its ticket, and could never take the seat back.
-			m.peer.Close(errMoved, "the welcome was not confirmed")
+			m.peer.Disconnect(errMoved, "the welcome was not confirmed")
 			r.detach(now, m)
 			r.roster.remove(m, session.ErrTimeout)
 		default:
@@ -172,7 +172,7 @@ func (r *room) dropped(attached *lockstep.Member, cause error) {
 	case errors.Is(cause, lockstep.ErrKicked):
 		code = errKicked
 	}
-	m.peer.Close(code, cause.Error())
+	m.peer.Disconnect(code, cause.Error())
 	r.unplug(r.server.listener.Now(), m)
 	if code != ErrDropped {
 		r.roster.remove(m, code)
@@ -209,7 +209,7 @@ func (r *room) stop(now time.Time, code session.Code, reason string) {
 	r.count(now)
 	for _, m := range r.roster.members {
 		if m.peer != nil {
-			m.peer.Close(code, reason)
+			m.peer.Disconnect(code, reason)
 			r.unplug(now, m)
 		}
 	}

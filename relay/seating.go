@@ -178,7 +178,7 @@ func (r *room) settleUnclaimed(now time.Time) {
 
 func (r *room) evict(now time.Time, m *member, reason string) {
 	if m.peer != nil {
-		m.peer.Close(errReplaced, reason)
+		m.peer.Disconnect(errReplaced, reason)
 		r.detach(now, m)
 	}
 	r.roster.remove(m, errReplaced)
@@ -194,7 +194,7 @@ func (r *room) connect(now time.Time, m *member, p *session.Peer, a *applicant) 
 		if m.client == a.Client {
 			code = errMoved
 		}
-		m.peer.Close(code, "this player has connected again")
+		m.peer.Disconnect(code, "this player has connected again")
 		r.unplug(now, m)
 	}
 	attached, err := r.sequencer.Attach(now, p, lockstep.Attachment{Seats: m.Seats, Role: m.Role, Name: m.Player})
@@ -209,7 +209,7 @@ func (r *room) connect(now time.Time, m *member, p *session.Peer, a *applicant) 
 	m.ticketAt, m.relays = now, r.server.cluster.view().relays
 	r.peers[p], r.lastActive = m, now
 	seats := slices.Collect(m.Seats.All())
-	r.log.Info("member connected", "player", m.Player, "seats", seats, "role", m.Role, "addr", p.Addr())
+	r.log.Info("member connected", "player", m.Player, "seats", seats, "role", m.Role, "addr", p.RemoteAddr())
 	return encode(welcome{notice: r.noticeFor(now, m), Room: r.name, Rules: r.rules, Seats: seats, Epoch: r.epoch, Relay: r.server.name}), nil
 }
 

@@ -65,7 +65,8 @@ func Listen(addr string, opts Options) (*Server, error) {
 	}
 	s.id = s.random()
 	s.SetTokenKeys(opts.TokenKeys)
-	opts.Listen.Protocol, opts.Listen.Key, opts.Listen.Login = protocolName, opts.AccessKey, s.login
+	// The hook checks the access key, since a token or a ticket can stand in for it.
+	opts.Listen.Protocol, opts.Listen.Key, opts.Listen.Login = protocolName, "", s.login
 
 	var err error
 	if s.listener, err = session.Listen(addr, opts.Listen); err != nil {
@@ -116,7 +117,7 @@ func (o *Options) publicURL(u session.URL, boundPort uint16) (session.URL, error
 		}
 		u.Host = net.JoinHostPort(host, port)
 	}
-	u.Fingerprint = cmp.Or(o.Fingerprint, u.Fingerprint)
+	u.Key, u.Fingerprint = o.AccessKey, cmp.Or(o.Fingerprint, u.Fingerprint)
 	if o.PublicCA {
 		u.Fingerprint, u.Plain = "", false
 	}

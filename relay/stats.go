@@ -107,7 +107,7 @@ func (r *room) info() RoomInfo {
 	for _, m := range slices.SortedStableFunc(slices.Values(r.roster.members), bySeat) {
 		mi := MemberInfo{Player: m.Player, Seats: slices.Collect(m.Seats.All()), Role: m.Role}
 		if m.peer != nil {
-			mi.Connected, mi.Addr, mi.Stats = m.peer.Reachable(), m.peer.Addr(), m.peer.Stats()
+			mi.Connected, mi.Addr, mi.Stats = m.peer.Reachable(), m.peer.RemoteAddr(), m.peer.Stats()
 		}
 		info.Members = append(info.Members, mi)
 	}
@@ -158,7 +158,7 @@ func (s *Server) countLogin(req *session.Request, err error) error {
 		}
 	})
 	if err != nil {
-		s.log.Debug("login refused", "addr", req.Addr, "error", err)
+		s.log.Debug("login refused", "addr", req.RemoteAddr, "error", err)
 	}
 	return err
 }
