@@ -2,6 +2,7 @@ package authority_test
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"testing"
 
@@ -138,36 +139,59 @@ func FuzzClient(f *testing.F) {
 	})
 }
 
-// steadyTick returns one tick of a host and a client with five inputs pending.
-func steadyTick(tb testing.TB) func() {
-	var (
+// steadyTick returns one tick of a host and its clients, each with five inputs pending.
+func steadyTick(tb testing.TB, clients int) func() {
+	type player struct {
 		down, up         pipe.Pipe
 		truth, predicted body
-		tick             lockstep.Tick
-	)
+		seat             *authority.Seat
+		client           *authority.Client
+	}
 	host, err := authority.NewHost(authority.HostConfig{InputSize: 6, PublishEvery: 1})
 	require.NoError(tb, err)
-	seat := host.Join(&down, truth.Save)
-	client, err := authority.NewClient(&up, &predicted, authority.ClientConfig{InputSize: 6})
-	require.NoError(tb, err)
+	players := make([]player, clients)
+	for i := range players {
+		p := &players[i]
+		p.seat = host.Join(&p.down, p.truth.Save)
+		p.client, err = authority.NewClient(&p.up, &p.predicted, authority.ClientConfig{InputSize: 6})
+		require.NoError(tb, err)
+	}
+	var tick lockstep.Tick
 	input := make([]byte, 6)
 	return func() {
 		input[0]++
-		err := cmp.Or(client.Step(input), up.Drain(seat))
-		if input, status := seat.Next(); status != lockstep.Absent {
-			truth.Step(input, false)
+		for i := range players {
+			p := &players[i]
+			err = cmp.Or(err, p.down.Drain(p.client), p.client.Step(input), p.up.Drain(p.seat))
+			if input, status := p.seat.Next(); status != lockstep.Absent {
+				p.truth.Step(input, false)
+			}
 		}
-		if err := cmp.Or(err, host.Publish(tick), down.Drain(client)); err != nil {
+		if err := cmp.Or(err, host.Publish(tick)); err != nil {
 			tb.Fatal(err)
 		}
 		tick++
 	}
 }
 
-func BenchmarkTick(b *testing.B) {
-	tick := steadyTick(b)
-	b.ReportAllocs()
-	for b.Loop() {
-		tick()
+func TestSteadyStateDoesNotAllocate(t *testing.T) {
+	tick := steadyTick(t, 2)
+	assert.Zero(t, testing.AllocsPerRun(1, func() {
+		for range 200 {
+			tick()
+		}
+	}))
+}
+
+func BenchmarkScaleClients(b *testing.B) {
+	for _, clients := range []int{6, 60} {
+		b.Run(fmt.Sprint("clients=", clients), func(b *testing.B) {
+			tick := steadyTick(b, clients)
+			b.ReportAllocs()
+			for b.Loop() {
+				tick()
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N*clients), "ns/client")
+		})
 	}
 }

@@ -107,7 +107,7 @@ func (r *Replica[E]) check(in internal.Reader, motion bool) error {
 func (r *Replica[E]) applyWhole(at stamp, rec *record) {
 	c, guess := r.cellOf(rec.id), r.takeGuess(rec.request)
 	switch {
-	case at <= c.since:
+	case !c.accepts(at, rec.id):
 		r.stats.Ignored++
 		why := Destroyed
 		if c.id == rec.id {
@@ -173,7 +173,7 @@ func (r *Replica[E]) moved(id ID, held *replicated[E], at stamp) {
 }
 
 func (r *Replica[E]) applyRemoval(at stamp, rec *record) {
-	if c := r.cellOf(rec.id); at > c.since {
+	if c := r.cellOf(rec.id); c.accepts(at, rec.id) {
 		r.vacate(c, at, rec.id, rec.reason)
 	} else {
 		r.stats.Ignored++

@@ -101,6 +101,7 @@ func (c *chaos) actions() map[string]func(*rapid.T) {
 		"change": c.ticking(func(t *rapid.T) { c.Edit(c.anyEntity(t)).shared = drawShared.Draw(t, "entity") }),
 		"look":   c.ticking(func(t *rapid.T) { *c.sight[c.anyClient(t)] = rapid.Uint8Range(0, 2).Draw(t, "sight") }),
 		"clog":   func(t *rapid.T) { c.anyClient(t).down.Full = rapid.IntRange(0, 3).Draw(t, "full") == 3 },
+		"spill":  func(t *rapid.T) { c.anyClient(t).viewer.spill(rapid.IntRange(0, 1).Draw(t, "keep")) },
 		"wait": func(t *rapid.T) {
 			for range rapid.IntRange(1, restTicks+1).Draw(t, "ticks") {
 				c.publish()

@@ -73,6 +73,16 @@ func TestUpdatesForUnknownOrDeadEntitiesAreDroppedWithoutMemory(t *testing.T) {
 	assert.EqualValues(t, 2*4096, c.Stats().Ignored)
 }
 
+func TestNoDiffRevivesADestroyedEntity(t *testing.T) {
+	c := newHost(t).join(ViewerConfig[thing]{})
+	old, young := makeID(0, 1), makeID(0, 2)
+	hide := record{kind: removalRecord, id: old, reason: Hidden}
+	for i, rec := range []record{whole(old), {kind: removalRecord, id: old}, whole(old), hide, whole(old), whole(young), hide, whole(old)} {
+		require.NoError(t, c.Receive(wire.Diffs, diffOf(i, i, rec)))
+	}
+	assert.Equal(t, []string{"spawned 0.1", "destroyed 0.1", "spawned 0.2"}, c.events)
+}
+
 func TestHostKeepsABoundedNumberOfRequests(t *testing.T) {
 	h := newHost(t)
 	c := h.join(ViewerConfig[thing]{})

@@ -57,6 +57,13 @@ type cell[E any] struct {
 	reason Reason         // for the removal
 }
 
+// accepts reports whether a record of id's existence is news. Whatever tick a record claims,
+// an entity that was destroyed stays so.
+func (c *cell[E]) accepts(at stamp, id ID) bool {
+	destroyed := id.generation() < c.id.generation() || id == c.id && c.held == nil && c.reason == Destroyed
+	return at > c.since && !destroyed
+}
+
 type replicated[E any] struct {
 	entity E
 	stamps []stamp // by part

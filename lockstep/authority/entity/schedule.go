@@ -6,13 +6,29 @@ import (
 	"slices"
 )
 
-// leastPriority stands in for weights that are not positive, which would wait for ever.
-const leastPriority = 1e-3
+const (
+	// leastPriority stands in for weights that are not positive, which would wait for ever.
+	leastPriority = 1e-3
+	// leastRoom is how many slots the live queue may hold, however little news there is.
+	leastRoom = 1024
+)
 
 // A waiter is a slot with news for a client.
 type waiter struct {
 	index   uint32
 	urgency float64
+}
+
+// A schedule holds the slots with news for one client. The live queue is ranked anew for
+// every publication, so it is kept in proportion to the recent news. What exists at a
+// join, and the tail of a burst, wait in the backlog instead, which is ranked only once.
+type schedule struct {
+	live, backlog []waiter
+	room          int // for live: each piece of news adds 2, and a quarter fades per publication
+
+	started  bool // the first backlog has been ranked
+	owed     int  // how much of that backlog is left, at the front
+	caughtUp bool // the client has been told that none is
 }
 
 // publish spends one publication's budget. Live news and the backlog are each sure of
@@ -22,19 +38,57 @@ func (v *Viewer[E]) publish() {
 	v.out.begin(v.world.now)
 	v.sendVerdicts()
 
-	v.rank(v.live)
-	v.rank(v.backlog)
-	if len(v.backlog) > 0 {
-		v.live = v.serve(v.live, v.out.budget/2)
-		v.backlog = v.serve(v.backlog, 0)
+	if !v.started {
+		v.started = true
+		v.rank(v.backlog)
 	}
-	v.live = v.serve(v.live, 0)
+	v.rank(v.live)
+	if len(v.backlog) > 0 {
+		v.serveLive(v.out.budget / 2)
+		v.serveBacklog()
+	}
+	v.serveLive(0)
+	v.spill(max(v.room, leastRoom))
+	v.room -= v.room / 4
 
-	if !v.caughtUp && len(v.backlog) == 0 && v.out.open() {
+	if !v.caughtUp && v.owed == 0 && v.out.open() {
 		v.caughtUp = true
 		v.out.addRecord(&record{kind: caughtUpRecord})
 	}
 	v.out.end()
+}
+
+// enqueue notes news of a slot. An entity that the client lacks keeps its place in the
+// backlog, if it has one.
+func (v *Viewer[E]) enqueue(s *slot[E]) {
+	c := v.copyOf(s)
+	if c.id == 0 && c.postponed == s.id {
+		return
+	}
+	v.room += 2
+	if !c.queued {
+		c.queued = true
+		v.live = append(v.live, waiter{index: s.id.index()})
+	}
+}
+
+// postpone puts a slot in the backlog, unless it is there.
+func (v *Viewer[E]) postpone(s *slot[E]) {
+	c := v.copyOf(s)
+	if c.postponed == 0 {
+		v.backlog = append(v.backlog, waiter{index: s.id.index()})
+	}
+	c.postponed = s.id
+}
+
+// spill keeps the front of the live queue, and moves the rest to the backlog.
+func (v *Viewer[E]) spill(keep int) {
+	keep = min(keep, len(v.live))
+	for _, w := range v.live[keep:] {
+		v.copies[w.index].queued = false
+		v.postpone(v.world.slots[w.index])
+	}
+	v.live = v.live[:keep]
 }
 
 // rank ages a queue and puts the most urgent first. Removals lead: they are tiny, and
@@ -57,10 +111,9 @@ func (v *Viewer[E]) rank(queue []waiter) {
 	})
 }
 
-// serve sends from the front of a queue until only reserve is left of the budget, and
-// returns those that still wait.
-func (v *Viewer[E]) serve(queue []waiter, reserve int) []waiter {
-	return slices.DeleteFunc(queue, func(w waiter) bool {
+// serveLive sends from the front of the live queue until only reserve is left of the budget.
+func (v *Viewer[E]) serveLive(reserve int) {
+	v.live = slices.DeleteFunc(v.live, func(w waiter) bool {
 		if v.out.credit <= reserve || !v.sendNews(v.world.slots[w.index]) {
 			return false
 		}
@@ -69,57 +122,15 @@ func (v *Viewer[E]) serve(queue []waiter, reserve int) []waiter {
 	})
 }
 
-// sendNews brings the client's copy of a slot up to date, and reports whether it could.
-// Motion flows even while diffs are held back.
-func (v *Viewer[E]) sendNews(s *slot[E]) (done bool) {
-	c, visible := v.copyOf(s), v.visible(s)
-	needsDiff := c.id != visible || visible != 0 && (c.refresh || c.stale&^motionPart != 0)
-	if needsDiff && v.out.open() {
-		v.sendDiff(s, c, visible)
-		return true
-	}
-	if visible != 0 && c.id == visible && c.stale&motionPart != 0 {
-		v.out.addMotion(s.id, s.encoded)
-		c.stale &^= motionPart
-		c.unsettled = true
-	}
-	return !needsDiff
-}
-
-func (v *Viewer[E]) sendDiff(s *slot[E], c *copyState, visible ID) {
-	switch {
-	case visible == 0:
-		v.out.addRecord(&record{kind: removalRecord, id: c.id, reason: v.whyGone(c.id)})
-		c.id = 0
-	case c.id != visible || c.introduced >= v.out.acked.below:
-		// A change could overtake the entity's introduction. Repeating the whole of it
-		// until that is acknowledged spares the client from storing news of strangers.
-		v.sendWhole(s, c)
-	default:
-		if c.refresh {
-			c.stale |= motionPart
+// serveBacklog sends from the front of the backlog until the budget or the window is used up.
+func (v *Viewer[E]) serveBacklog() {
+	for len(v.backlog) > 0 {
+		index := v.backlog[0].index
+		if v.out.credit <= 0 || !v.sendNews(v.world.slots[index]) {
+			return
 		}
-		v.out.addRecord(&record{kind: changeRecord, id: s.id, parts: c.stale, data: s.encoded})
-		c.unsettled = c.unsettled && c.stale&motionPart == 0
-		c.stale, c.refresh = 0, false
+		v.copies[index].postponed = 0
+		v.backlog, v.owed = v.backlog[1:], max(v.owed-1, 0)
 	}
-}
-
-func (v *Viewer[E]) sendWhole(s *slot[E], c *copyState) {
-	rec := record{kind: wholeRecord, id: s.id, template: s.template, data: s.encoded}
-	if c.proposed == s.id {
-		rec.kind, rec.request = confirmationRecord, c.request
-	}
-	if number := v.out.addRecord(&rec); c.id != s.id {
-		c.id, c.introduced = s.id, number
-	}
-	c.stale, c.unsettled, c.refresh = 0, false, false
-}
-
-// whyGone returns the reason for which the client may not have an entity.
-func (v *Viewer[E]) whyGone(id ID) Reason {
-	if v.world.find(id) != nil {
-		return Hidden
-	}
-	return Destroyed
+	v.backlog = nil
 }

@@ -19,13 +19,14 @@ const (
 // and refuses its requests.
 type ViewerConfig[E any] struct {
 	// Filter reports whether the client may know of an entity. It is asked before anything
-	// about the entity is sent. It must not change the world.
+	// about the entity is sent. It must not change the world, nor its answer within one Publish.
 	Filter func(id ID, e *E) bool
 	// Review is the most calls to Publish that pass before Filter is asked again about an
 	// entity that has not changed. Zero means 8.
 	Review int
 	// Priority weighs an entity for when the budget is short. One that waits gains its
-	// weight again at every Publish, so none starves. Nil weighs all as 1. It must not
+	// weight again at every Publish, so none starves. A catch-up, and the tail of a burst
+	// of over a thousand, are instead put in order once. Nil weighs all as 1. It must not
 	// change the world.
 	Priority func(id ID, e *E) float64
 	// Budget is the bytes that one Publish may send, on average. Zero means 3,000, which
@@ -39,14 +40,14 @@ type ViewerConfig[E any] struct {
 	// come once each, in the order made. An error refuses one, and the client sees its text.
 	Action func(action []byte) error
 	// Spawn validates a client's provisional entity, and may amend it. If it returns nil,
-	// the entity is spawned in the world.
+	// a copy of e is spawned in the world.
 	Spawn func(template Template, e *E) error
 }
 
 // ViewerStats counts one client's traffic.
 type ViewerStats struct {
 	DiffBytes, MotionBytes uint64
-	Waiting                int    // entities with news that has not been sent
+	Waiting                int    // places taken in the queues of news to send
 	Blocked                uint64 // publications in which the window or the transport held diffs back
 }
 
@@ -58,11 +59,9 @@ type Viewer[E any] struct {
 	desk   desk
 
 	copies []copyState // by slot
-	// Slots with news wait in backlog if it predates the viewer, and otherwise in live.
-	live, backlog []waiter
-	caughtUp      bool
-	reviewed      int // the next slot to ask Filter about
-	closed        bool
+	schedule
+	reviewed int // the next slot to ask Filter about
+	closed   bool
 }
 
 // A copyState is what the client will hold in a slot once all that was sent has arrived.
@@ -70,9 +69,10 @@ type copyState struct {
 	id         ID      // zero if nothing
 	introduced uint64  // the diff that told it of id
 	stale      partSet // changed since last sent
-	queued     bool
-	unsettled  bool // its motion was last sent unreliably
-	refresh    bool // its motion is due to be sent reliably
+	postponed  ID      // the slot's occupant when it was last put in the backlog; zero if it is not there
+	queued     bool    // in the live queue
+	unsettled  bool    // its motion was last sent unreliably
+	refresh    bool    // its motion is due to be sent reliably
 	// The client spawned the entity proposed as request, and must be told so whenever it
 	// might be hearing of the entity for the first time.
 	proposed ID
@@ -98,9 +98,10 @@ func (w *World[E]) Join(to lockstep.Link, config ViewerConfig[E]) (*Viewer[E], e
 	}
 	for _, s := range w.slots {
 		if s.alive {
-			v.enqueue(&v.backlog, s)
+			v.postpone(s)
 		}
 	}
+	v.owed = len(v.backlog)
 	w.viewers = append(w.viewers, v)
 	return v, nil
 }
@@ -150,25 +151,18 @@ func (v *Viewer[E]) visible(s *slot[E]) ID {
 	return 0
 }
 
-func (v *Viewer[E]) enqueue(queue *[]waiter, s *slot[E]) {
-	if c := v.copyOf(s); !c.queued {
-		c.queued = true
-		*queue = append(*queue, waiter{index: s.id.index()})
-	}
-}
-
 func (v *Viewer[E]) noteChange(s *slot[E], changed partSet) {
 	c := v.copyOf(s)
 	c.stale |= changed
 	if c.id != 0 && changed != 0 || c.id != v.visible(s) {
-		v.enqueue(&v.live, s)
+		v.enqueue(s)
 	}
 }
 
 func (v *Viewer[E]) noteRest(s *slot[E]) {
 	if c := v.copyOf(s); c.id != 0 && (c.unsettled || c.stale&motionPart != 0) {
 		c.refresh = true
-		v.enqueue(&v.live, s)
+		v.enqueue(s)
 	}
 }
 
