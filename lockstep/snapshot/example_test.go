@@ -8,8 +8,32 @@ import (
 	"github.com/stepwire/stepwire/lockstep/snapshot"
 )
 
+type Tug struct {
+	snapshot.Part // gives the game its slots, checksums and serialisation
+
+	state struct{ Rope int32 }
+}
+
+func NewTug() *Tug {
+	t := new(Tug)
+	t.Part = snapshot.Value(&t.state)
+	return t
+}
+
+func (t *Tug) Step(*lockstep.Frame) { t.state.Rope++ }
+
+func ExampleValue() {
+	tug := NewTug()
+	var game lockstep.SlotGame = tug // what a Session does with it:
+	game.SaveSlot(0)
+	game.Step(&lockstep.Frame{})
+	game.LoadSlot(0)
+	fmt.Println(tug.state.Rope)
+	// Output: 0
+}
+
 type Mine struct {
-	snapshot.Group // gives the game its slots, checksums and serialisation
+	snapshot.Group
 
 	depth *snapshot.Array[uint16]
 	rest  struct{ Dice fixed.Rand }
@@ -23,7 +47,7 @@ func NewMine() *Mine {
 
 func (m *Mine) Step(*lockstep.Frame) { *m.depth.Edit(m.rest.Dice.IntN(m.depth.Len()))++ }
 
-func Example() {
+func ExampleGroup() {
 	mine := NewMine()
 	var game lockstep.SlotGame = mine // what a Session does with it:
 	game.SaveSlot(0)

@@ -1,13 +1,14 @@
-// Package snapshot keeps the saved states of a world that is too big to
-// serialise on every tick.
+// Package snapshot saves a game's state without an encoder of your own, and keeps
+// saves cheap when the world is big.
 //
-// Build the state from parts: an [Array] for each big table, a [Value] for the
-// small rest, and [Serialized] for whatever has Save and Load already. Embed a
-// [Group] of them in the game, which makes it a lockstep.SlotGame with
-// checksums and serialisation.
+// A game whose state is one plain struct embeds the [Part] that [Value] returns,
+// which makes it a lockstep.SlotGame with checksums and serialisation. A bigger one
+// embeds a [Group] of parts: an [Array] for each big table, a Value for the small
+// rest, and [Serialized] for whatever has Save and Load already.
 //
 // Nothing here is safe for concurrent use. A slot must be saved before it is
-// loaded, summed or appended.
+// loaded, summed or appended. No method keeps a slice that it is given. The bytes
+// and the checksum of a state will never change, since replays hold them.
 package snapshot
 
 import (

@@ -2,6 +2,8 @@ package snapshot
 
 import (
 	"bytes"
+	"encoding/hex"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -27,7 +29,7 @@ func items[T any](a *Array[T]) (all []T) {
 
 func TestArrayBehavesLikeFullCopies(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		n := rapid.IntRange(1, 30).Draw(t, "length")
+		n := rapid.IntRange(1, 70).Draw(t, "length")
 		a, live, slots := NewArray[unit](n), make([]unit, n), map[int][]unit{}
 		slot := rapid.IntRange(0, 3)
 		saved := func(t *rapid.T) int {
@@ -60,6 +62,11 @@ func TestArrayBehavesLikeFullCopies(t *testing.T) {
 				other.SaveSlot(0)
 				require.Equal(t, other.ChecksumSlot(0), a.ChecksumSlot(s))
 			},
+			"receive": func(t *rapid.T) {
+				s := saved(t)
+				require.NoError(t, a.Load(a.AppendSlot(nil, s)))
+				copy(live, slots[s])
+			},
 			"": func(t *rapid.T) { require.True(t, slices.Equal(live, items(a))) },
 		})
 	})
@@ -75,6 +82,18 @@ func TestAChecksumSeesEveryItemAndItsPlace(t *testing.T) {
 		a.Edit(i).Alive = false
 	}
 	assert.Len(t, sums, n)
+}
+
+func TestTheSmallestArraysAreSummedToo(t *testing.T) {
+	one, none := NewArray[byte](1), NewArray[byte](0)
+	Group{one, none}.SaveSlot(0)
+	assert.Empty(t, none.AppendSlot(nil, 0))
+	assert.NoError(t, none.Load(nil))
+
+	other := NewArray[byte](1)
+	other.Set(0, 1)
+	other.SaveSlot(0)
+	assert.NotEqual(t, one.ChecksumSlot(0), other.ChecksumSlot(0))
 }
 
 func TestASteadyArrayDoesNotAllocate(t *testing.T) {
@@ -95,6 +114,7 @@ func TestMistakesArePointedOut(t *testing.T) {
 	assert.PanicsWithValue(t, "snapshot: struct { x int8 } is not plain data: export the field x",
 		func() { NewArray[struct{ x int8 }](1) })
 	assert.Panics(t, func() { Value(new(struct{ Count int })) })
+	assert.Panics(t, func() { NewArray[byte](-1) })
 	assert.Panics(t, func() { Value(new([2][]byte)) })
 	assert.PanicsWithError(t, "snapshot: index 3 is outside an Array of 3 items", func() { NewArray[byte](3).At(3) })
 }
@@ -145,7 +165,22 @@ func TestGoldenChecksum(t *testing.T) {
 	w := newWorld(20)
 	w.units.Edit(11).Path[3], w.score[0] = -5, 1
 	w.SaveSlot(0)
-	assert.Equal(t, uint64(0x43f8de08319bbd2f), w.ChecksumSlot(0))
+	assert.Equal(t, uint64(0xbc1f027b80d05430), w.ChecksumSlot(0))
+}
+
+func TestGoldenBytes(t *testing.T) {
+	type cell struct {
+		Lit  bool
+		_    [1]byte
+		Heat int16
+		Mass float32
+	}
+	cells, count, label := NewArray[cell](2), uint64(0x0102), name("hi")
+	cells.Set(1, cell{Lit: true, Heat: -2, Mass: 1})
+	g := Group{cells, Value(&count), Serialized(&label)}
+	g.SaveSlot(0)
+	assert.Equal(t, "10000000"+"0000000000000000"+"0100feff0000803f"+"08000000"+"0201000000000000"+"02000000"+"6869",
+		hex.EncodeToString(g.AppendSlot(nil, 0)))
 }
 
 func FuzzLoad(f *testing.F) {
@@ -153,9 +188,13 @@ func FuzzLoad(f *testing.F) {
 	w.SaveSlot(0)
 	f.Add(w.AppendSlot(nil, 0))
 	f.Fuzz(func(t *testing.T, state []byte) {
-		if err := newWorld(1).Load(state); err != nil {
-			assert.ErrorIs(t, err, ErrMismatch)
+		w := newWorld(1)
+		if err := w.Load(state); err != nil {
+			require.ErrorIs(t, err, ErrMismatch)
+			return
 		}
+		w.SaveSlot(0)
+		require.Len(t, w.AppendSlot(nil, 0), len(state))
 	})
 }
 
@@ -191,8 +230,8 @@ func BenchmarkSnapshot16MiB(b *testing.B) {
 	}
 	// Warming up gives every page and chunk memory of its own.
 	perTick(104, copyAll)
-	perTick(104, copyOnWrite)
-	full := perTick(104, copyAll)
+	full := perTick(400, copyAll)
+	perTick(208, copyOnWrite)
 
 	b.ReportAllocs()
 	for n := 0; b.Loop(); n++ {
@@ -200,4 +239,39 @@ func BenchmarkSnapshot16MiB(b *testing.B) {
 	}
 	b.ReportMetric(float64(full), "full-copy-ns/op")
 	b.ReportMetric(float64(full)*float64(b.N)/float64(b.Elapsed()), "x-faster")
+}
+
+// BenchmarkScaleWorld plays ticks that each write to 40 chunks, save and take a checksum,
+// and serialises the whole world for a newcomer.
+func BenchmarkScaleWorld(b *testing.B) {
+	for _, mebibytes := range []int{16, 160} {
+		const slots, writes = 8, 40
+		a := NewArray[byte](mebibytes << 20)
+		order := rand.New(rand.NewPCG(1, 2)).Perm(a.Len() / chunkBytes)
+		for _, place := range order {
+			a.Set(place*chunkBytes, 1)
+		}
+		for slot := range slots {
+			a.SaveSlot(slot)
+		}
+		a.ChecksumSlot(0)
+		n := 0
+		b.Run(fmt.Sprintf("tick/MiB=%d", mebibytes), func(b *testing.B) {
+			for ; b.Loop(); n++ {
+				for i := range writes {
+					*a.Edit(order[(n*writes+i)%len(order)] * chunkBytes)++
+				}
+				a.SaveSlot(n % slots)
+				a.ChecksumSlot(n % slots)
+			}
+			b.ReportMetric(float64(len(a.pool.items)*chunkBytes)/float64(a.Len()), "held-B/B")
+		})
+		b.Run(fmt.Sprintf("serialise/MiB=%d", mebibytes), func(b *testing.B) {
+			state := a.AppendSlot(nil, 0)
+			b.SetBytes(int64(len(state)))
+			for b.Loop() {
+				state = a.AppendSlot(state[:0], 0)
+			}
+		})
+	}
 }
