@@ -11,6 +11,7 @@ package replay
 
 import (
 	"errors"
+	"fmt"
 	"hash/crc32"
 
 	"github.com/stepwire/stepwire/lockstep"
@@ -35,8 +36,18 @@ const (
 	magic   = "\x89SWR\r\n\x1a\n"
 	version = 1
 
-	maxRecord = 1 << 30 // bytes; a reader allocates only as much as has arrived
+	// The most bytes in a record. A reader allocates only as much as has arrived, but what
+	// it decodes from a header or a frame is several times larger.
+	maxRecord  = 1 << 30
+	maxDecoded = 1 << 20
 )
+
+func recordLimit(kind byte) int {
+	if kind == kindHeader || kind == kindFrame {
+		return maxDecoded
+	}
+	return maxRecord
+}
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
@@ -76,6 +87,20 @@ type headerJSON struct {
 	Seed    uint64         `json:"seed,string"`
 	Seats   uint64         `json:"seats,string"`
 	Choices [][]byte       `json:"choices,omitempty"`
+}
+
+// completed returns a set-up as a session would give it to a game, or says why none would.
+func completed(s lockstep.Setup) (lockstep.Setup, error) {
+	if err := s.Rules.Validate(); err != nil {
+		return s, err
+	}
+	if s.Seats>>s.Rules.Seats != 0 || len(s.Choices) > s.Rules.Seats {
+		return s, fmt.Errorf("seats %v and %d choices do not fit a room of %d", s.Seats, len(s.Choices), s.Rules.Seats)
+	}
+	choices := make([][]byte, s.Rules.Seats)
+	copy(choices, s.Choices)
+	s.Rules, s.Choices = s.Rules.WithDefaults(), choices
+	return s, nil
 }
 
 func presence(in lockstep.Input) byte {

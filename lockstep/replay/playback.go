@@ -38,7 +38,8 @@ type Playback struct {
 	err      error
 }
 
-// NewPlayback plays r on a game that was newly built from r's header.
+// NewPlayback plays r on a game that was newly built from r's header. A replay has
+// no index: to seek, step to the tick, on a new Playback if it lies behind.
 func NewPlayback(r *Reader, game lockstep.Stepper) *Playback {
 	return &Playback{reader: r, game: game, states: internal.NewStates(game)}
 }

@@ -37,7 +37,7 @@ type Reader struct {
 	record bytes.Buffer
 }
 
-// NewReader reads the start of a replay.
+// NewReader reads the start of a replay. It buffers, and never closes in.
 func NewReader(in io.Reader) (*Reader, error) {
 	r := &Reader{in: bufio.NewReader(in)}
 	start := make([]byte, len(magic)+1)
@@ -62,18 +62,22 @@ func (r *Reader) readHeader() error {
 		return err
 	}
 	var h headerJSON
-	if kind != kindHeader || json.Unmarshal(body, &h) != nil || h.Rules.Validate() != nil {
+	if kind != kindHeader || json.Unmarshal(body, &h) != nil {
 		return ErrCorrupt
 	}
-	r.header = Header{h.Game, lockstep.Setup{
+	setup, err := completed(lockstep.Setup{
 		Match: h.Match, Rules: h.Rules, Seed: h.Seed, Seats: lockstep.SeatSet(h.Seats), Choices: h.Choices,
-	}}
-	r.inputs = absentInputs(h.Rules)
-	r.frame.Inputs = absentInputs(h.Rules)
+	})
+	if err != nil {
+		return ErrCorrupt
+	}
+	r.header = Header{h.Game, setup}
+	r.inputs, r.frame.Inputs = absentInputs(setup.Rules), absentInputs(setup.Rules)
 	return nil
 }
 
-// Header returns the replay's header.
+// Header returns the replay's header, whose Setup is complete, as a session's is.
+// The caller may keep it; every call returns the same slices.
 func (r *Reader) Header() Header { return r.header }
 
 // Next returns the next entry, or io.EOF at the end of a whole replay. Every
@@ -99,6 +103,9 @@ func (r *Reader) readEntry() (Entry, error) {
 	fields := internal.NewReader(body)
 	switch kind {
 	case kindFrame:
+		if len(body) > 0 && body[0]&^knownFlags != 0 {
+			return Entry{}, fmt.Errorf("%w: it has a frame with flags %#x", ErrVersion, body[0])
+		}
 		entry.Frame, entry.Checksum = &r.frame, r.decodeFrame(&fields)
 		next = r.frame.Tick + 1
 	case kindState:
@@ -122,11 +129,10 @@ func (r *Reader) decodeFrame(fields *internal.Reader) (checksum uint64) {
 		Tick: r.next, Seed: r.header.Setup.Seed, Paused: flags&flagPaused != 0, Last: flags&flagLast != 0,
 		Inputs: f.Inputs, Commands: f.Commands[:0], Events: f.Events[:0],
 	}
-	if flags&^knownFlags != 0 {
-		fields.Fail()
-	}
 	if flags&flagTick != 0 {
 		f.Tick = lockstep.Tick(fields.Index())
+	} else if f.Tick > internal.MaxIndex {
+		fields.Fail()
 	}
 	r.decodeChanges(fields)
 	// The frame gets copies, so that a game which writes to it spoils nothing.
@@ -135,7 +141,7 @@ func (r *Reader) decodeFrame(fields *internal.Reader) (checksum uint64) {
 	}
 	if flags&flagCommands != 0 {
 		for n := fields.Int(fields.Len()); n > 0 && fields.Err() == nil; n-- {
-			f.Commands = append(f.Commands, lockstep.Command{Seat: fields.Int(len(r.inputs) - 1), Data: fields.Bytes(maxRecord)})
+			f.Commands = append(f.Commands, lockstep.Command{Seat: fields.Int(len(r.inputs) - 1), Data: fields.Bytes(maxDecoded)})
 		}
 	}
 	if flags&flagChecksum != 0 {
@@ -164,8 +170,13 @@ func (r *Reader) readRecord() (kind byte, body []byte, err error) {
 		return 0, nil, cutIfEnded(err)
 	}
 	r.record.Reset()
-	if _, err := io.CopyN(&r.record, r.in, int64(size+crc32.Size)); err != nil {
-		return 0, nil, cutIfEnded(err)
+	for r.record.Len() < size+crc32.Size {
+		piece, err := r.in.Peek(min(size+crc32.Size-r.record.Len(), r.in.Size()))
+		if err != nil {
+			return 0, nil, cutIfEnded(err)
+		}
+		r.record.Write(piece)
+		_, _ = r.in.Discard(len(piece)) // it is in the buffer
 	}
 	record := r.record.Next(size)
 	if r.crc = crc32.Update(r.crc, castagnoli, record); r.crc != binary.BigEndian.Uint32(r.record.Bytes()) {
@@ -174,14 +185,15 @@ func (r *Reader) readRecord() (kind byte, body []byte, err error) {
 	return record[0], record[1:], nil
 }
 
-// readSize relies on every record, with its CRC, being longer than any size.
+// readSize relies on every record, with its CRC, being longer than any size
+// and a kind.
 func (r *Reader) readSize() (int, error) {
-	head, err := r.in.Peek(binary.MaxVarintLen32)
+	head, err := r.in.Peek(binary.MaxVarintLen32 + 1)
 	if err != nil {
 		return 0, err
 	}
-	size, n := binary.Uvarint(head)
-	if size == 0 || size > maxRecord {
+	size, n := binary.Uvarint(head[:binary.MaxVarintLen32])
+	if size == 0 || size > uint64(recordLimit(head[n])) {
 		return 0, ErrCorrupt
 	}
 	_, err = r.in.Discard(n)

@@ -14,6 +14,7 @@ type Recorder struct {
 	create func(lockstep.Setup) (io.WriteCloser, error)
 	file   io.WriteCloser
 	writer *Writer
+	closed bool
 	err    error
 }
 
@@ -51,6 +52,9 @@ func Record(cfg *lockstep.Config, game string, create func(lockstep.Setup) (io.W
 }
 
 func (r *Recorder) start(setup lockstep.Setup) {
+	if r.closed {
+		return
+	}
 	r.finish()
 	file, err := r.create(setup)
 	if err == nil {
@@ -85,8 +89,10 @@ func (r *Recorder) finish() {
 // Err returns the first error so far.
 func (r *Recorder) Err() error { return r.err }
 
-// Close completes the current file, and returns the first error of all.
+// Close completes the current file, and returns the first error of all. Later
+// matches are not recorded.
 func (r *Recorder) Close() error {
+	r.closed = true
 	r.finish()
 	return r.err
 }

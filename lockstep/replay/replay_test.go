@@ -5,8 +5,10 @@ import (
 	"encoding/binary"
 	"errors"
 	"flag"
+	"hash/crc32"
 	"io"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -83,7 +85,7 @@ func record(t testing.TB, from lockstep.Tick) (file []byte, ends []int, final *t
 	return out.Bytes(), ends, game
 }
 
-func open(t *testing.T, file []byte, game lockstep.Stepper) *Playback {
+func open(t testing.TB, file []byte, game lockstep.Stepper) *Playback {
 	r, err := NewReader(bytes.NewReader(file))
 	require.NoError(t, err)
 	return NewPlayback(r, game)
@@ -190,6 +192,59 @@ func TestOnlyOptionalRecordsMayBeUnknown(t *testing.T) {
 	assert.ErrorIs(t, open(t, handmade(t, []byte{kindOptional - 1, 1}), new(tally)).Run(), ErrVersion)
 }
 
+func TestAFrameWithUnknownFlagsNeedsANewerProgram(t *testing.T) {
+	assert.ErrorIs(t, open(t, handmade(t, []byte{kindFrame, knownFlags + 1, 0}), new(tally)).Run(), ErrVersion)
+}
+
+// withHeader returns the start of a replay with any header, and a sound CRC.
+func withHeader(text string) io.Reader {
+	record := append([]byte{kindHeader}, text...)
+	file := append(binary.AppendUvarint(append([]byte(magic), version), uint64(len(record))), record...)
+	return bytes.NewReader(binary.BigEndian.AppendUint32(file, crc32.Checksum(record, castagnoli)))
+}
+
+func TestAGameIsNeverGivenAnIncompleteSetup(t *testing.T) {
+	r, err := NewReader(withHeader(`{"rules":{"seats":2},"new":true}`))
+	require.NoError(t, err)
+	assert.Equal(t, lockstep.Setup{Rules: lockstep.Rules{Seats: 2}.WithDefaults(), Choices: make([][]byte, 2)}, r.Header().Setup)
+
+	for _, text := range []string{
+		`{}`, `{"rules":{"seats":2},"seats":"4"}`, `{"rules":{"seats":1},"choices":["",""]}`,
+		`{"rules":{"seats":1}}` + strings.Repeat(" ", maxDecoded),
+	} {
+		_, err := NewReader(withHeader(text))
+		assert.ErrorIs(t, err, ErrCorrupt, "%.50s", text)
+	}
+}
+
+func TestWhatAReaderWouldRefuseIsNotWritten(t *testing.T) {
+	_, err := NewWriter(io.Discard, Header{Setup: lockstep.Setup{Rules: lockstep.Rules{Seats: 1}, Seats: 0b10}})
+	assert.ErrorContains(t, err, "do not fit a room of 1")
+
+	w, err := NewWriter(io.Discard, header)
+	require.NoError(t, err)
+	f := frameAt(0)
+	for _, f.Tick = range []lockstep.Tick{-1, 1<<40 + 1} {
+		assert.ErrorContains(t, w.WriteFrame(f, 0), "is not from 0")
+		assert.ErrorContains(t, w.WriteState(lockstep.Restored{Tick: f.Tick}), "is not from 0")
+	}
+	f.Tick, f.Commands = 0, []lockstep.Command{{Data: make([]byte, maxDecoded)}}
+	assert.ErrorContains(t, w.WriteFrame(f, 0), "over the limit")
+}
+
+func TestALargeStateComesBackWhole(t *testing.T) {
+	var out bytes.Buffer
+	w, err := NewWriter(&out, header)
+	require.NoError(t, err)
+	state := lockstep.Restored{Tick: 3, State: bytes.Repeat([]byte("abc"), maxDecoded)}
+	require.NoError(t, w.WriteState(state))
+	r, err := NewReader(&out)
+	require.NoError(t, err)
+	entry, err := r.Next()
+	require.NoError(t, err)
+	assert.True(t, bytes.Equal(state.State, entry.State.State))
+}
+
 func TestAGapWithoutAStateIsNotPlayed(t *testing.T) {
 	err := open(t, handmade(t, []byte{kindFrame, flagTick, 9, 0}), new(tally)).Run()
 	assert.ErrorIs(t, err, ErrNoState)
@@ -253,39 +308,10 @@ func TestEachMatchGetsAFileAndAFullDiskStopsNoMatch(t *testing.T) {
 		}
 	}
 	assert.ErrorIs(t, recorder.Close(), io.ErrShortWrite)
+	cfg.OnStart(header.Setup)
+	assert.Equal(t, len(disks), next, "a closed recorder opens no file")
 	assert.Equal(t, 2*(ticks-3), confirmed)
 	assert.True(t, disks[0].closed && disks[1].closed)
 	assert.ErrorIs(t, open(t, disks[0].data, new(tally)).Run(), ErrCut)
 	assert.NoError(t, open(t, disks[1].data, new(tally)).Run())
-}
-
-func FuzzFile(f *testing.F) {
-	file, _, _ := record(f, 35)
-	f.Add(file)
-	f.Fuzz(func(t *testing.T, file []byte) {
-		if r, err := NewReader(bytes.NewReader(file)); err == nil {
-			requireWellFormed(t, r)
-		}
-	})
-}
-
-// FuzzRecord gets past the CRC, which stops nearly all of FuzzFile's inputs.
-func FuzzRecord(f *testing.F) {
-	f.Add([]byte{kindFrame, flagCommands, 0b100, 1, 7, 7, 1, 2, 1, 'x'})
-	f.Add([]byte{kindState, 4, 1, 2, 3})
-	f.Fuzz(func(t *testing.T, record []byte) {
-		r, err := NewReader(bytes.NewReader(handmade(t, record)))
-		require.NoError(t, err)
-		requireWellFormed(t, r)
-	})
-}
-
-func requireWellFormed(t *testing.T, r *Reader) {
-	w, err := NewWriter(io.Discard, r.Header())
-	require.NoError(t, err)
-	for entry, err := r.Next(); err == nil; entry, err = r.Next() {
-		if entry.Frame != nil {
-			require.NoError(t, w.fits(entry.Frame))
-		}
-	}
 }

@@ -32,16 +32,15 @@ type Writer struct {
 
 // NewWriter starts a replay on w.
 func NewWriter(w io.Writer, h Header) (*Writer, error) {
-	s := h.Setup
-	if err := s.Rules.Validate(); err != nil {
-		return nil, fmt.Errorf("replay: %w", err)
-	}
-	rules := s.Rules.WithDefaults()
-	header, err := json.Marshal(headerJSON{h.Game, s.Match, rules, s.Seed, uint64(s.Seats), s.Choices})
+	s, err := completed(h.Setup)
 	if err != nil {
 		return nil, fmt.Errorf("replay: %w", err)
 	}
-	r := &Writer{out: bufio.NewWriter(w), rules: rules, inputs: absentInputs(rules)}
+	header, err := json.Marshal(headerJSON{h.Game, s.Match, s.Rules, s.Seed, uint64(s.Seats), s.Choices})
+	if err != nil {
+		return nil, fmt.Errorf("replay: %w", err)
+	}
+	r := &Writer{out: bufio.NewWriter(w), rules: s.Rules, inputs: absentInputs(s.Rules)}
 	r.write(append([]byte(magic), version))
 	r.writeRecord(append([]byte{kindHeader}, header...))
 	if err := r.Flush(); err != nil {
@@ -83,7 +82,10 @@ func (w *Writer) WriteFrame(f *lockstep.Frame, checksum uint64) error {
 
 // fits refuses a frame that a reader would take for damage.
 func (w *Writer) fits(f *lockstep.Frame) error {
-	ok := f.Tick >= 0 && len(f.Inputs) == w.rules.Seats
+	if err := checkTick(f.Tick); err != nil {
+		return err
+	}
+	ok := len(f.Inputs) == w.rules.Seats
 	for _, in := range f.Inputs {
 		ok = ok && len(in.Data) == w.rules.InputSize && in.Status <= lockstep.Forced
 	}
@@ -92,6 +94,13 @@ func (w *Writer) fits(f *lockstep.Frame) error {
 	}
 	if !ok {
 		return fmt.Errorf("replay: the frame of tick %d does not fit %d seats with inputs of %d bytes", f.Tick, w.rules.Seats, w.rules.InputSize)
+	}
+	return nil
+}
+
+func checkTick(tick lockstep.Tick) error {
+	if tick < 0 || tick > internal.MaxIndex {
+		return fmt.Errorf("replay: tick %d is not from 0 to %d", tick, int64(internal.MaxIndex))
 	}
 	return nil
 }
@@ -115,8 +124,12 @@ func (w *Writer) appendChanges(b []byte, inputs []lockstep.Input) []byte {
 }
 
 // WriteState adds the game's state as it is before a tick, from which frames
-// then go on. A recording that starts after tick 0 needs one to be played.
+// then go on. A recording that starts after tick 0 needs one to be played. It
+// keeps no part of s.
 func (w *Writer) WriteState(s lockstep.Restored) error {
+	if err := checkTick(s.Tick); err != nil {
+		return err
+	}
 	w.writeRecord(append(internal.AppendInt([]byte{kindState}, s.Tick), s.State...))
 	w.next = s.Tick
 	return w.Flush()
@@ -143,8 +156,8 @@ func (w *Writer) Close() error {
 }
 
 func (w *Writer) writeRecord(record []byte) {
-	if len(record) > maxRecord && w.err == nil {
-		w.err = fmt.Errorf("replay: a record of %d bytes is over the limit of %d", len(record), maxRecord)
+	if limit := recordLimit(record[0]); len(record) > limit && w.err == nil {
+		w.err = fmt.Errorf("replay: a record of %d bytes is over the limit of %d", len(record), limit)
 	}
 	w.write(binary.AppendUvarint(w.out.AvailableBuffer(), uint64(len(record))))
 	w.write(record)
