@@ -164,6 +164,7 @@ func TestPlayIsTheSameForTheSameSeed(t *testing.T) {
 
 func TestPlayCarriesChoicesAndCommands(t *testing.T) {
 	opts := withBug(nil)
+	opts.Rules.MinPlayers = 1 // the first to be ready must not start without the others
 	opts.Choices = [][]byte{[]byte("red"), []byte("green"), []byte("blue")}
 	opts.Command = func(tick lockstep.Tick, seat int) []byte {
 		if seat == 1 && (tick == 20 || tick == 21) {
@@ -187,6 +188,25 @@ func TestPlayCarriesChoicesAndCommands(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, opts.Choices, choices)
 	assert.Equal(t, []string{"20", "21"}, commands)
+}
+
+func TestPlayStopsWhenTheGameEndsItself(t *testing.T) {
+	for seed := range uint64(10) {
+		opts := withBug(func(_ *tally, f *lockstep.Frame) {
+			if f.Tick >= 50 {
+				f.End()
+			}
+		})
+		opts.Seed, opts.Command = seed, func(lockstep.Tick, int) []byte { return []byte("go") }
+		opts.Configure = func(_ int, cfg *lockstep.Config) { cfg.NoPrediction = seed%2 == 0 }
+		seats, err := Play(opts)
+		require.NoError(t, err)
+		for _, s := range seats {
+			assert.Greater(t, s.Status.Confirmed, lockstep.Tick(50))
+			assert.Less(t, s.Status.Confirmed, opts.Ticks)
+			assert.Equal(t, seats[0].Game.(*tally).sum, s.Game.(*tally).sum)
+		}
+	}
 }
 
 type memoryFile struct{ bytes.Buffer }

@@ -33,7 +33,7 @@ type Options struct {
 	Command func(tick lockstep.Tick, seat int) []byte
 
 	Choices [][]byte      // each seat's choice in the lobby
-	Ticks   lockstep.Tick // the length of the match; zero means 600
+	Ticks   lockstep.Tick // the length of the match, unless the game ends it in Play; zero means 600
 	Seed    uint64        // for the match, the random inputs and the faults
 
 	// Link is for Play: what lies between each player and the relay, written as

@@ -154,7 +154,7 @@ func (m *match) update(seat int, session *lockstep.Session) (err error) {
 		}
 		session.SetReady(true)
 	}
-	for tick := before.Tick; tick < status.Tick && err == nil; tick++ {
+	for tick := before.Tick; tick < status.Tick && status.Phase != lockstep.Ended && err == nil; tick++ {
 		if command := m.Command(tick, seat); command != nil {
 			err = session.Command(seat, command)
 		}
