@@ -163,5 +163,5 @@ func TestKickedPlayerStaysOut(t *testing.T) {
 	bob.fails(time.Second, lockstep.ErrKicked)
 	w.refused(n.url(), relay.JoinOptions{Token: token, Ticket: bob.saved}, lockstep.ErrKicked, `"bob" was removed`)
 	w.refused(n.url(), relay.JoinOptions{Ticket: bob.saved}, session.ErrBadKey, "token only")
-	assert.Equal(t, []int{1}, w.join(n.url(), relay.JoinOptions{Token: w.token(auth.Claims{Player: "cy"})}).Seats())
+	assert.Equal(t, lockstep.Seats(1), w.join(n.url(), relay.JoinOptions{Token: w.token(auth.Claims{Player: "cy"})}).Seats())
 }

@@ -62,8 +62,8 @@ func (c *Client) Rules() lockstep.Rules {
 	return rules
 }
 
-// Seats returns the seats of the local players, in order.
-func (c *Client) Seats() []int { return slices.Clone(c.admitted().Seats) }
+// Seats returns the seats of the local players.
+func (c *Client) Seats() lockstep.SeatSet { return lockstep.Seats(c.admitted().Seats...) }
 
 // Ticket returns the secret with which another process can take these seats.
 // It is renewed from time to time; JoinOptions.OnTicket tells when.

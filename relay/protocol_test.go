@@ -110,8 +110,8 @@ func FuzzLogin(f *testing.F) {
 		for _, room := range s.Rooms() {
 			free := allSeats(room.Rules)
 			for _, m := range room.Members {
-				require.Zero(t, lockstep.Seats(m.Seats...)&^free)
-				free &^= lockstep.Seats(m.Seats...)
+				require.Zero(t, m.Seats&^free)
+				free &^= m.Seats
 			}
 		}
 	})

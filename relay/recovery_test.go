@@ -49,7 +49,7 @@ func TestPlayResumesWithinThreeSecondsOfARestart(t *testing.T) {
 			n.start()
 			w.playOn(3*time.Second, players...)
 			check()
-			assert.Equal(t, []int{3}, players[3].Seats())
+			assert.Equal(t, lockstep.Seats(3), players[3].Seats())
 			assert.EqualValues(t, 2, players[3].Stats().Epoch.Number)
 			assert.EqualValues(t, 1, n.Stats().RoomsRebuilt)
 		}
@@ -121,10 +121,10 @@ func TestNewcomerAheadOfTheReturningPlayersDoesNotEndTheirMatch(t *testing.T) {
 	}
 	n.restart()
 	newcomer := w.join(n.url(), opts)
-	require.Equal(t, []int{0}, newcomer.Seats())
+	require.Equal(t, lockstep.Seats(0), newcomer.Seats())
 	w.playOn(8*time.Second, players[0], players[1], newcomer)
 	check()
-	assert.Equal(t, []int{2}, newcomer.Seats())
+	assert.Equal(t, lockstep.Seats(2), newcomer.Seats())
 }
 
 func TestMatchSurvivesRestartUponRestart(t *testing.T) {

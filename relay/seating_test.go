@@ -101,7 +101,7 @@ func TestSavedTicketTakesTheSeatBackWithinTwoSeconds(t *testing.T) {
 
 	players[1] = w.connect(n.url(), relay.JoinOptions{Room: "friday", Rules: trio, Ticket: players[1].saved + "\r\n"})
 	w.playOn(2*time.Second, players...)
-	assert.Equal(t, []int{1}, players[1].Seats())
+	assert.Equal(t, lockstep.Seats(1), players[1].Seats())
 }
 
 func TestReplacedProcessCannotTakeItsSeatBack(t *testing.T) {

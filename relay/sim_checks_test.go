@@ -149,7 +149,7 @@ func (pr *process) followEpoch() {
 	if _, known := s.opened[epoch]; !known {
 		s.opened[epoch] = 0
 		for _, n := range s.owners() {
-			if room := n.Rooms()[0]; room.Epoch == epoch.Number && pr.on(n) {
+			if room := n.Rooms()[0]; room.Epoch == epoch {
 				s.opened[epoch] = s.Elapsed() - s.Now().Sub(room.Opened)
 			}
 		}
@@ -298,7 +298,7 @@ func (s *simulation) checkConvergence() {
 	}
 	past := map[lockstep.Tick]uint64{}
 	for _, p := range s.people {
-		require.Equal(s.t, p.opts.Seats, p.process.Seats())
+		require.Equal(s.t, lockstep.Seats(p.opts.Seats...), p.process.Seats())
 		for _, g := range s.gaps {
 			// Only the frames that died with a relay can take commands with them.
 			if p.process.status.Seat == g.seat && p.process.id == g.process && !p.process.everLate {

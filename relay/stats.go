@@ -45,7 +45,7 @@ type RoomInfo struct {
 	Rules   lockstep.Rules
 	Phase   lockstep.Phase
 	Tick    lockstep.Tick // how many are confirmed
-	Epoch   uint64
+	Epoch   lockstep.Epoch
 	Opened  time.Time // on this relay
 	Members []MemberInfo
 }
@@ -53,7 +53,7 @@ type RoomInfo struct {
 // MemberInfo describes somebody who has a place in a room.
 type MemberInfo struct {
 	Player    string
-	Seats     []int
+	Seats     lockstep.SeatSet
 	Role      lockstep.Role
 	Connected bool           // false during an outage, and while the place is only held
 	Addr      netip.AddrPort // zero while the place is only held, as is Stats
@@ -101,11 +101,11 @@ func (s *Server) Rooms() []RoomInfo {
 
 func (r *room) info() RoomInfo {
 	status := r.sequencer.Status()
-	info := RoomInfo{Name: r.name, Rules: r.rules, Phase: status.Phase, Tick: status.Confirmed, Epoch: r.epoch.Number, Opened: r.opened}
+	info := RoomInfo{Name: r.name, Rules: r.rules, Phase: status.Phase, Tick: status.Confirmed, Epoch: r.epoch, Opened: r.opened}
 	info.Rules.Buttons = slices.Clone(r.rules.Buttons)
 	bySeat := func(a, b *member) int { return cmp.Compare(uint(a.Seats.First()), uint(b.Seats.First())) }
 	for _, m := range slices.SortedStableFunc(slices.Values(r.roster.members), bySeat) {
-		mi := MemberInfo{Player: m.Player, Seats: slices.Collect(m.Seats.All()), Role: m.Role}
+		mi := MemberInfo{Player: m.Player, Seats: m.Seats, Role: m.Role}
 		if m.peer != nil {
 			mi.Connected, mi.Addr, mi.Stats = m.peer.Reachable(), m.peer.RemoteAddr(), m.peer.Stats()
 		}

@@ -49,7 +49,7 @@ func TestWithTokensOnlyATokenOpensItsOwnSeatAndNothingElse(t *testing.T) {
 	require.ErrorIs(t, err, relay.ErrForbidden)
 	client, err := join(t, s.url(), relay.JoinOptions{Token: token})
 	require.NoError(t, err)
-	assert.Equal(t, []int{1}, client.Seats())
+	assert.Equal(t, lockstep.Seats(1), client.Seats())
 	assert.Empty(t, client.Rules().Diff(duel))
 
 	_, err = join(t, s.url(), relay.JoinOptions{Token: mint("p2")})
@@ -76,7 +76,7 @@ func TestTheManualsBackendsMintTokensThatGetIn(t *testing.T) {
 			client, err := join(t, s.url(), relay.JoinOptions{Token: cmdtest.Start(t, mint).Succeed(), Rules: duel})
 			require.NoError(t, err)
 			assert.Equal(t, "friday", client.Room())
-			assert.Equal(t, []int{1}, client.Seats())
+			assert.Equal(t, lockstep.Seats(1), client.Seats())
 		})
 	}
 }

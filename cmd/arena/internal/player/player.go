@@ -91,7 +91,7 @@ func newPlayer(client *relay.Client, opts Options) (p *Player, err error) {
 func (p *Player) passTicket() {
 	if ticket := p.client.Ticket(); ticket != p.ticket && p.onTicket != nil {
 		p.ticket = ticket
-		for _, seat := range p.client.Seats() {
+		for seat := range p.client.Seats().All() {
 			p.onTicket(seat, ticket)
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/relay"
 	"github.com/stepwire/stepwire/session"
 )
@@ -37,7 +38,7 @@ func (s snapshot) get(path string) (status int, body string) {
 }
 
 func room(name, player string, rtt time.Duration) relay.RoomInfo {
-	member := relay.MemberInfo{Player: player, Seats: []int{0}, Connected: true}
+	member := relay.MemberInfo{Player: player, Seats: lockstep.Seats(0), Connected: true}
 	member.Stats.Path, member.Stats.RTT, member.Stats.LossIn = session.UDP, rtt, 0.125
 	return relay.RoomInfo{Name: name, Members: []relay.MemberInfo{member, {Player: "gone"}}}
 }
