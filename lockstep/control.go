@@ -10,6 +10,8 @@ import (
 	"github.com/stepwire/stepwire/lockstep/internal"
 )
 
+// protocolVersion is the newest that this code speaks. Each side states its
+// newest, and both then speak the lower, so a later version can join this one.
 const protocolVersion = 1
 
 // A kind is the first byte of a control message. A reader skips kinds that it
@@ -91,9 +93,16 @@ func (g greeting) encode(dst []byte) []byte {
 	return internal.AppendBool(dst, g.rebuilding)
 }
 
-// readGreeting reads what follows the version.
 func readGreeting(in *internal.Reader) greeting {
+	readVersion(in)
 	return greeting{readEpoch(in), SeatSet(in.Uvarint()), Role(in.Int(int(Referee))), in.Bool()}
+}
+
+// readVersion accepts every version, since all of them can speak the first.
+func readVersion(in *internal.Reader) {
+	if in.Byte() == 0 {
+		in.Fail()
+	}
 }
 
 // A roomView is the state of the room. The first one ends the handshake.

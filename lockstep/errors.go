@@ -14,7 +14,7 @@ var (
 	ErrTooSlow    = errors.New("dropped for not keeping up with the match: join again")
 	ErrNoSnapshot = errors.New("the frames needed to catch up are gone, and there is no usable snapshot: join the next match")
 	ErrDesync     = errors.New("the game's states differ between participants")
-	ErrProtocol   = errors.New("the other side broke the lockstep protocol or speaks another version")
+	ErrProtocol   = errors.New("the other side broke the lockstep protocol, or needs a later version of it")
 )
 
 // These errors refuse one call, and leave the Session as it was.

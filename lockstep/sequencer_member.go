@@ -200,13 +200,13 @@ func (q *Sequencer) receiveOrdered(m *Member, k kind, in *internal.Reader) {
 }
 
 func (q *Sequencer) receiveHello(m *Member, in *internal.Reader) {
-	if in.Byte() != protocolVersion {
+	readVersion(in)
+	used, sealed := in.Index(), in.Bytes(maxCharter)
+	if in.Err() != nil {
 		q.drop(m, ErrProtocol)
 		return
 	}
-	used, sealed := in.Index(), in.Bytes(maxCharter)
-	m.hello = true
-	if q.rebuild != nil && in.Err() == nil {
+	if m.hello = true; q.rebuild != nil {
 		q.beginReport(m, used, sealed)
 	}
 }

@@ -2,7 +2,6 @@ package lockstep
 
 import (
 	"bytes"
-	"fmt"
 	"time"
 
 	"github.com/stepwire/stepwire/lockstep/internal"
@@ -44,9 +43,7 @@ func (s *Session) receiveShout(e envelope) bool {
 	in := internal.NewReader(e.body)
 	switch kind(in.Byte()) {
 	case kindGreeting:
-		if version := in.Byte(); version != protocolVersion && in.Err() == nil {
-			s.fail(fmt.Errorf("%w: the room has version %d, and this program %d", ErrProtocol, version, protocolVersion))
-		} else if g := readGreeting(&in); in.Err() == nil {
+		if g := readGreeting(&in); in.Err() == nil {
 			s.greeted(e.stream, g)
 		}
 	case kindGoodbye:

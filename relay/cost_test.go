@@ -1,7 +1,6 @@
 package relay_test
 
 import (
-	"runtime"
 	"testing"
 	"time"
 
@@ -45,11 +44,8 @@ func BenchmarkChurn(b *testing.B) {
 	n := w.relay(relay.Options{})
 	players := []*player{{w: w, host: w.host("player")}, {w: w, host: w.host("player")}}
 	heap := func() float64 {
-		var stats runtime.MemStats
 		w.Run(time.Minute)
-		runtime.GC()
-		runtime.ReadMemStats(&stats)
-		return float64(stats.HeapAlloc)
+		return liveHeap()
 	}
 	before := heap()
 	for b.Loop() {

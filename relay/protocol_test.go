@@ -2,6 +2,10 @@ package relay
 
 import (
 	"context"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"net/netip"
 	"os"
 	"testing"
 	"time"
@@ -9,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/stepwire/stepwire/auth"
 	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/session"
 	"github.com/stepwire/stepwire/session/simnet"
@@ -24,11 +29,16 @@ func golden(t testing.TB, name string) []byte {
 
 var goldenRules = lockstep.Rules{Seats: 4, InputSize: 6, TickRate: 30, Late: lockstep.Wait}
 
-func matchesGolden[T hello | welcome | roomHead](t *testing.T, name string, want T, parse func([]byte) (T, error)) {
+func matchesGolden[T hello | welcome | notice | redirect | directMessage | roomHead](t *testing.T, name string, want T, parse func([]byte) (T, error)) {
 	assert.JSONEq(t, string(golden(t, name)), string(encode(want)))
 	got, err := parse(golden(t, name))
 	require.NoError(t, err)
 	assert.Equal(t, want, got)
+}
+
+func parseJSON[T notice | redirect | directMessage](data []byte) (message T, err error) {
+	err = json.Unmarshal(data, &message)
+	return message, err
 }
 
 func TestMessagesAndRecordsMatchTheirGoldenCopies(t *testing.T) {
@@ -45,6 +55,24 @@ func TestMessagesAndRecordsMatchTheirGoldenCopies(t *testing.T) {
 		Members:    []place{{ID: 9, Player: "ann", Subject: true, Seats: 5, Role: lockstep.Host}},
 		Departures: []departure{{place{ID: 8, Player: "bob", Seats: 2}, errKicked}},
 	}, parseHead)
+
+	a, b := "stepwire://a.example:7777", "stepwire://b.example:7777"
+	matchesGolden(t, "notice", notice{Ticket: "t1.a.b", Relays: []string{b}}, parseJSON)
+	matchesGolden(t, "redirect", redirect{From: a, To: b}, parseJSON)
+
+	found := []netip.AddrPort{netip.MustParseAddrPort("192.0.2.1:4000"), netip.MustParseAddrPort("[2001:db8::1]:4000")}
+	matchesGolden(t, "offer", directMessage{Offer: &offer{Serial: 1, Candidates: found, Carrier: "webrtc", NeedsCarrier: true}}, parseJSON)
+	matchesGolden(t, "signal", directMessage{Signal: &signal{Other: 2, Data: []byte("sdp"), Candidates: found[:1]}}, parseJSON)
+	matchesGolden(t, "directory", directMessage{Directory: &directory{
+		Serial: 3, Self: 1, Generation: 4, LifetimeMS: 180_000,
+		Contacts: []contact{{ID: 2, Seats: 6, Secret: auth.Secret{1, 2}, Candidates: found[:1], Carrier: true}},
+	}}, parseJSON)
+}
+
+// A relay that is upgraded in mid-match must accept the frames that it sealed before.
+func TestTheKeyOfARoomsFramesMatchesItsGoldenCopy(t *testing.T) {
+	r := room{identity: identity{name: "friday", id: 1 << 63}, server: &Server{opts: Options{TicketKey: auth.TicketKey{1}}}}
+	assert.Equal(t, "6ab727285c5ab91b59707f1cce87fe73eca0eea2b49f71f1448d139bc72a9aef", hex.EncodeToString(r.frameKey()))
 }
 
 func TestProtocolCanGrow(t *testing.T) {
@@ -142,5 +170,48 @@ func FuzzWelcome(f *testing.F) {
 		for _, target := range s.targets {
 			require.False(t, target.url.Plain, "the key would leave TLS")
 		}
+	})
+}
+
+// FuzzGrant checks that what a token's claims let through is a valid login.
+func FuzzGrant(f *testing.F) {
+	f.Add([]byte(`{"seats":4,"late":"wait"}`), "host", []byte{0, 2}, 0, 1)
+	f.Fuzz(func(t *testing.T, rules []byte, role string, seats []byte, granted, asked int) {
+		claims := auth.Claims{Room: "friday", Role: role, Rules: rules, LocalPlayers: granted}
+		for _, seat := range seats {
+			claims.Seats = append(claims.Seats, int(int8(seat)))
+		}
+		a := applicant{hello: hello{LocalPlayers: asked}}
+		if grant, err := grantOf(claims); err == nil && a.validate() == nil && a.narrow(grant) == nil {
+			require.NoError(t, a.validate())
+			require.LessOrEqual(t, a.seatCount(), grant.seatCount())
+		}
+	})
+}
+
+// FuzzSideChannels sends a notice or a direct message each way, in a real room.
+func FuzzSideChannels(f *testing.F) {
+	for _, name := range []string{"notice", "offer", "signal", "directory"} {
+		f.Add(golden(f, name))
+	}
+	f.Fuzz(func(t *testing.T, msg []byte) {
+		network := netsim.New(1)
+		var opts Options
+		opts.Listen.Network = simnet.On(network.NewHost("relay"))
+		s, err := Listen(":7777", opts)
+		require.NoError(t, err)
+		join := JoinOptions{Room: "friday", Rules: goldenRules, Direct: true}
+		join.Dial.Network = simnet.On(network.NewHost("player"))
+		c, err := Connect(s.URL().String(), join)
+		require.NoError(t, err)
+		network.Every(20*time.Millisecond, func() { require.NoError(t, c.Poll(func(uint8, []byte) {})) })
+		require.True(t, network.RunUntil(time.Second, c.Joined))
+
+		c.noticed(msg)
+		c.introduced(msg)
+		require.NoError(t, errors.Join(c.Send(noticeChannel, msg), c.Send(directChannel, msg)))
+		network.Run(100 * time.Millisecond)
+		require.Len(t, s.Rooms(), 1)
+		require.True(t, c.Stats().Connected)
 	})
 }

@@ -11,6 +11,10 @@ import (
 	"github.com/stepwire/stepwire/lockstep"
 )
 
+// sweepInterval spaces the walks over every record, since a relay announces
+// itself for each room that it opens.
+const sweepInterval = time.Minute
+
 // Memory is a [Store] for relays in one process. It never blocks, so it suits a
 // virtual clock. It is safe for concurrent use.
 type Memory struct {
@@ -19,6 +23,7 @@ type Memory struct {
 	mu     sync.Mutex
 	relays map[string]time.Time // when each listing lapses
 	rooms  map[string]memoryRoom
+	swept  time.Time
 }
 
 type memoryRoom struct {
@@ -40,7 +45,10 @@ func (m *Memory) Announce(_ context.Context, url string, ttl time.Duration) ([]s
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	now := m.now()
-	maps.DeleteFunc(m.rooms, func(_ string, r memoryRoom) bool { return r.expired(now) })
+	if now.Sub(m.swept) >= sweepInterval {
+		m.swept = now
+		maps.DeleteFunc(m.rooms, func(_ string, r memoryRoom) bool { return r.expired(now) })
+	}
 	maps.DeleteFunc(m.relays, func(_ string, until time.Time) bool { return !now.Before(until) })
 	listed := slices.Sorted(maps.Keys(m.relays))
 	m.relays[url] = now.Add(ttl)
