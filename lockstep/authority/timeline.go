@@ -75,7 +75,8 @@ type Interpolator[T any] struct {
 	timeline timeline[T]
 }
 
-// Add stores the state of a tick. States may come in any order, twice or not at all.
+// Add stores the state of a tick, and keeps whatever it points to. States may come in any
+// order, twice or not at all.
 func (in *Interpolator[T]) Add(tick lockstep.Tick, state T) {
 	if place := in.timeline.place(MomentOf(tick), positiveOr(in.States, defaultInterpolatorStates)); place != nil {
 		*place = state

@@ -182,6 +182,7 @@ func TestVectorsTurnAndScale(t *testing.T) {
 	assert.Equal(t, Vec{6 * One, 8 * One}, v.WithLen(10*One))
 	assert.Equal(t, v, v.Scale(3*One).Limit(5*One))
 	assert.Equal(t, v, v.Limit(6*One))
+	assert.Equal(t, HalfPi, v.Sub(Vec{X: v.X}).Angle())
 	assert.Equal(t, 25*One, v.Dot(v))
 	assert.Equal(t, 25*One, v.Cross(v.Rotate(HalfPi)))
 	assert.InDelta(t, 1, Vec{1, 1}.WithLen(One).Len().Float(), 1e-4, "the shortest diagonal")

@@ -249,6 +249,11 @@ func TestAGapWithoutAStateIsNotPlayed(t *testing.T) {
 	err := open(t, handmade(t, []byte{kindFrame, flagTick, 9, 0}), new(tally)).Run()
 	assert.ErrorIs(t, err, ErrNoState)
 	assert.ErrorContains(t, err, "from tick 0 to 9")
+
+	file, _, _ := record(t, 5)
+	err = open(t, file, idle{}).Run()
+	assert.ErrorIs(t, err, ErrNoState)
+	assert.ErrorContains(t, err, "the game has no Load")
 }
 
 func TestAChangedGameIsCaughtAtItsFirstChecksum(t *testing.T) {
@@ -258,6 +263,7 @@ func TestAChangedGameIsCaughtAtItsFirstChecksum(t *testing.T) {
 	require.ErrorAs(t, err, &mismatch)
 	assert.Equal(t, lockstep.Tick(1), mismatch.Tick)
 	assert.ErrorIs(t, err, lockstep.ErrDesync)
+	assert.ErrorContains(t, err, "after tick 1")
 }
 
 func TestACrashLosesAtMostASecond(t *testing.T) {
@@ -307,6 +313,7 @@ func TestEachMatchGetsAFileAndAFullDiskStopsNoMatch(t *testing.T) {
 			cfg.OnConfirmed(frameAt(tick), 0)
 		}
 	}
+	assert.ErrorIs(t, recorder.Err(), io.ErrShortWrite)
 	assert.ErrorIs(t, recorder.Close(), io.ErrShortWrite)
 	cfg.OnStart(header.Setup)
 	assert.Equal(t, len(disks), next, "a closed recorder opens no file")

@@ -32,7 +32,7 @@ func (r *Replica[E]) receiveDiff(in internal.Reader) error {
 		return nil
 	}
 	for in.Len() > 0 {
-		switch rec := r.readRecord(&in); rec.kind {
+		switch rec := r.codec.readRecord(&in); rec.kind {
 		case wholeRecord, confirmationRecord:
 			r.applyWhole(at, &rec)
 		case changeRecord:
@@ -66,7 +66,7 @@ func (r *Replica[E]) receiveMotion(in internal.Reader) error {
 		r.sendReceipt()
 	}
 	for in.Len() > 0 {
-		rec := r.readMotion(&in)
+		rec := r.codec.readMotion(&in)
 		r.applyChange(at, &rec)
 	}
 	r.stats.MotionBytes += size
@@ -83,16 +83,16 @@ func (r *Replica[E]) check(in internal.Reader, motion bool) error {
 	for in.Len() > 0 {
 		var rec record
 		if motion {
-			rec = r.readMotion(&in)
+			rec = r.codec.readMotion(&in)
 		} else {
-			rec = r.readRecord(&in)
+			rec = r.codec.readRecord(&in)
 		}
 		if in.Err() != nil || rec.parts == 0 {
 			continue
 		}
-		err := r.decode(&r.trial, rec.data, rec.parts, rec.parts)
+		err := r.codec.decode(&r.trial, rec.data, rec.parts, rec.parts)
 		if err == nil && rec.kind <= confirmationRecord {
-			err = r.checkTemplate(rec.template)
+			err = r.codec.checkTemplate(rec.template)
 		}
 		if err != nil {
 			return fmt.Errorf("entity %v: %w", rec.id, err)
@@ -133,7 +133,7 @@ func (r *Replica[E]) introduce(c *cell[E], rec *record, provisional *replicated[
 	}
 	r.setParts(held, c.since, rec)
 	if provisional == nil {
-		r.runTemplate(rec.template, rec.id, &held.entity)
+		r.codec.runTemplate(rec.template, rec.id, &held.entity)
 		r.alive++
 	}
 	c.held = held
@@ -162,7 +162,7 @@ func (r *Replica[E]) setParts(held *replicated[E], at stamp, rec *record) (newer
 			newer |= 1 << i
 		}
 	}
-	_ = r.decode(&held.entity, rec.data, rec.parts, newer) // it passed the trial
+	_ = r.codec.decode(&held.entity, rec.data, rec.parts, newer) // it passed the trial
 	return newer
 }
 

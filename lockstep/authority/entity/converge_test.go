@@ -50,8 +50,8 @@ func (c *chaos) joinOne(t *rapid.T) {
 		},
 	})
 	c.sight[cl], c.gone[cl] = sight, map[ID]bool{}
-	log := cl.schema.OnRemove
-	cl.schema.OnRemove = func(id ID, e *thing, why Reason) {
+	log := cl.codec.schema.OnRemove
+	cl.codec.schema.OnRemove = func(id ID, e *thing, why Reason) {
 		log(id, e, why)
 		c.gone[cl][id] = why != Hidden
 		require.False(t, why == Destroyed && c.Get(id) != nil, "%v is alive", id)

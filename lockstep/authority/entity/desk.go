@@ -66,10 +66,10 @@ func (v *Viewer[E]) decide(q request) (ID, error) {
 func (v *Viewer[E]) spawnProposal(q request) (ID, error) {
 	var e E
 	w := v.world
-	if err := w.checkTemplate(q.template); err != nil {
+	if err := w.codec.checkTemplate(q.template); err != nil {
 		return 0, err
 	}
-	if err := w.decode(&e, q.data, w.all, w.all); err != nil {
+	if err := w.codec.decode(&e, q.data, w.codec.all, w.codec.all); err != nil {
 		return 0, err
 	}
 	if err := v.config.Spawn(q.template, &e); err != nil {

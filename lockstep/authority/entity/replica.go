@@ -28,7 +28,7 @@ type ReplicaStats struct {
 // valid until it is removed. Changes that the client makes to shared fields stay local,
 // and last until the host next changes the same component.
 type Replica[E any] struct {
-	codec[E]
+	codec  codec[E]
 	config ReplicaConfig[E]
 	host   lockstep.Link
 
@@ -135,7 +135,7 @@ func (r *Replica[E]) cellOf(id ID) *cell[E] {
 func (r *Replica[E]) obtain() *replicated[E] {
 	last := len(r.spare) - 1
 	if last < 0 {
-		return &replicated[E]{stamps: make([]stamp, len(r.parts))}
+		return &replicated[E]{stamps: make([]stamp, len(r.codec.parts))}
 	}
 	held := r.spare[last]
 	r.spare = r.spare[:last]
@@ -152,7 +152,7 @@ func (r *Replica[E]) recycle(held *replicated[E]) {
 func (r *Replica[E]) discard(id ID, held *replicated[E], why Reason) {
 	if held != nil {
 		r.alive--
-		r.runRemoved(id, &held.entity, why)
+		r.codec.runOnRemove(id, &held.entity, why)
 		r.recycle(held)
 	}
 }

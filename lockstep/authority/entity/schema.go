@@ -120,7 +120,7 @@ func (c *codec[E]) runTemplate(t Template, id ID, e *E) {
 	}
 }
 
-func (c *codec[E]) runRemoved(id ID, e *E, why Reason) {
+func (c *codec[E]) runOnRemove(id ID, e *E, why Reason) {
 	if c.schema.OnRemove != nil {
 		c.schema.OnRemove(id, e, why)
 	}
