@@ -67,7 +67,7 @@ func (l *Listener) logIn(ctx context.Context, now time.Time, c *Control, body []
 	if err := l.negotiate(&h); err != nil {
 		return err
 	}
-	admission, err := l.decide(ctx, &Request{Key: h.Key, Token: h.Token, Hello: h.Data, Addr: c.addrs[0], RemoteAddr: c.addrs[0], Listener: l})
+	admission, err := l.decide(ctx, &Request{Key: h.Key, Token: h.Token, Hello: h.Data, RemoteAddr: c.addrs[0], Listener: l})
 	if err != nil {
 		return err
 	}
@@ -119,7 +119,7 @@ func (l *Listener) negotiate(h *hello) error {
 // decide checks the access key, and then asks the login hook.
 func (l *Listener) decide(ctx context.Context, r *Request) (Admission, error) {
 	want, got := sha256.Sum256([]byte(l.opts.Key)), sha256.Sum256([]byte(r.Key))
-	if l.opts.Key != "" && !l.keyLeftToHook() && subtle.ConstantTimeCompare(want[:], got[:]) != 1 {
+	if l.opts.Key != "" && subtle.ConstantTimeCompare(want[:], got[:]) != 1 {
 		return Admission{}, refusef(ErrBadKey, "the access key is wrong or missing; copy the server's URL again")
 	}
 	if l.opts.Login == nil {

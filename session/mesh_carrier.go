@@ -25,7 +25,7 @@ var viaCarrier = netip.AddrPortFrom(netip.IPv6Unspecified(), 0)
 
 func (m *Mesh) carrier() (Path, seam.MeshCarrier) {
 	for _, c := range m.conn.p.e.opts.Carriers {
-		if carrier, ok := upgrade(c).(seam.MeshCarrier); ok {
+		if carrier, ok := c.(seam.MeshCarrier); ok {
 			return c.Path(), carrier
 		}
 	}

@@ -145,7 +145,6 @@ type Request struct {
 	Hello []byte
 	// RemoteAddr is where its control channel comes from.
 	RemoteAddr netip.AddrPort
-	Addr       netip.AddrPort // renamed: RemoteAddr
 	// Listener is the one that was reached, for making a group. A login may come
 	// before Listen has returned it.
 	Listener *Listener

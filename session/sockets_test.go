@@ -82,7 +82,7 @@ func TestIPv6AndNamesOnRealSockets(t *testing.T) {
 	defer six.Abort()
 	conn, err := dial(t, six.URL(), session.DialOptions{Path: session.UDP})
 	require.NoError(t, err)
-	assert.Equal(t, six.Addr(), conn.Addr())
+	assert.Equal(t, six.Addr(), conn.RemoteAddr())
 
 	url := listen(t, "127.0.0.1:0", session.ListenOptions{}).URL()
 	_, port, _ := net.SplitHostPort(url.Host)

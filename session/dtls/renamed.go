@@ -1,4 +1,0 @@
-package dtls
-
-// Carrier is the old spelling of New.
-type Carrier = carrier

@@ -1,9 +1,0 @@
-package webrtc
-
-import "net/netip"
-
-// Carrier is the old spelling of New.
-type Carrier struct {
-	Public []netip.AddrPort
-	carrier
-}
