@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -31,6 +32,7 @@ func (s *service) options() relay.Options {
 			LoginsPerMinute:  int(cfg.LoginsPerMinute),
 			PacketsPerSecond: int(cfg.PacketsPerSecond),
 			BytesPerSecond:   int(cfg.BytesPerSecond),
+			Gather:           cmp.Or(cfg.Gather, -1), // The library takes zero for its default.
 		},
 		TokensOnly: cfg.Mode == "token",
 		NoDirect:   cfg.NoDirect,

@@ -17,7 +17,10 @@ import (
 	"github.com/stepwire/stepwire/session"
 )
 
-const adminPort = session.DefaultPort + 1
+const (
+	adminPort = session.DefaultPort + 1
+	maxGather = 10 * time.Millisecond // as for session.ListenOptions
+)
 
 // State is the flag that every command with keys shares.
 type State struct {
@@ -90,6 +93,7 @@ type Limits struct {
 // Operation is how the process behaves.
 type Operation struct {
 	Grace     time.Duration `default:"5s" placeholder:"TIME" help:"On SIGTERM, give matches this long to move or end. Default: 5s."`
+	Gather    time.Duration `default:"1ms" placeholder:"TIME" help:"When busy, leave packets unread this long, to save CPU. Up to 10ms; 0 is off. Default: 1ms."`
 	Record    Path          `placeholder:"DIR" help:"Save every match here as a replay."`
 	LogLevel  slog.Level    `default:"info" placeholder:"LEVEL" help:"debug, info (default), warn or error."`
 	LogFormat string        `enum:"text,json" default:"text" placeholder:"text|json" help:"The form of the log on standard error. Default: text."`
@@ -149,6 +153,9 @@ func (s *Serve) check() error {
 	}
 	if s.Grace < 0 {
 		return errors.New(Name("grace") + " cannot be negative")
+	}
+	if s.Gather < 0 || s.Gather > maxGather {
+		return fmt.Errorf("%s must be from 0 to %v", Name("gather"), maxGather)
 	}
 	return nil
 }
