@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -48,13 +49,19 @@ func TestInABrowser(t *testing.T) {
 		return
 	}
 	s := openSite(t)
-	t.Run("the lab plays, and obeys its controls", s.lab)
-	t.Run("with a native bot over WebRTC", func(t *testing.T) { s.withBot(t, "open", netsim.Faults{}, session.WebRTC) })
-	t.Run("with a native bot and UDP blocked", func(t *testing.T) {
-		s.withBot(t, "blocked", netsim.Faults{BlockUDP: netsim.Both}, session.WebSocket)
+	// Loading the page costs more than any scene, so two tabs play them all.
+	first, second := s.open(t, ""), s.open(t, "#room")
+	var meanwhile sync.WaitGroup
+	meanwhile.Go(func() {
+		second.scene(t, "a refusal is shown as text", s.refusal)
+		second.scene(t, "with a native bot and UDP blocked", func(b tab) {
+			s.withBot(b, "blocked", netsim.Faults{BlockUDP: netsim.Both}, session.WebSocket)
+		})
 	})
-	t.Run("two tabs open a direct path", s.direct)
-	t.Run("a refusal is shown as text", s.refusal)
+	first.scene(t, "the lab plays, and obeys its controls", lab)
+	first.scene(t, "with a native bot over WebRTC", func(b tab) { s.withBot(b, "open", netsim.Faults{}, session.WebRTC) })
+	meanwhile.Wait()
+	first.scene(t, "two tabs open a direct path", func(b tab) { s.direct(b, tab{b.T, second.ctx}) })
 }
 
 // A site is arena web, and a browser.
@@ -86,7 +93,8 @@ func openSite(t *testing.T) *site {
 	require.Equal(t, http.StatusForbidden, status)
 
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath("chromium"), chromedp.DisableGPU,
-		chromedp.WindowSize(900, 700), chromedp.WSURLReadTimeout(cmdtest.Patience), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
+		chromedp.WindowSize(900, 700), chromedp.Flag("force-device-scale-factor", "0.5"), // it draws without a GPU
+		chromedp.WSURLReadTimeout(cmdtest.Patience), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
 	allocator, cancel := chromedp.NewExecAllocator(t.Context(), options...)
 	t.Cleanup(cancel)
 	s.browser, cancel = chromedp.NewContext(allocator)
@@ -116,9 +124,16 @@ func (s *site) open(t *testing.T, fragment string) tab {
 	ctx, cancel := chromedp.NewContext(s.browser, chromedp.WithNewWindow(true))
 	t.Cleanup(cancel)
 	require.NoError(t, chromedp.Do(ctx, chromedp.Navigate(s.url+fragment)))
-	b := tab{t, ctx}
-	b.await("#message", func(text string) bool { return text != "Loading…" })
-	return b
+	return tab{t, ctx}
+}
+
+// scene runs a subtest in the tab, once the page has loaded.
+func (b tab) scene(t *testing.T, name string, play func(tab)) {
+	t.Run(name, func(t *testing.T) {
+		b.T = t
+		b.await("#message", func(text string) bool { return text != "Loading…" })
+		play(b)
+	})
 }
 
 func (b tab) eval(script string) string {
@@ -164,52 +179,58 @@ func (b tab) click(selector string) {
 	b.eval(fmt.Sprintf("document.querySelector(%q).click()", selector))
 }
 
-func (s *site) lab(t *testing.T) {
-	b := s.open(t, "")
+// join leaves any room, and fills in the form for another.
+func (b tab) join(invite session.URL, room, ticks string, direct bool) {
+	b.click("#show-room")
+	b.await("#pitches", func(text string) bool { return text == "" })
+	b.fill("room", map[string]string{"invite": invite.String(), "room": room, "ticks": ticks})
+	if direct {
+		b.click("[name=direct]")
+	}
+	b.click("#join")
+}
+
+func lab(b tab) {
 	b.await(".panel:nth-child(2) [data-field=ticks]", above(30))
 	b.fill("lab", map[string]string{"latency": "120"})
 	b.await("[data-field=rtt]", above(200))
-	require.NoError(t, chromedp.Do(b.ctx, chromedp.KeyEvent("d")))
-	assert.Equal(t, "false", b.eval(`document.getElementById("bot").checked`), "a key takes over from the bot")
+	require.NoError(b, chromedp.Do(b.ctx, chromedp.KeyEvent("d")))
+	assert.Equal(b, "false", b.eval(`document.getElementById("bot").checked`), "a key takes over from the bot")
+	b.click("#bot")
 }
 
-func (s *site) withBot(t *testing.T, room string, faults netsim.Faults, path session.Path) {
+func (s *site) withBot(b tab, room string, faults netsim.Faults, path session.Path) {
 	const ticks = "180"
 	proxy, err := netsim.NewProxy(s.invite.Host, netsim.ProxyOptions{})
-	require.NoError(t, err)
+	require.NoError(b, err)
 	defer proxy.Close()
 	proxy.SetFaults(faults)
 	detour := s.invite
 	detour.Host = proxy.Addr().String()
-
-	b := s.open(t, "#room")
-	b.fill("room", map[string]string{"invite": detour.String(), "room": room, "ticks": ticks})
-	b.click("#join")
+	b.join(detour, room, ticks, false)
 	b.await("[data-field=path]", containing(string(path)))
 
-	t.Setenv("XDG_CACHE_HOME", t.TempDir())
-	status, stdout, stderr := arena(t, "bot", s.invite.String(), "--room", room, "--ticks", ticks, "--path", "udp", "--json")
-	require.Zero(t, status, stderr)
-	assert.Equal(t, fmt.Sprintf("Finished after %s ticks, with the hash %s.", ticks, decode[result](t, stdout).Hash),
-		b.await("#message", containing("Finished")))
+	bot := cmdtest.Self(b.T, "bot", s.invite.String(), "--room", room, "--ticks", ticks, "--path", "udp", "--json")
+	bot.Env = append(bot.Env, "XDG_CACHE_HOME="+b.TempDir())
+	played := decode[result](b.T, cmdtest.Start(b.T, bot).Succeed())
+	assert.Equal(b, fmt.Sprintf("Finished after %s ticks, with the hash %s.", ticks, played.Hash), b.await("#message", containing("Finished")))
 	b.await("[data-field=path]", containing(string(path)))
 }
 
-func (s *site) direct(t *testing.T) {
-	tabs := []tab{s.open(t, "#room"), s.open(t, "#room")}
+func (s *site) direct(tabs ...tab) {
 	for _, b := range tabs {
-		b.fill("room", map[string]string{"room": "direct"})
-		b.click("[name=direct]")
-		b.click("#join")
+		b.join(s.invite, "direct", "", true)
 	}
 	for _, b := range tabs {
 		b.await("[data-field=path]", containing("direct"))
 	}
 }
 
-func (s *site) refusal(t *testing.T) {
-	b := s.open(t, "#room")
-	b.fill("room", map[string]string{"invite": "stepwire+plain://wrong@" + s.invite.Host})
-	b.click("#join")
+func (s *site) refusal(b tab) {
+	assert.Equal(b, s.invite.String(), b.eval("document.forms.room.elements.invite.value"), "the page knows its own relay")
+	assert.Equal(b, "false", b.eval("document.forms.room.hidden"), "the URL chooses the view")
+	wrong := s.invite
+	wrong.Key = "wrong"
+	b.join(wrong, "friday", "", false)
 	b.await("#message.error", containing(string(session.ErrBadKey)))
 }
