@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"crypto/rand"
-	"crypto/subtle"
 	"errors"
 	"fmt"
 	"io"
@@ -86,15 +85,11 @@ func (d *authorityDemo) open(ctx context.Context, stage *stage, path session.Pat
 
 // listenForSeats names each connection after its hello.
 func listenForSeats() (*session.Listener, error) {
-	key := rand.Text()
 	return session.Listen("127.0.0.1:0", session.ListenOptions{
 		Options:         sessionOptions(),
-		Key:             key,
+		Key:             rand.Text(),
 		LoginsPerMinute: 10 * game.MaxSeats,
 		Login: func(_ context.Context, r *session.Request) (session.Admission, error) {
-			if subtle.ConstantTimeCompare([]byte(r.Key), []byte(key)) == 0 {
-				return session.Admission{}, session.ErrBadKey
-			}
 			return session.Admission{Identity: string(r.Hello)}, nil
 		},
 	})
@@ -158,10 +153,10 @@ func (d *authorityDemo) result() authorityResult {
 
 func (r authorityResult) rows() []string {
 	const row = "%4v %-9v %10v %4v %11v %8v %7v %8v %7v"
-	rows := []string{fmt.Sprintf(row, "seat", "path", "round trip", "loss", "corrections", "entities", "pending", "repeated", "skipped")}
+	rows := []string{fmt.Sprintf(row, "seat", "path", "round trip", "loss", "corrections", "entities", "pending", "forced", "skipped")}
 	for _, p := range r.Players {
 		rows = append(rows, fmt.Sprintf(row, p.Seat, p.Path, rttOf(p.Link), lossOf(p.Link),
-			p.Corrections, p.Entities, p.Pending, p.Repeated, p.Skipped))
+			p.Corrections, p.Entities, p.Pending, p.Forced, p.Skipped))
 	}
 	return rows
 }

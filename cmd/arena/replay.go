@@ -79,7 +79,7 @@ func (c *replayCommand) Run(ctx context.Context, con *cli.Console) (err error) {
 }
 
 type playback struct {
-	*replay.Player
+	*replay.Playback
 	world  *game.World
 	frames *player.FrameLog
 }
@@ -97,7 +97,7 @@ func newPlayback(file io.Reader, frames io.Writer) (*playback, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &playback{replay.NewPlayer(reader, world), world, player.NewFrameLog(frames)}, nil
+	return &playback{replay.NewPlayback(reader, world), world, player.NewFrameLog(frames)}, nil
 }
 
 func (p *playback) step() error {

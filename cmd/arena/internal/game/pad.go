@@ -32,7 +32,7 @@ func StickToward(v fixed.Vec) Stick {
 }
 
 func (s Stick) vec() fixed.Vec {
-	return fixed.Vec{X: fixed.Int(s.X) / FullTilt, Y: fixed.Int(s.Y) / FullTilt}.Limit(fixed.One)
+	return fixed.Vec{X: fixed.FromInt(s.X) / FullTilt, Y: fixed.FromInt(s.Y) / FullTilt}.Limit(fixed.One)
 }
 
 // Pad is one seat's controls for one tick. The zero Pad is at rest.

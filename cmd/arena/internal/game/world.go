@@ -57,7 +57,7 @@ type Pitch struct {
 
 // pitchFor gives each craft about the same room in a big match as in a small one.
 func pitchFor(seats int) Pitch {
-	scale := max(fixed.One, (fixed.Int(seats) / 10).Sqrt())
+	scale := max(fixed.One, (fixed.FromInt(seats) / 10).Sqrt())
 	return Pitch{Half: fixed.Vec{X: 40 * scale, Y: 20 * scale}, Goal: 8 * scale, Corner: 6 * scale}
 }
 

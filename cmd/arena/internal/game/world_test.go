@@ -10,7 +10,6 @@ import (
 	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/lockstep/fixed"
 	"github.com/stepwire/stepwire/lockstep/locksteptest"
-	"github.com/stepwire/stepwire/udp/netsim"
 )
 
 func play(w *World, ticks int, pad func(w *World, seat int) Pad) {
@@ -108,9 +107,10 @@ func TestTheGameIsFitForLockstep(t *testing.T) {
 	opts := locksteptest.Options{
 		Rules:   Rules(4, lockstep.Deadline),
 		NewGame: func(setup lockstep.Setup) (lockstep.Stepper, error) { return ForMatch(setup) },
+		Link:    "loss20",
 	}
 	require.NoError(t, locksteptest.Check(opts))
-	_, err := locksteptest.Play(opts, locksteptest.PlayOptions{Link: netsim.MustProfile("loss20")})
+	_, err := locksteptest.Play(opts)
 	require.NoError(t, err)
 }
 

@@ -129,7 +129,7 @@ func (h *host) blow(frozen bool) {
 
 func (h *host) fly(seat int) {
 	input, status := h.guests[seat].seat.Next()
-	if status == authority.Idle {
+	if status == lockstep.Absent {
 		return
 	}
 	craft := &h.world.Crafts[seat]

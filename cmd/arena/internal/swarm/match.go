@@ -38,7 +38,7 @@ type Match struct {
 	config Config
 
 	mu       sync.Mutex
-	stepper  authority.Stepper
+	pacer    authority.Pacer
 	host     *host
 	players  []*player
 	tookOver bool // the person steers seat 0
@@ -73,7 +73,7 @@ func (m *Match) Run(ctx context.Context) error {
 func (m *Match) Advance(now time.Time) (next time.Time, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for range m.stepper.Advance(now) {
+	for range m.pacer.Advance(now) {
 		if err := cmp.Or(m.fault, m.tick(now)); err != nil {
 			return time.Time{}, err
 		}
@@ -81,7 +81,7 @@ func (m *Match) Advance(now time.Time) (next time.Time, err error) {
 			return time.Time{}, nil
 		}
 	}
-	return m.stepper.Deadline(), nil
+	return m.pacer.Deadline(), nil
 }
 
 func (m *Match) frozen() bool { return m.config.Ticks > 0 && m.host.tick >= m.config.Ticks }

@@ -75,8 +75,8 @@ func newPlayer(conn lockstep.Transport, seat, seats int) (*player, error) {
 		return nil, err
 	}
 	p.beings, err = entity.NewReplica(conn, schema(func(b *being) { b.trail.States = 8 }, p.mourn), entity.ReplicaConfig[being]{
-		Moved:    func(_ entity.ID, b *being, tick lockstep.Tick) { b.trail.Add(tick, b.position) },
-		Answered: p.hear,
+		OnMove:   func(_ entity.ID, b *being, tick lockstep.Tick) { b.trail.Add(tick, b.position) },
+		OnAnswer: p.hear,
 	})
 	return p, err
 }
@@ -136,7 +136,7 @@ func (p *player) goHome() error {
 
 // unlessStalled lets the controls do nothing during an outage.
 func unlessStalled(err error) error {
-	if errors.Is(err, authority.ErrStalled) {
+	if errors.Is(err, lockstep.ErrBacklog) {
 		return nil
 	}
 	return err

@@ -88,7 +88,7 @@ func schema(prepare func(*being), removed func(entity.ID, *being, entity.Reason)
 		Motion:     entity.Component[being]{Size: 4, Append: appendPosition, Decode: decodePosition},
 		Components: []entity.Component[being]{{Size: 2, Append: appendLooks, Decode: decodeLooks}},
 		Templates:  map[entity.Template]func(entity.ID, *being){creature: template(creature), lure: template(lure)},
-		Removed:    removed,
+		OnRemove:   removed,
 	}
 }
 
@@ -116,5 +116,5 @@ func decodeLooks(b *being, src []byte) error {
 }
 
 func between(from, to fixed.Vec, fraction float64) fixed.Vec {
-	return from.Add(to.Sub(from).Scale(fixed.Float(fraction)))
+	return from.Add(to.Sub(from).Scale(fixed.FromFloat(fraction)))
 }

@@ -79,9 +79,9 @@ func TestZapHitsWhatThePlayerSaw(t *testing.T) {
 		require.NoError(t, h.publish())
 		h.beings.Edit(id).position.X += fixed.One
 	}
-	h.zap(0, authority.At(9))
+	h.zap(0, authority.MomentOf(9))
 	require.NotNil(t, h.beings.Get(id))
-	h.zap(0, authority.At(2))
+	h.zap(0, authority.MomentOf(2))
 	assert.Nil(t, h.beings.Get(id))
 }
 

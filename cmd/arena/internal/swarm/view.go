@@ -19,8 +19,8 @@ type Report struct {
 	Corrections   uint64 `json:"corrections"`
 	Entities      int    `json:"entities"` // in its replica
 	ReplayedTicks uint64 `json:"replayed_ticks"`
-	Pending       int    `json:"pending"`  // inputs ahead of the newest state
-	Repeated      uint64 `json:"repeated"` // by the host, for want of the next input
+	Pending       int    `json:"pending"` // inputs ahead of the newest state
+	Forced        uint64 `json:"forced"`  // repeated by the host, for want of the next input
 	Skipped       uint64 `json:"skipped"`
 }
 
@@ -43,8 +43,8 @@ func (m *Match) Standing() Standing {
 	for seat, p := range m.players {
 		client, inbox := p.client.Stats(), m.host.guests[seat].seat.Stats()
 		s.Seats = append(s.Seats, Report{
-			Seat: seat, Corrections: client.Corrections, Entities: p.beings.Len(), ReplayedTicks: client.Replayed,
-			Pending: client.Pending, Repeated: inbox.Repeated, Skipped: inbox.Skipped,
+			Seat: seat, Corrections: client.Corrections, Entities: p.beings.Len(), ReplayedTicks: client.ReplayedTicks,
+			Pending: client.Pending, Forced: inbox.Forced, Skipped: inbox.Skipped,
 		})
 	}
 	return s
