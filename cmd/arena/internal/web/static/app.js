@@ -83,7 +83,7 @@ function fillPanel(panel, view, index) {
 function draw(now, views) {
   const panels = $("pitches").children;
   while (panels.length > views.length) panels[panels.length - 1].remove();
-  while (panels.length < views.length) $("pitches").append($("panel").content.cloneNode(true));
+  while (panels.length < views.length) $("pitches").append($("panel").content.firstElementChild.cloneNode(true));
   views.forEach((view, index) => fillPanel(panels[index], view, index));
   $("charts").hidden = views.length === 0;
   for (const chart of charts) {
