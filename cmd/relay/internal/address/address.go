@@ -111,7 +111,7 @@ func parseName(s string) (string, error) {
 		name, err = hostNames.ToASCII(name)
 	}
 	// A name that ends in a number is a mistyped IP address, or a port.
-	if err != nil || isNumber(name[strings.LastIndex(name, ".")+1:]) {
+	if last := name[strings.LastIndex(name, ".")+1:]; err != nil || last == "" || isNumber(last) {
 		return "", fmt.Errorf("%q is neither a host name nor an IP address", s)
 	}
 	return name, nil
