@@ -84,12 +84,17 @@ func writeInputs(t *testing.T) (path string, lines [][]string) {
 
 // proxy returns a link to the relay that a test can break, and its URL.
 func (v *venue) proxy() (*netsim.Proxy, string) {
-	url := v.server.URL()
-	proxy, err := netsim.NewProxy(url.Host, netsim.ProxyOptions{Profile: netsim.MustProfile("clean")})
-	require.NoError(v.t, err)
-	v.t.Cleanup(func() { proxy.Close() })
-	url.Host = proxy.Addr().String()
+	proxy, url := detour(v.t, v.server.URL(), netsim.MustProfile("clean"))
 	return proxy, url.String()
+}
+
+// detour puts a link in front of a relay, and returns the URL that leads through it.
+func detour(t *testing.T, url session.URL, link netsim.Profile) (*netsim.Proxy, session.URL) {
+	proxy, err := netsim.NewProxy(url.Host, netsim.ProxyOptions{Profile: link})
+	require.NoError(t, err)
+	t.Cleanup(func() { proxy.Close() })
+	url.Host = proxy.Addr().String()
+	return proxy, url
 }
 
 // bot is an arena bot in a process of its own.

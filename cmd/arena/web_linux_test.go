@@ -201,13 +201,9 @@ func lab(b tab) {
 
 func (s *site) withBot(b tab, room string, faults netsim.Faults, path session.Path) {
 	const ticks = "180"
-	proxy, err := netsim.NewProxy(s.invite.Host, netsim.ProxyOptions{})
-	require.NoError(b, err)
-	defer proxy.Close()
+	proxy, invite := detour(b.T, s.invite, netsim.Profile{})
 	proxy.SetFaults(faults)
-	detour := s.invite
-	detour.Host = proxy.Addr().String()
-	b.join(detour, room, ticks, false)
+	b.join(invite, room, ticks, false)
 	b.await("[data-field=path]", containing(string(path)))
 
 	bot := cmdtest.Self(b.T, "bot", s.invite.String(), "--room", room, "--ticks", ticks, "--path", "udp", "--json")
@@ -219,7 +215,9 @@ func (s *site) withBot(b tab, room string, faults netsim.Faults, path session.Pa
 
 func (s *site) direct(tabs ...tab) {
 	for _, b := range tabs {
-		b.join(s.invite, "direct", "", true)
+		// A path counts once an input has come by it first, so the relay must be farther than a slow frame.
+		_, invite := detour(b.T, s.invite, netsim.Profile{Delay: 60 * time.Millisecond})
+		b.join(invite, "direct", "", true)
 	}
 	for _, b := range tabs {
 		b.await("[data-field=path]", containing("direct"))
