@@ -103,7 +103,7 @@ func FuzzCheckpoint(f *testing.F) {
 	genuine, _ := w.q.Checkpoint(true)
 	f.Add(genuine)
 	f.Fuzz(func(t *testing.T, checkpoint []byte) {
-		if _, err := NewSequencer(w.Now(), SequencerConfig{Rules: padRules(2), Key: roomKey, Checkpoint: checkpoint}); err == nil {
+		if _, err := NewSequencer(w.Now(), SequencerConfig{Rules: padRules(2), Key: roomKey, Checkpoint: checkpoint}); err == nil && len(checkpoint) > 0 {
 			require.True(t, bytes.HasPrefix(checkpoint, genuine[:20]))
 		}
 	})

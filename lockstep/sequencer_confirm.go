@@ -115,7 +115,11 @@ func (q *Sequencer) confirm() {
 		r.flags |= flagSnapshot
 	}
 	q.commit()
+	q.obeyLast()
+}
 
+// obeyLast pauses or ends the match if the latest turn says so.
+func (q *Sequencer) obeyLast() {
 	switch {
 	case q.last.flags&flagEnd != 0:
 		q.ended()

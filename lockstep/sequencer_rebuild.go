@@ -267,10 +267,5 @@ func (q *Sequencer) reopen() {
 		}
 	}
 	q.run()
-	switch {
-	case q.last.flags&flagEnd != 0:
-		q.ended()
-	case q.last.flags&flagPause != 0:
-		q.setPhase(Paused)
-	}
+	q.obeyLast()
 }
