@@ -82,7 +82,8 @@ func (s *Session) report(m *match) {
 	if m.sim.done() {
 		s.sendChecksums(m)
 	}
-	if m.sim.overAt < m.sim.confirmed && s.vote != verbEnd && s.room.phase != Ended && s.greeting.role.may(verbEnd) {
+	over := m.sim.overAt < m.sim.confirmed && !m.stateless
+	if over && s.vote != verbEnd && s.room.phase != Ended && s.greeting.role.may(verbEnd) {
 		s.ask(verbEnd)
 	}
 	if m.upload.active() {
