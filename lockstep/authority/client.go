@@ -46,7 +46,6 @@ type ClientStats struct {
 	Outdated      uint64 // states that came after a newer one
 	Corrections   uint64 // states that changed the prediction
 	ReplayedTicks uint64 // steps run again on top of a state
-	Replayed      uint64 // Deprecated
 	Pending       int    // inputs that the newest state does not reflect
 }
 
@@ -195,7 +194,6 @@ func (c *Client) reconcile(h stateHeader, state []byte) error {
 // Stats returns the counters so far, over all lives.
 func (c *Client) Stats() ClientStats {
 	stats := c.stats
-	stats.Replayed = stats.ReplayedTicks
 	stats.Pending = int(c.sim.pending.End() - c.sim.pending.Floor())
 	return stats
 }

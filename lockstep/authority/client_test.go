@@ -32,7 +32,7 @@ func TestClientAppliesItsInputAtOnceAndReplaysWhatTheHostHasNot(t *testing.T) {
 	assert.Equal(t, want, d.predicted)
 	d.download()
 	assert.Equal(t, want, d.predicted)
-	assert.Equal(t, authority.ClientStats{States: 2, ReplayedTicks: 2, Replayed: 2, Pending: 2}, d.client.Stats())
+	assert.Equal(t, authority.ClientStats{States: 2, ReplayedTicks: 2, Pending: 2}, d.client.Stats())
 }
 
 func TestOutsideForceIsOneCorrectionAndOlderStatesDoNotUndoIt(t *testing.T) {
@@ -44,7 +44,7 @@ func TestOutsideForceIsOneCorrectionAndOlderStatesDoNotUndoIt(t *testing.T) {
 	d.step(1)
 	d.download()
 	assert.EqualValues(t, 106, d.predicted.position)
-	assert.Equal(t, authority.ClientStats{States: 3, Outdated: 1, Corrections: 1, ReplayedTicks: 1, Replayed: 1}, d.client.Stats())
+	assert.Equal(t, authority.ClientStats{States: 3, Outdated: 1, Corrections: 1, ReplayedTicks: 1}, d.client.Stats())
 	assert.Len(t, d.seen, 4, "an old state still serves interpolation")
 }
 
@@ -120,7 +120,7 @@ func TestBadStatesChangeNothing(t *testing.T) {
 		require.ErrorContains(t, err, cause)
 		assert.Equal(t, before, d.predicted)
 		d.download()
-		assert.Equal(t, authority.ClientStats{States: 2, ReplayedTicks: 2, Replayed: 2, Pending: 2}, d.client.Stats())
+		assert.Equal(t, authority.ClientStats{States: 2, ReplayedTicks: 2, Pending: 2}, d.client.Stats())
 	}
 }
 

@@ -10,6 +10,3 @@ const Idle = lockstep.Absent
 
 // ErrStalled is the old name of lockstep.ErrBacklog.
 var ErrStalled = lockstep.ErrBacklog
-
-// At is the old name of MomentOf.
-func At(tick lockstep.Tick) Moment { return MomentOf(tick) }

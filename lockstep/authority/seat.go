@@ -11,11 +11,10 @@ import (
 
 // SeatStats counts what became of a seat's inputs.
 type SeatStats struct {
-	Applied  uint64 // handed out in their turn
-	Forced   uint64 // steps on which the next was late
-	Skipped  uint64 // discarded by the SkipPolicy, or given up by the client
-	Repeated uint64 // Deprecated
-	Waiting  int    // in the inbox now
+	Applied uint64 // handed out in their turn
+	Forced  uint64 // steps on which the next was late
+	Skipped uint64 // discarded by the SkipPolicy, or given up by the client
+	Waiting int    // in the inbox now
 }
 
 // A Seat is the host's inbox for one client.
@@ -114,7 +113,6 @@ func (s *Seat) Restart() {
 // Stats returns the counters so far, over all lives.
 func (s *Seat) Stats() SeatStats {
 	stats := s.stats
-	stats.Repeated = stats.Forced
 	stats.Waiting = s.waiting()
 	return stats
 }

@@ -26,7 +26,7 @@ type Seat struct {
 //
 // If the copies disagree, the error matches lockstep.ErrDesync, and [Check] can
 // usually tell why. The players are returned as they then stood.
-func Play(opts Options, old ...PlayOptions) ([]Seat, error) {
+func Play(opts Options) ([]Seat, error) {
 	opts, err := opts.withDefaults()
 	if err != nil {
 		return nil, err
@@ -34,9 +34,6 @@ func Play(opts Options, old ...PlayOptions) ([]Seat, error) {
 	link, err := netsim.ParseProfile(cmp.Or(opts.Link, "delay=0s"))
 	if err != nil {
 		return nil, fmt.Errorf("locksteptest: Options.Link: %w", err)
-	}
-	for _, o := range old {
-		link = o.Link
 	}
 	m := &match{Options: opts, link: link, clock: netsim.NewClock(), players: make([]Seat, opts.Rules.Seats)}
 	if err := m.start(); err != nil {

@@ -13,9 +13,6 @@ type ReplicaConfig[E any] struct {
 	OnMove func(id ID, e *E, tick lockstep.Tick)
 	// OnAnswer is called once for each request.
 	OnAnswer func(Answer)
-
-	Moved    func(id ID, e *E, tick lockstep.Tick) // Deprecated
-	Answered func(Answer)                          // Deprecated
 }
 
 // ReplicaStats counts what a replica has received.
@@ -74,9 +71,6 @@ func NewReplica[E any](host lockstep.Link, schema Schema[E], config ReplicaConfi
 	c, err := newCodec(schema)
 	if err != nil {
 		return nil, err
-	}
-	if config.Moved != nil {
-		config.OnMove, config.OnAnswer = config.Moved, config.Answered
 	}
 	return &Replica[E]{codec: c, config: config, host: host}, nil
 }

@@ -44,7 +44,6 @@ type Schema[E any] struct {
 	// OnRemove, if set, is called once an entity can no longer be looked up, with the last
 	// state that this side knew. e is recycled afterwards.
 	OnRemove func(id ID, e *E, why Reason)
-	Removed  func(id ID, e *E, why Reason) // Deprecated
 	// MaxEntities bounds the entities alive at once, and with them a replica's memory.
 	// Zero means 65,536, and the most is 16,777,216.
 	MaxEntities int
@@ -62,9 +61,6 @@ type codec[E any] struct {
 func newCodec[E any](s Schema[E]) (codec[E], error) {
 	s.MaxEntities = cmp.Or(s.MaxEntities, defaultMaxEntities)
 	s.Templates = maps.Clone(s.Templates)
-	if s.Removed != nil {
-		s.OnRemove = s.Removed
-	}
 	var problem string
 	switch {
 	case s.MaxEntities < 0 || s.MaxEntities > mostEntities:
