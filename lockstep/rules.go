@@ -66,6 +66,7 @@ func (p *DesyncPolicy) UnmarshalText(text []byte) error {
 }
 
 // Rules are what everybody in a room must agree on. Only Seats is required.
+// In JSON, WaitTimeout is "wait_timeout_ms" and Buttons is in base64.
 type Rules struct {
 	// Seats is the number of seats, from 1 to MaxSeats.
 	Seats int `json:"seats"`
@@ -85,7 +86,7 @@ type Rules struct {
 	// Grace is how many ticks late an input may be, up to 120. Zero means 50 ms.
 	Grace int `json:"grace,omitempty"`
 	// WaitTimeout is the longest hold under Wait, up to an hour. Zero means 10 s.
-	WaitTimeout time.Duration `json:"wait_timeout,omitempty"`
+	WaitTimeout time.Duration `json:"-"`
 
 	// InputScale, up to 6, makes 2^InputScale ticks, called a turn, share one input.
 	InputScale int `json:"input_scale,omitempty"`

@@ -59,6 +59,24 @@ func TestRulesSurviveJSONAndTheWire(t *testing.T) {
 	require.ErrorContains(t, json.Unmarshal([]byte(`{"late":"never"}`), &rules), `unknown late policy "never": use one of deadline, wait`)
 }
 
+func TestEveryRuleHasItsNameInJSON(t *testing.T) {
+	const golden = `{"seats":4,"input_size":2,"tick_rate":30,"min_players":3,"buttons":"/wE=","late":"wait","grace":5,
+		"wait_timeout_ms":2500,"input_scale":1,"input_offset":6,"command_bytes":64,"checksum_interval":7,"desync":"repair"}`
+	want := Rules{4, 2, 30, 3, []byte{0xff, 1}, Wait, 5, 2500 * ms, 1, 6, 64, 7, Repair}
+	written, err := json.Marshal(want)
+	require.NoError(t, err)
+	require.JSONEq(t, golden, string(written))
+	var read Rules
+	require.NoError(t, json.Unmarshal([]byte(golden), &read))
+	require.Equal(t, want, read)
+
+	for _, field := range []string{"wait_timeout", "wait_timeout_ms"} {
+		err := json.Unmarshal([]byte(`{"seats":2,"`+field+`":10000000000}`), &read)
+		require.ErrorIs(t, err, ErrInvalidRules)
+		require.ErrorContains(t, err, field)
+	}
+}
+
 func TestInputScaleMapsTicksToTurns(t *testing.T) {
 	for offset, turns := range map[int]map[Tick]int64{
 		4: {0: 0, 7: 0, 8: 1, 11: 1, 368: 91, 371: 91, 372: 92},

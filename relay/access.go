@@ -1,7 +1,6 @@
 package relay
 
 import (
-	"bytes"
 	"crypto/subtle"
 	"encoding/json"
 	"errors"
@@ -97,10 +96,7 @@ func grantOf(c auth.Claims) (hello, error) {
 		return g, fmt.Errorf(`"role" is %.32q; it must be player, host or spectator`, c.Role)
 	}
 	if c.Rules != nil {
-		// A misspelt rule must not quietly become its default.
-		decoder := json.NewDecoder(bytes.NewReader(c.Rules))
-		decoder.DisallowUnknownFields()
-		if err := decoder.Decode(&g.Rules); err != nil {
+		if err := json.Unmarshal(c.Rules, &g.Rules); err != nil {
 			return g, fmt.Errorf(`"rules": %w`, err)
 		}
 	}

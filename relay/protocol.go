@@ -78,7 +78,9 @@ func encode[T hello | welcome | notice | redirect | directMessage | roomHead | l
 
 func parseHello(data []byte) (hello, error) {
 	var h hello
-	if err := json.Unmarshal(data, &h); err != nil {
+	if err := json.Unmarshal(data, &h); errors.Is(err, lockstep.ErrInvalidRules) {
+		return hello{}, refuse(ErrBadRequest, "%.200v", err)
+	} else if err != nil {
 		return hello{}, refuse(ErrBadRequest, "this is a relay: connect with relay.Join (%.100v)", err)
 	}
 	if len(h.Needs) > 0 {

@@ -80,7 +80,9 @@ func TestProtocolCanGrow(t *testing.T) {
 	assert.NoError(t, err)
 	_, err = parseHello([]byte(`{"client":"c","attempt":1,"room":"friday","needs":["colour"]}`))
 	assert.ErrorIs(t, err, session.ErrVersion)
-	_, err = parseHead([]byte(`{"version":2,"rules":7}`))
+	_, err = parseHello([]byte(`{"client":"c","attempt":1,"room":"friday","rules":{"seats":2,"colour":"red"}}`))
+	assert.ErrorContains(t, err, `invalid rules: json: unknown field "colour"`)
+	_, err = parseHead([]byte(`{"rules":7,"version":2}`))
 	assert.ErrorContains(t, err, "version 2")
 }
 

@@ -30,13 +30,13 @@ type roomHead struct {
 }
 
 func parseHead(data []byte) (roomHead, error) {
-	var h roomHead
-	readable := json.Unmarshal(data, &h) == nil
-	if h.Version > headVersion {
-		return roomHead{}, fmt.Errorf("the room's record has version %d, and this relay reads %d: upgrade it", h.Version, headVersion)
+	var format struct{ Version int }
+	if json.Unmarshal(data, &format) == nil && format.Version > headVersion {
+		return roomHead{}, fmt.Errorf("the room's record has version %d, and this relay reads %d: upgrade it", format.Version, headVersion)
 	}
+	var h roomHead
 	// A damaged head counts as none, since tickets can stand in for it.
-	if !readable || !h.valid() {
+	if json.Unmarshal(data, &h) != nil || !h.valid() {
 		return roomHead{}, nil
 	}
 	return h, nil
