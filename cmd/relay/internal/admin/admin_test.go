@@ -1,7 +1,9 @@
 package admin
 
 import (
+	"context"
 	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -73,6 +75,24 @@ func TestPlayersNamesStayTextOnThePageAndOutOfTheMetrics(t *testing.T) {
 	}
 	_, metrics := s.get("/metrics")
 	assert.NotContains(t, metrics, "script>")
+}
+
+func TestOnLoopbackOnlyThePageRefusesAnotherSitesName(t *testing.T) {
+	for _, c := range []struct {
+		local, url string
+		want       int
+	}{
+		{"127.0.0.1", "http://rebound.example:7778/", http.StatusForbidden},
+		{"127.0.0.1", "http://rebound.example:7778/metrics", http.StatusOK},
+		{"127.0.0.1", "http://localhost:7778/", http.StatusOK},
+		{"::1", "http://[::1]:7778/", http.StatusOK},
+		{"10.0.0.2", "http://relay.internal:7778/", http.StatusOK},
+	} {
+		ctx := context.WithValue(t.Context(), http.LocalAddrContextKey, &net.TCPAddr{IP: net.ParseIP(c.local)})
+		w := httptest.NewRecorder()
+		Handler(snapshot{}, nil).ServeHTTP(w, httptest.NewRequestWithContext(ctx, http.MethodGet, c.url, nil))
+		assert.Equal(t, c.want, w.Code, c.url)
+	}
 }
 
 func TestThePageListsSoManyRoomsAndSearchFindsTheRest(t *testing.T) {

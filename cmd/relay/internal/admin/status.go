@@ -4,7 +4,10 @@ import (
 	_ "embed" // for the page
 	"fmt"
 	"html/template"
+	"net"
 	"net/http"
+	"net/netip"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -38,6 +41,10 @@ type status struct {
 }
 
 func (o *observer) serveStatus(w http.ResponseWriter, r *http.Request) {
+	if rebound(r) {
+		http.Error(w, "open this page as localhost or by its IP address, not by another name", http.StatusForbidden)
+		return
+	}
 	search := strings.TrimSpace(r.FormValue("q"))
 	matches := func(name string) bool { return strings.Contains(strings.ToLower(name), strings.ToLower(search)) }
 	rooms := slices.DeleteFunc(o.relay.Rooms(), func(room relay.RoomInfo) bool {
@@ -58,4 +65,14 @@ func (o *observer) serveStatus(w http.ResponseWriter, r *http.Request) {
 		Rooms:    rooms[:listed],
 		Unlisted: len(rooms) - listed,
 	})
+}
+
+// rebound reports whether a request came to loopback under somebody's domain
+// name. That is how a site in the operator's browser would read the page, and
+// with it the players' names and addresses.
+func rebound(r *http.Request) bool {
+	local, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
+	host := (&url.URL{Host: r.Host}).Hostname()
+	_, notIP := netip.ParseAddr(host)
+	return ok && local.IP.IsLoopback() && notIP != nil && !strings.EqualFold(host, "localhost")
 }
