@@ -102,6 +102,9 @@ func TestInvalidConfigsAreRefusedAtOnce(t *testing.T) {
 		require.ErrorContains(t, err, field)
 	}
 
+	_, err := NewSequencer(time.Now(), SequencerConfig{Rules: Rules{Seats: 2}, MaxSnapshot: maxSnapshotBytes + 1})
+	require.ErrorContains(t, err, "at most 1 GiB")
+
 	q, err := NewSequencer(time.Now(), SequencerConfig{Rules: Rules{Seats: 2}})
 	require.NoError(t, err)
 	for _, a := range []Attachment{{}, {Seats: Seats(2)}, {Seats: Seats(0), Role: Spectator}, {Role: 9}} {

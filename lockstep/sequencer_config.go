@@ -59,10 +59,13 @@ func (c SequencerConfig) withDefaults() (SequencerConfig, error) {
 	if min(c.LoadTimeout, c.SnapshotInterval) < 0 || min(c.MaxSnapshot, c.MaxLog) < 0 {
 		return c, fmt.Errorf("%w: a time or size in SequencerConfig is negative", ErrInvalidConfig)
 	}
+	if c.MaxSnapshot > maxSnapshotBytes {
+		return c, fmt.Errorf("%w: MaxSnapshot is %d, and may be at most 1 GiB", ErrInvalidConfig, c.MaxSnapshot)
+	}
 	c.Epoch.Number = cmp.Or(c.Epoch.Number, 1)
 	c.LoadTimeout = cmp.Or(c.LoadTimeout, 30*time.Second)
 	c.SnapshotInterval = cmp.Or(c.SnapshotInterval, 10*time.Second)
-	c.MaxSnapshot = min(cmp.Or(c.MaxSnapshot, 32<<20), maxSnapshotBytes)
+	c.MaxSnapshot = cmp.Or(c.MaxSnapshot, 32<<20)
 	c.MaxLog = cmp.Or(c.MaxLog, 16<<20)
 	c.Rules = c.Rules.WithDefaults()
 	return c, c.Rules.Validate()

@@ -86,7 +86,7 @@ type Limits struct {
 	Rooms int
 	// Spectators is the most members without a seat in one room: 256.
 	Spectators int
-	// SnapshotBytes is the largest game state: 32 MiB.
+	// SnapshotBytes is the largest game state, up to 1 GiB: 32 MiB.
 	SnapshotBytes int
 	// SeatHold is how long a member's place is kept after its connection is lost:
 	// 2 minutes. A room is freed with its last member.
@@ -110,6 +110,9 @@ func (l Limits) WithDefaults() Limits {
 func (l Limits) validate() error {
 	if l.Rooms < 0 || l.Spectators < 0 || l.SnapshotBytes < 0 || l.SeatHold < 0 || l.IdleRoom < 0 {
 		return fmt.Errorf("relay: no limit may be negative: %+v", l)
+	}
+	if l.SnapshotBytes > 1<<30 {
+		return fmt.Errorf("relay: Limits.SnapshotBytes is %d, and may be at most 1 GiB", l.SnapshotBytes)
 	}
 	return nil
 }

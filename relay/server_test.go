@@ -206,3 +206,9 @@ func TestBadOptionsAreRefused(t *testing.T) {
 		assert.ErrorContains(t, err, reason)
 	}
 }
+
+func TestTooHighALimitOnSnapshotsIsRefused(t *testing.T) {
+	n := newWorld(t, 1).newNode(relay.Options{Limits: relay.Limits{SnapshotBytes: 1<<30 + 1}})
+	_, err := relay.Listen(":7777", n.opts)
+	require.ErrorContains(t, err, "at most 1 GiB")
+}
