@@ -128,8 +128,8 @@ func (g *Group) dismiss(p *Peer) {
 }
 
 func (g *Group) announceDepartures() {
-	for i := 0; i < len(g.departed); i++ { // Leave may disconnect others
-		g.sink.Leave(g.now, g.departed[i], g.departed[i].cause)
+	for ; len(g.departed) > 0; g.departed = g.departed[1:] { // Leave may add to them
+		g.sink.Leave(g.now, g.departed[0], g.departed[0].cause)
 	}
 	g.departed = nil
 	g.members = slices.DeleteFunc(g.members, func(p *Peer) bool { return !p.member })
