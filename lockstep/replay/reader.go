@@ -61,19 +61,29 @@ func (r *Reader) readHeader() error {
 	if err != nil {
 		return err
 	}
-	var h headerJSON
-	if kind != kindHeader || json.Unmarshal(body, &h) != nil {
+	if kind != kindHeader {
 		return ErrCorrupt
+	}
+	switch r.header, err = decodeHeader(body); {
+	case errors.Is(err, lockstep.ErrInvalidRules):
+		// The CRC was sound, so these are the rules of a later version.
+		return fmt.Errorf("%w: %w", ErrVersion, err)
+	case err != nil:
+		return ErrCorrupt
+	}
+	r.inputs, r.frame.Inputs = absentInputs(r.header.Setup.Rules), absentInputs(r.header.Setup.Rules)
+	return nil
+}
+
+func decodeHeader(body []byte) (Header, error) {
+	var h headerJSON
+	if err := json.Unmarshal(body, &h); err != nil {
+		return Header{}, err
 	}
 	setup, err := completed(lockstep.Setup{
 		Match: h.Match, Rules: h.Rules, Seed: h.Seed, Seats: lockstep.SeatSet(h.Seats), Choices: h.Choices,
 	})
-	if err != nil {
-		return ErrCorrupt
-	}
-	r.header = Header{h.Game, setup}
-	r.inputs, r.frame.Inputs = absentInputs(setup.Rules), absentInputs(setup.Rules)
-	return nil
+	return Header{h.Game, setup}, err
 }
 
 // Header returns the replay's header, whose Setup is complete, as a session's is.

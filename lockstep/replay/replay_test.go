@@ -209,11 +209,19 @@ func TestAGameIsNeverGivenAnIncompleteSetup(t *testing.T) {
 	assert.Equal(t, lockstep.Setup{Rules: lockstep.Rules{Seats: 2}.WithDefaults(), Choices: make([][]byte, 2)}, r.Header().Setup)
 
 	for _, text := range []string{
-		`{}`, `{"rules":{"seats":2},"seats":"4"}`, `{"rules":{"seats":1},"choices":["",""]}`,
+		`{`, `{"rules":{"seats":2},"seats":"4"}`, `{"rules":{"seats":1},"choices":["",""]}`,
 		`{"rules":{"seats":1}}` + strings.Repeat(" ", maxDecoded),
 	} {
 		_, err := NewReader(withHeader(text))
 		assert.ErrorIs(t, err, ErrCorrupt, "%.50s", text)
+	}
+}
+
+func TestRulesOfALaterVersionAreNotCalledDamage(t *testing.T) {
+	for rules, cause := range map[string]string{`{"seats":2,"teams":2}`: "teams", `{"seats":2,"late":"skip"}`: "skip", `{"seats":100}`: "Seats", `{}`: "Seats"} {
+		_, err := NewReader(withHeader(`{"rules":` + rules + `}`))
+		assert.ErrorIs(t, err, ErrVersion, rules)
+		assert.ErrorContains(t, err, cause)
 	}
 }
 
