@@ -1,6 +1,9 @@
 package ack
 
-import "math/bits"
+import (
+	"math/bits"
+	"slices"
+)
 
 // An inbox keeps spareAssemblies finished ones for reuse, unless they were for
 // messages larger than the pool keeps.
@@ -45,7 +48,9 @@ func (in *inbox) newAssembly(first *entry) *assembly {
 	}
 	a.message = *first
 	a.message.data = in.pool.buffer(first.total)
-	a.have, a.lacks = append(a.have, make([]uint64, (first.total+63)/64)...), first.total
+	words := (first.total + 63) / 64
+	a.have, a.lacks = slices.Grow(a.have, words)[:words], first.total
+	clear(a.have)
 	return a
 }
 
