@@ -14,7 +14,7 @@ import (
 // A host runs authority mode on its defaults.
 type host struct {
 	schedule rig.Schedule
-	stepper  authority.Stepper
+	pacer    authority.Pacer
 	inputs   *authority.Host
 	world    *entity.World[thing]
 	ids      []entity.ID
@@ -67,12 +67,12 @@ func (h *host) admit(conn lockstep.Transport) {
 
 func (h *host) playUntil(end time.Time) error {
 	for now := time.Now(); now.Before(end); now = time.Now() {
-		for range h.stepper.Advance(now) {
+		for range h.pacer.Advance(now) {
 			if err := h.step(stageAt(h.schedule, now)); err != nil {
 				return err
 			}
 		}
-		time.Sleep(time.Until(h.stepper.Deadline()))
+		time.Sleep(time.Until(h.pacer.Deadline()))
 	}
 	return nil
 }
@@ -87,7 +87,7 @@ func (h *host) step(now stage) (err error) {
 		if err := cmp.Or(g.conn.Poll(g.receive), g.fault); err != nil {
 			return err
 		}
-		if input, status := g.seat.Next(); status != authority.Idle {
+		if input, status := g.seat.Next(); status != lockstep.Absent {
 			g.body.Step(input, false)
 		}
 	}

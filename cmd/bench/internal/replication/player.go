@@ -21,7 +21,7 @@ type player struct {
 	conn    lockstep.Transport
 	receive func(channel uint8, msg []byte)
 	fault   error
-	stepper authority.Stepper
+	pacer   authority.Pacer
 	body    body
 	client  *authority.Client
 	replica *entity.Replica[thing]
@@ -59,13 +59,13 @@ func (p *player) frame(schedule rig.Schedule, log *logbook) error {
 		p.caughtUpAt = now
 		log.CatchUp = append(log.CatchUp, now.Sub(joining.start(schedule)))
 	}
-	for range p.stepper.Advance(now) {
+	for range p.pacer.Advance(now) {
 		scramble(p.dice, p.input[:])
 		switch err := p.client.Step(p.input[:]); {
 		case err == nil:
 			p.madeAt[p.made%len(p.madeAt)] = now
 			p.made++
-		case !errors.Is(err, authority.ErrStalled):
+		case !errors.Is(err, lockstep.ErrBacklog):
 			return err
 		}
 		p.conn.Flush()

@@ -118,7 +118,7 @@ func play(ctx context.Context, side *rig.Clients, s spec) (logbook, error) {
 	}
 	for i, p := range players {
 		time.Sleep(time.Until(schedule.Start.Add(rig.Phase(i, len(players), time.Second/tickRate))))
-		p.stepper.Advance(time.Now())
+		p.pacer.Advance(time.Now())
 	}
 	err = log.countAllocations(schedule, func(end time.Time) (err error) {
 		for ; err == nil && time.Now().Before(end); time.Sleep(pollEvery) {
