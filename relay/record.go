@@ -34,9 +34,9 @@ func parseHead(data []byte) (roomHead, error) {
 	if json.Unmarshal(data, &format) == nil && format.Version > headVersion {
 		return roomHead{}, fmt.Errorf("the room's record has version %d, and this relay reads %d: upgrade it", format.Version, headVersion)
 	}
-	var h roomHead
 	// A damaged head counts as none, since tickets can stand in for it.
-	if json.Unmarshal(data, &h) != nil || !h.valid() {
+	var h roomHead
+	if readable := json.Unmarshal(data, &h) == nil; !readable || !h.valid() {
 		return roomHead{}, nil
 	}
 	return h, nil
