@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/stepwire/stepwire/auth"
@@ -56,9 +55,7 @@ func seatsUnder(text string) (int, error) {
 		return 0, fmt.Errorf(`%q is not JSON; write it like '{"seats": 2, "input_size": 1}'`, text)
 	}
 	var rules lockstep.Rules
-	decoder := json.NewDecoder(strings.NewReader(text))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&rules); err != nil {
+	if err := json.Unmarshal([]byte(text), &rules); err != nil {
 		return 0, err
 	}
 	return rules.Seats, rules.Validate()
