@@ -19,7 +19,9 @@ import (
 	"github.com/stepwire/stepwire/udp/netsim"
 )
 
-func TestMain(m *testing.M) { cmdtest.Main(m, main) }
+// All the relays share this one process, which gets no more of a busy machine
+// than each bot does. With many more matches at once, the bots would starve it.
+func TestMain(m *testing.M) { cmdtest.Main(m, main, 8) }
 
 func together(t *testing.T, tests map[string]func(*testing.T)) {
 	t.Parallel()

@@ -19,7 +19,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	cmdtest.Main(m, main)
+	cmdtest.Main(m, main, 16)
 	removeArena()
 }
 

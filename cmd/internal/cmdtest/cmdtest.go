@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"testing"
 	"time"
 
@@ -24,14 +25,15 @@ const asCommand = "CMDTEST_AS_COMMAND"
 
 // Main runs the tests or, in a process from [Self], the command's main. That
 // saves building the command, and puts it under the race detector with the tests.
-func Main(m *testing.M, main func()) {
+//
+// The tests mostly wait for a match's clock, so atOnce of them run together,
+// whatever the cores. A -parallel flag still wins.
+func Main(m *testing.M, main func(), atOnce int) {
 	if os.Getenv(asCommand) != "" {
 		main()
 		return
 	}
-	// The tests mostly wait for a match's clock, so more can run at once than
-	// there are cores. A flag on the command line still wins.
-	if err := flag.Set("test.parallel", "24"); err != nil {
+	if err := flag.Set("test.parallel", strconv.Itoa(atOnce)); err != nil {
 		panic(err)
 	}
 	m.Run()
