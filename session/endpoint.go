@@ -44,7 +44,10 @@ type Endpoint struct {
 }
 
 func newEndpoint(side auth.Side, opts Options) *Endpoint {
-	return &Endpoint{opts: opts, side: side, peers: map[connID]*Peer{}, stunAnswers: rate.NewLimiter(stunPerSecond, stunPerSecond/10)}
+	return &Endpoint{
+		opts: opts, side: side, stunAnswers: rate.NewLimiter(stunPerSecond, stunPerSecond/10),
+		peers: map[connID]*Peer{}, timers: timerHeap{epoch: opts.Network.Now()},
+	}
 }
 
 // open starts the driver. Its goroutines wait on mu until all is set up.

@@ -14,28 +14,47 @@ type timer struct {
 	index int
 }
 
-// A timerHeap holds all the deadlines of an endpoint, the earliest first.
-type timerHeap []*timer
+// A timerHeap holds all the deadlines of an endpoint, the earliest first. Each
+// packet moves one, so entries carry their own keys: to compare the timers
+// themselves would miss the cache on a different connection at every level.
+type timerHeap struct {
+	epoch   time.Time
+	entries []timerEntry
+}
 
-func (h timerHeap) Len() int           { return len(h) }
-func (h timerHeap) Less(i, j int) bool { return h[i].at.Before(h[j].at) }
+type timerEntry struct {
+	key   time.Duration // from the epoch
+	timer *timer
+}
 
-func (h timerHeap) Swap(i, j int) {
-	h[i], h[j] = h[j], h[i]
-	h[i].index, h[j].index = i, j
+func (h *timerHeap) Len() int           { return len(h.entries) }
+func (h *timerHeap) Less(i, j int) bool { return h.entries[i].key < h.entries[j].key }
+
+func (h *timerHeap) Swap(i, j int) {
+	e := h.entries
+	e[i], e[j] = e[j], e[i]
+	e[i].timer.index, e[j].timer.index = i, j
 }
 
 func (h *timerHeap) Push(x any) {
 	t := x.(*timer)
-	t.index = len(*h)
-	*h = append(*h, t)
+	t.index = len(h.entries)
+	h.entries = append(h.entries, timerEntry{t.at.Sub(h.epoch), t})
 }
 
 func (h *timerHeap) Pop() any {
-	last := len(*h) - 1
-	t := (*h)[last]
-	(*h)[last], *h = nil, (*h)[:last]
+	last := len(h.entries) - 1
+	t := h.entries[last].timer
+	h.entries[last], h.entries = timerEntry{}, h.entries[:last]
 	return t
+}
+
+// first returns the earliest timer, or nil.
+func (h *timerHeap) first() *timer {
+	if len(h.entries) == 0 {
+		return nil
+	}
+	return h.entries[0].timer
 }
 
 // set moves t to a new time, or removes it if that is zero.
@@ -49,6 +68,7 @@ func (h *timerHeap) set(t *timer, at time.Time) {
 	case at.IsZero():
 		heap.Remove(h, t.index)
 	default:
+		h.entries[t.index].key = at.Sub(h.epoch)
 		heap.Fix(h, t.index)
 	}
 }
@@ -70,12 +90,9 @@ func (e *Endpoint) schedule(now time.Time, t *timer, at time.Time) {
 // wake-up for the whole endpoint is cheaper than following them. The caller
 // holds mu.
 func (e *Endpoint) arm() {
-	if len(e.timers) == 0 || e.released {
-		return
-	}
-	if first := e.timers[0].at; e.armed.IsZero() || first.Before(e.armed) {
-		e.armed = first
-		e.driver.WakeAt(first)
+	if first := e.timers.first(); first != nil && !e.released && (e.armed.IsZero() || first.at.Before(e.armed)) {
+		e.armed = first.at
+		e.driver.WakeAt(first.at)
 	}
 }
 
@@ -95,11 +112,11 @@ func (e *Endpoint) Advance(now time.Time) {
 func (e *Endpoint) popDue(now time.Time) *timer {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if len(e.timers) == 0 || e.timers[0].at.After(now) {
+	due := e.timers.first()
+	if due == nil || due.at.After(now) {
 		e.armed = time.Time{}
 		return nil
 	}
-	due := e.timers[0]
 	e.timers.set(due, time.Time{})
 	return due
 }
