@@ -19,13 +19,13 @@ type linkFlags struct {
 	Duration time.Duration    `placeholder:"20s" help:"How long to measure for. Default: 20s (10s under all), or the whole of a trace."`
 	Warmup   time.Duration    `default:"3s" help:"How long to run before measuring."`
 	Shaper   link.Shaper      `default:"auto" enum:"auto,netem,tun" help:"How to impair packets: netem, tun, or auto for netem where the kernel and the profile allow."`
-	Parallel int              `placeholder:"CLIENTS" help:"The most clients to run at once, over all cells; those of kcp, kcp-fec and webrtc count twice. Default: 25 for each core."`
+	Parallel int              `placeholder:"CLIENTS" help:"The most clients to run at once, over all cells; those of kcp, kcp-fec and webrtc count twice. Default: 15 for each core."`
 
 	usual time.Duration // in place of usualDuration
 }
 
 // A core carries this many clients, with their server and link, and is still mostly idle.
-const clientsPerCore = 25
+const clientsPerCore = 15
 
 const (
 	usualDuration = 20 * time.Second

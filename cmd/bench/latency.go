@@ -15,7 +15,7 @@ import (
 type latencyCommand struct {
 	Links     linkFlags        `embed:""`
 	Transport []transport.Name `placeholder:"NAME" help:"One of Stepwire's paths (auto, udp, hybrid, websocket, dtls, webrtc), a peer (ws-bbr, ws-cubic, kcp, kcp-fec, quic), or one that repairs no loss (quic-datagram, bare). May be repeated. Default: every path and peer."`
-	Clients   int              `default:"5" help:"Connections in each cell. A trace has one."`
+	Clients   int              `default:"4" help:"Connections in each cell. A trace has one."`
 	Size      int              `default:"16" help:"Bytes in a message."`
 	Rate      int              `default:"60" help:"Messages a second, each way."`
 	Patience  time.Duration    `default:"10s" help:"How long to wait for the last messages."`

@@ -57,11 +57,14 @@ func Run(ctx context.Context, con *cli.Console, cfg Config) (report.Section, err
 	var round []rig.Task[Result]
 	for _, name := range cfg.Transports {
 		if name != Relay {
-			round = append(round, cfg.fanOutTask(name))
+			round = append(round, cfg.fanOutTask(name, cfg.Players))
 			continue
 		}
 		for _, players := range cfg.RelayPlayers {
 			round = append(round, cfg.relayTask(players))
+			if slices.Contains(cfg.Transports, transport.Bare) && players != cfg.Players {
+				round = append(round, cfg.fanOutTask(transport.Bare, players))
+			}
 		}
 	}
 	rounds, err := rig.RunAll(ctx, con, "load", 1, slices.Repeat(round, cfg.Rounds))
@@ -72,7 +75,20 @@ func Run(ctx context.Context, con *cli.Console, cfg Config) (report.Section, err
 	for _, same := range report.GroupBy(rounds, Result.name) {
 		results = append(results, median(same))
 	}
-	return cfg.section(results), nil
+	return cfg.section(cfg.withFloors(results)), nil
+}
+
+// withFloors gives each of the relay's results the bare loop's cost with as many clients, since a
+// quieter server is woken more often for each packet. The loops run only for that are left out.
+func (cfg Config) withFloors(results []Result) []Result {
+	for _, bare := range results {
+		for _, r := range results {
+			if bare.Transport == transport.Bare && r.Transport == Relay && r.Players == bare.Players && bare.ShareOfLoadServed >= keptUp {
+				r.BareCPUPerPacketUs = bare.CPUPerPacketUs
+			}
+		}
+	}
+	return slices.DeleteFunc(results, func(r Result) bool { return r.Transport != Relay && r.Players != cfg.Players })
 }
 
 func (r Result) name() string { return fmt.Sprintf("%s with %d players", r.Transport, r.Players) }
@@ -95,10 +111,10 @@ func (cfg Config) profile(name transport.Name, players int) string {
 	return filepath.Join(cfg.ProfileDir, fmt.Sprintf("%s-%d.pprof", name, players))
 }
 
-func (cfg Config) fanOutTask(name transport.Name) rig.Task[Result] {
-	cell := cfg.cell(cfg.Players)
+func (cfg Config) fanOutTask(name transport.Name, players int) rig.Task[Result] {
+	cell := cfg.cell(players)
 	run := func(ctx context.Context) (Result, error) {
-		outcome, err := FanOut.Run(ctx, cell, spec{name, cfg.profile(name, cfg.Players)})
+		outcome, err := FanOut.Run(ctx, cell, spec{name, cfg.profile(name, players)})
 		if err != nil {
 			return Result{}, err
 		}
@@ -106,7 +122,7 @@ func (cfg Config) fanOutTask(name transport.Name) rig.Task[Result] {
 		r.ShareOfLoadServed = min(float64(outcome.Server.Messages)/2, float64(outcome.Clients.Messages)) / playerTicks(cell)
 		return r, err
 	}
-	return rig.Task[Result]{Label: string(name), Run: run}
+	return rig.Task[Result]{Label: fmt.Sprintf("%s with %d players", name, players), Run: run}
 }
 
 func playerTicks(cell rig.Cell) float64 {

@@ -18,10 +18,12 @@ const Relay transport.Name = "relay"
 // RoomSize is the number of players in each of the relay's rooms.
 const RoomSize = 4
 
-// Play says whether the relay's players had good matches. Counts are summed over them.
+// Play is the part of a result that only the relay has. Counts are summed over the players.
 type Play struct {
 	StalledTicks  int     `json:"stalled_ticks"`
 	ForcedPercent float64 `json:"forced_percent"`
+	// BareCPUPerPacketUs is the bare loop's cost with as many clients, if that was measured.
+	BareCPUPerPacketUs float64 `json:"bare_cpu_us_per_packet,omitempty"`
 }
 
 func (cfg Config) relayTask(players int) rig.Task[Result] {
@@ -34,7 +36,7 @@ func (cfg Config) relayTask(players int) rig.Task[Result] {
 			return Result{}, err
 		}
 		r, err := costs(Relay, cell, outcome.Server.Relay, outcome.Link.Up.Packets)
-		r.Play = &Play{outcome.Clients.Stalled, outcome.Clients.ForcedPercent()}
+		r.Play = &Play{StalledTicks: outcome.Clients.Stalled, ForcedPercent: outcome.Clients.ForcedPercent()}
 		r.ShareOfLoadServed = float64(outcome.Clients.MeasuredTicks) / playerTicks(cell)
 		return r, err
 	}
@@ -61,17 +63,15 @@ func (cfg Config) relayTable(results []Result) report.Table {
 	return t
 }
 
-func relayGoals(relays, fanOuts []Result) []report.Goal {
+func relayGoals(relays []Result) []report.Goal {
 	const few, many = 60, 600
-	bare, haveBare := find(fanOuts, transport.Bare)
 	quiet := slices.IndexFunc(relays, func(r Result) bool { return r.Players == few })
 	var all []report.Goal
 	for _, r := range relays {
 		var goals []report.Goal
 		where := fmt.Sprintf("relay, %d players", r.Players)
-		// A quieter server is woken more often for each packet, so only like is compared with like.
-		if haveBare && r.Players >= bare.Players {
-			goals = append(goals, report.Ratio(where, "CPU for a packet over bare's", r.CPUPerPacketUs, bare.CPUPerPacketUs, "bare", 1.6))
+		if r.BareCPUPerPacketUs > 0 {
+			goals = append(goals, report.Ratio(where, "CPU for a packet over bare's", r.CPUPerPacketUs, r.BareCPUPerPacketUs, "bare", 1.6))
 		}
 		if r.Players == many && quiet >= 0 {
 			goals = append(goals, report.Ratio(where, "CPU for a player over that at 60", r.cpuPerPlayer(), relays[quiet].cpuPerPlayer(), "60 players", 1))

@@ -38,7 +38,7 @@ func (cfg Config) section(results []Result) report.Section {
 	if len(relays) > 0 {
 		s.Tables = append(s.Tables, cfg.relayTable(relays))
 	}
-	s.Goals = append(fanOutGoals(fanOuts), relayGoals(relays, fanOuts)...)
+	s.Goals = append(fanOutGoals(fanOuts), relayGoals(relays)...)
 	return s
 }
 
