@@ -215,3 +215,22 @@ func TestCloseDoesNotWaitLongForALostRelay(t *testing.T) {
 		assert.Equal(t, 2*time.Second, time.Since(start))
 	})
 }
+
+// When answers take longer than a client waits before it tries again, its second
+// login reaches the relay after the first has succeeded.
+func TestASpareLoginDoesNotDisplaceTheOneThatWon(t *testing.T) {
+	for _, link := range []string{"delay=450ms", "delay=700ms", "delay=1200ms"} {
+		w := newWorld(t, 1)
+		n := w.relay(relay.Options{})
+		players := w.match(duel, n.url())
+		for _, p := range players {
+			p.host.SetProfile(netsim.MustProfile(link))
+		}
+		n.restart()
+		w.Run(30 * time.Second)
+		for _, p := range players {
+			assert.Equal(t, 1, p.Stats().Reconnects, link)
+		}
+		w.playOn(10*time.Second, players...)
+	}
+}

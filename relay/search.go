@@ -122,8 +122,8 @@ func (s *search) makeRoom(t *target, overlap bool) bool {
 	return overlap || len(to) == 0
 }
 
-// finished removes and returns a login that has ended, the latest first: of two
-// that a relay accepted, it kept the later.
+// finished removes and returns a login that has ended, the latest first: if a
+// relay accepted two, it kept the later.
 func (s *search) finished() *attempt {
 	for i, a := range slices.Backward(s.pending) {
 		select {

@@ -33,7 +33,9 @@ func (r *room) admit(now time.Time, p *session.Peer, a *applicant) ([]byte, erro
 // recognize returns the member that the applicant already is, if any.
 func (r *room) recognize(now time.Time, a *applicant) (*member, error) {
 	if m := r.roster.find(func(m *member) bool { return m.client == a.Client }); m != nil {
-		if m.peer != nil && (a.Connected == m.attempt || a.Attempt <= m.attempt) {
+		// A client sends spare logins while it waits for an answer. If one of them
+		// displaced the login that won, a slow relay would never keep anybody.
+		if m.peer != nil && (m.peer.Reachable() || a.Connected == m.attempt || a.Attempt <= m.attempt) {
 			return nil, refuse(errConnected, "the relay still has this player's connection")
 		}
 		return m, nil
