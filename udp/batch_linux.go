@@ -50,7 +50,11 @@ func newBatchIO(conn *net.UDPConn, bound netip.Addr, opts Options) (batchIO, err
 	if opts.Gather > 0 {
 		return newGatherIO(conn, bound, opts.Gather)
 	}
-	return newLinuxIO(conn, bound)
+	plain, err := newLinuxIO(conn, bound)
+	if err != nil {
+		return nil, err
+	}
+	return plain, nil
 }
 
 func newLinuxIO(h handle, bound netip.Addr) (*linuxIO, error) {

@@ -157,5 +157,9 @@ func (g *gatherIO) Close() error {
 	}
 	g.set.Close() // which waits for poll to be done with the timer
 	unix.Close(g.timer)
+	if g.linuxIO != nil { // a blocking file does not wait for a write that still holds it
+		g.mu.Lock()
+		defer g.mu.Unlock()
+	}
 	return nil
 }

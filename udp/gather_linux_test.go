@@ -3,6 +3,9 @@ package udp
 import (
 	"net"
 	"os"
+	"runtime"
+	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -63,4 +66,26 @@ func TestAGatheringSocketLeavesNoDescriptorOpen(t *testing.T) {
 		assert.ErrorIs(t, s.Close(), net.ErrClosed)
 	}
 	assert.Less(t, openFiles()-before, 10)
+}
+
+func TestThePortIsFreeWhenCloseReturns(t *testing.T) {
+	sink := opens(t, newBatchIO, Options{})("127.0.0.1:0")
+	batch := slices.Repeat([]Packet{{Remote: sink.Addr()}}, maxBatch)
+	for range 20 {
+		s, _ := crowded(t, time.Now())
+		var writer sync.WaitGroup
+		writer.Go(func() {
+			for i := 0; i < 1000 && s.Stats().WriteErrors == 0; i++ {
+				s.Write(batch)
+			}
+		})
+		for s.Stats().PacketsOut == 0 {
+			runtime.Gosched()
+		}
+		require.NoError(t, s.Close())
+		again, err := Listen(s.Addr().String(), Options{})
+		require.NoError(t, err)
+		again.Close()
+		writer.Wait()
+	}
 }
