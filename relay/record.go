@@ -34,7 +34,8 @@ func parseHead(data []byte) (roomHead, error) {
 	if json.Unmarshal(data, &format) == nil && format.Version > headVersion {
 		return roomHead{}, fmt.Errorf("the room's record has version %d, and this relay reads %d: upgrade it", format.Version, headVersion)
 	}
-	// A damaged head counts as none, since tickets can stand in for it.
+	// A damaged head counts as none, since tickets can stand in for it. So do rules
+	// that we cannot use: a relay that stores new ones must raise the version.
 	var h roomHead
 	if readable := json.Unmarshal(data, &h) == nil; !readable || !h.valid() {
 		return roomHead{}, nil

@@ -121,9 +121,9 @@ type ListenOptions struct {
 	HTTP http.Handler
 
 	// Gather is the longest that a busy server on Linux leaves datagrams unread, so
-	// as to take several at each wake-up. It is busy from about 2,000 packets a
-	// second from different clients. That saves CPU, and delays a packet by half
-	// this time on average. Zero means 1 ms, the most is 10 ms, and a negative value
+	// as to take several at each wake-up. It is busy while 2 to 64 packets, from
+	// different clients, come in each such time. That saves CPU, and delays a packet by
+	// half this time on average. Zero means 1 ms, the most is 10 ms, and a negative value
 	// reads every packet as it comes.
 	Gather time.Duration
 

@@ -56,9 +56,9 @@ type Options struct {
 	// Zero leaves them unmarked, since some networks drop marked packets.
 	DSCP uint8
 	// Gather is the longest that a busy socket on Linux leaves packets unread, so
-	// as to take several at each wake-up. A socket is busy while two or more
-	// senders are heard in each such time. Zero reads every packet as it comes, and
-	// the most is 10 ms.
+	// as to take several at each wake-up. A socket is busy while 2 to 64 packets,
+	// from different senders, come in each such time. Zero reads every packet as it
+	// comes, and the most is 10 ms.
 	Gather time.Duration
 }
 
