@@ -6,8 +6,9 @@ package lockstep
 type Notice interface{ notice() }
 
 // Restored says that the game has been loaded from a snapshot: on joining
-// late, on jumping ahead, or as a repair. Confirmed frames go on from Tick,
-// which may be earlier or later than before.
+// late, on jumping ahead, or as a repair. If the room has none to give, it is
+// loaded with its own first state. Confirmed frames go on from Tick, which may be
+// earlier or later than before.
 type Restored struct {
 	Tick  Tick
 	State []byte // the state before Tick

@@ -39,8 +39,9 @@ type match struct {
 	upload    upload
 	download  download
 
-	stateless bool  // the game's state is void until a snapshot comes
-	wanted    int64 // the earliest turn that a wanted snapshot may come before, or 0
+	stateless bool   // the game's state is void until a snapshot comes
+	wanted    int64  // the earliest turn that a wanted snapshot may come before, or 0
+	opening   []byte // the state before tick 0, if the game can serialise
 	taken     snapshot
 	desync    *openDesync
 
@@ -49,7 +50,7 @@ type match struct {
 	outrun  bool  // the game steps too slowly
 	lag     int64 // in ticks, at checkAt less progressInterval
 	checkAt time.Duration
-	askedAt time.Duration
+	askedAt time.Duration // for a snapshot
 }
 
 func newMatch(setup *Setup, turns int64) *match {
@@ -93,6 +94,10 @@ func (s *Session) SetGame(game Stepper) error {
 	}
 	m.sim = newSimulation(game, states, m.setup, m.known, &s.cfg, &s.status.Stats)
 	m.sim.onConfirm = func(f *Frame, r *record) { s.confirmed(m, f, r) }
+	if states.CanSerialize() {
+		states.Save(0)
+		m.opening = states.Append(nil, 0)
+	}
 	if s.room.snapshot > 0 && states.CanSerialize() && s.cfg.JumpAfter >= 0 && m.base.firstTick(s.room.snapshot) < m.sim.stopAt {
 		m.stateless, m.wanted = true, s.room.snapshot
 	}
@@ -107,11 +112,9 @@ func (s *Session) findGame(m *match) error {
 	if s.game != nil {
 		switch states := internal.NewStates(s.game); {
 		case !s.gameUsed:
-			if s.gameUsed = true; states.CanSerialize() {
-				states.Save(0)
-				s.gameStart = states.Append(nil, 0)
-			}
-			return s.SetGame(s.game)
+			err := s.SetGame(s.game)
+			s.gameUsed, s.gameStart = true, m.opening
+			return err
 		case states.CanSerialize():
 			if err := states.Restore(s.gameStart); err != nil {
 				return fmt.Errorf("resetting the game for a rematch: %w", err)
@@ -141,6 +144,9 @@ func (s *Session) play(m *match, elapsed time.Duration) {
 	}
 	if s.welcomed && !m.following && s.clock.samples >= clockTrust {
 		s.follow(m)
+	}
+	if m.following && m.stateless && s.room.snapshot == 0 && s.now-m.askedAt > startOverTime {
+		s.fail(s.startOver(m))
 	}
 	if m.following && s.room.phase == Running {
 		m.pacer.move(elapsed, s.now+s.clock.offset-s.room.origin, s.clock.spare(), s.delay(m))
@@ -172,6 +178,9 @@ func (s *Session) play(m *match, elapsed time.Duration) {
 func (s *Session) follow(m *match) {
 	m.following = true
 	s.follows++
+	if m.stateless {
+		m.askedAt = s.now
+	}
 	f := follow{m.known.used, m.wanted, m.stateless, m.sim.states.CanChecksum(), m.sim.states.CanSerialize()}
 	s.stream.send(f.encode(s.about(kindFollow)))
 }

@@ -16,6 +16,9 @@ const (
 	haltTime = 3 * time.Second
 	// vouchTime is how far behind a session may be and still vouch for a state.
 	vouchTime = 2 * time.Second
+	// startOverTime is how long a session without a state waits for a snapshot that
+	// the room has yet to take. It is well inside snapshotPatience.
+	startOverTime = 5 * time.Second
 )
 
 // A checksumBatch is a run of checksums, folded to 32 bits, that is not sent yet.
@@ -173,6 +176,24 @@ func (s *Session) receiveSnapshot(m *match, snap snapshot) error {
 		s.restart(m, snap.turn, &last, commands)
 		s.cfg.notify(Restored{Tick(tick), state})
 	}
+	m.wanted = 0
+	s.follow(m)
+	return nil
+}
+
+// startOver goes back to the state before tick 0, to follow the frames from there.
+// It is the way out when a rebuild has voided every player's state, so that nobody
+// can supply a snapshot.
+func (s *Session) startOver(m *match) error {
+	if !m.sim.states.CanSerialize() {
+		return nil
+	}
+	if err := m.sim.states.Restore(m.opening); err != nil {
+		return fmt.Errorf("%w: the game refused its own first state: %w", ErrNoSnapshot, err)
+	}
+	nobody := newRecord(m.rules)
+	s.restart(m, 0, &nobody, make([]int64, m.rules.Seats))
+	s.cfg.notify(Restored{0, bytes.Clone(m.opening)})
 	m.wanted = 0
 	s.follow(m)
 	return nil

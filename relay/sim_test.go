@@ -33,6 +33,10 @@ func TestSimulation(t *testing.T) {
 	}
 }
 
+// In this seed a spectator alone rebuilds the room before it has a snapshot, and
+// both players come back too late, so nobody has a state to give.
+func TestAMatchOutlivesTheLossOfEveryState(t *testing.T) { simulate(t, 8673) }
+
 func TestSameSeedGivesTheSameTrace(t *testing.T) {
 	traces := map[uint64]bool{}
 	for seed := range uint64(4) {
