@@ -11,5 +11,5 @@
 //   - A [Link] does no I/O at all. It decides the fate of each packet, for
 //     callers that move packets themselves.
 //
-// Only a Proxy and a Trace are safe for concurrent use.
+// Only a Proxy, a Trace and Delays are safe for concurrent use.
 package netsim

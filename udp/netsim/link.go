@@ -45,6 +45,7 @@ type Link struct {
 	seed    uint64
 	chance  *rand.Rand
 	outages outages
+	wander  wander
 	last    time.Duration // the latest in-order arrival
 
 	// The bottleneck: when it next falls idle and, under a trace, how many
@@ -54,9 +55,9 @@ type Link struct {
 }
 
 // NewLink returns the Up or the Down direction of a link. The two directions of
-// one seed are independent.
+// one seed are independent, except that they play the same recorded Delays.
 func NewLink(p Profile, dir Direction, seed uint64) *Link {
-	l := &Link{dir: dir, seed: seed, chance: newRand(seed, uint64(dir))}
+	l := &Link{dir: dir, seed: seed, chance: newRand(seed, uint64(dir)), wander: wander(mix(seed) ^ uint64(dir))}
 	l.setProfile(p)
 	return l
 }
@@ -88,7 +89,7 @@ func (l *Link) Send(now time.Duration, size int) Fate {
 	if l.outages.dark(leaves) || l.happens(p.Loss) {
 		return Fate{Queued: queued}
 	}
-	at := leaves + p.Delay
+	at := leaves + l.delay(leaves)
 	if p.Jitter > 0 {
 		at += l.between(-p.Jitter, p.Jitter)
 	}
@@ -102,6 +103,19 @@ func (l *Link) Send(now time.Duration, size int) Fate {
 		return Fate{Copies: 2, At: [2]time.Duration{at, at}, Queued: queued}
 	}
 	return Fate{Copies: 1, At: [2]time.Duration{at}, Queued: queued}
+}
+
+// delay returns the delay, before jitter, of a packet that sets out at t.
+func (l *Link) delay(t time.Duration) time.Duration {
+	p := &l.profile
+	delay := p.Delay
+	if p.Delays != nil {
+		delay = p.Delays.oneWay(t, l.seed)
+	}
+	if p.Wander > 0 {
+		delay += l.wander.at(t, p.Wander)
+	}
+	return delay
 }
 
 // bottleneck queues a packet, and returns its wait and when its last byte leaves.

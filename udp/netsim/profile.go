@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// ErrProfile is wrapped by every error about a profile or its trace files.
+// ErrProfile is wrapped by every error about a profile or the files that it names.
 var ErrProfile = errors.New("bad link profile")
 
 const (
@@ -54,6 +54,15 @@ type Profile struct {
 
 	// Trace replaces Rate with a recorded capacity.
 	Trace *Trace
+
+	// Delays replaces Delay with recorded round trips.
+	Delays *Delays
+
+	// Wander adds a delay that moves between 0 and Wander every few seconds, by
+	// steps, ramps and swells. About every 12 s a spike adds a further half to
+	// one and a half times Wander, and fades within 300 ms. The seed and the
+	// time alone decide it, and packets stay in order.
+	Wander time.Duration
 }
 
 // checkRanges catches, in a profile written as a struct, what the parser would.
@@ -64,10 +73,12 @@ func (p *Profile) checkRanges() error {
 		}
 	}
 	switch {
-	case min(p.Delay, p.Jitter, p.OutageMean, p.Queue) < 0 || p.Rate < 0:
+	case min(p.Delay, p.Jitter, p.Wander, p.OutageMean, p.Queue) < 0 || p.Rate < 0:
 		return fmt.Errorf("%w: %v has a negative number", ErrProfile, p)
 	case p.Trace != nil && p.Trace.up == nil:
 		return fmt.Errorf("%w: its Trace is empty; load one with ParseProfile", ErrProfile)
+	case p.Delays != nil && p.Delays.roundTrips == nil:
+		return fmt.Errorf("%w: its Delays are empty; load them with ParseProfile", ErrProfile)
 	}
 	return nil
 }
@@ -78,6 +89,7 @@ var named = []Profile{
 	{Name: "loss20", Delay: 50 * time.Millisecond, Jitter: 10 * time.Millisecond, Loss: 0.2},
 	{Name: "outage", Delay: 50 * time.Millisecond, Outage: 0.05, OutageMean: defaultOutageMean},
 	{Name: "narrow", Delay: 50 * time.Millisecond, Loss: 0.2, Rate: 80_000, Queue: defaultQueue},
+	{Name: "wander", Delay: 30 * time.Millisecond, Jitter: 3 * time.Millisecond, Wander: 40 * time.Millisecond, Loss: 0.1},
 }
 
 // ProfileNames lists the named profiles.
@@ -99,8 +111,9 @@ func lookupProfile(name string) (Profile, bool) {
 
 // ParseProfile reads a name ("loss5"), a list of settings
 // ("delay=80ms,loss=3%"), or a name followed by settings that amend it. The
-// settings are delay, jitter, loss, reorder, duplicate, outage, outage-mean,
-// rate, queue and trace; trace=PREFIX reads the files PREFIX.up and PREFIX.down.
+// settings are delay, delays, wander, jitter, loss, reorder, duplicate, outage,
+// outage-mean, rate, queue and trace. delays=FILE reads [Delays], and
+// trace=PREFIX reads a [Trace] from the files PREFIX.up and PREFIX.down.
 func ParseProfile(s string) (Profile, error) {
 	p, err := parseProfile(s)
 	if err != nil {
@@ -145,6 +158,9 @@ func parseProfile(s string) (Profile, error) {
 			return p, err
 		}
 	}
+	if seen["delay"] && seen["delays"] {
+		return p, errors.New("delay and delays both set the delay; give only one")
+	}
 	return p, p.check()
 }
 
@@ -165,7 +181,7 @@ func (p *Profile) set(key, value string) error {
 
 func (p *Profile) check() error {
 	switch {
-	case p.Jitter > p.Delay:
+	case p.Delays == nil && p.Jitter > p.Delay:
 		return fmt.Errorf("jitter %v exceeds delay %v; raise the delay", p.Jitter, p.Delay)
 	case p.Trace != nil && p.Rate != 0:
 		return errors.New("trace and rate both set the capacity; give only one")

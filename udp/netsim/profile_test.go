@@ -21,8 +21,10 @@ func TestProfilesParseAndPrintBack(t *testing.T) {
 		"loss20":   {Name: "loss20", Delay: 50 * ms, Jitter: 10 * ms, Loss: 0.2},
 		"outage":   {Name: "outage", Delay: 50 * ms, Outage: 0.05, OutageMean: 50 * ms},
 		"narrow":   {Name: "narrow", Delay: 50 * ms, Loss: 0.2, Rate: 80_000, Queue: 200 * ms},
+		"wander":   {Name: "wander", Delay: 30 * ms, Jitter: 3 * ms, Wander: 40 * ms, Loss: 0.1},
 		"delay=0s": {},
 
+		"clean,wander=25ms":       {Name: "clean", Delay: 30 * ms, Wander: 25 * ms},
 		"loss5,jitter=0s,loss=7%": {Name: "loss5", Delay: 50 * ms, Loss: 0.07},
 		"delay=80ms,jitter=20ms,loss=3%,reorder=1%,duplicate=1%,rate=1mbit": {
 			Delay: 80 * ms, Jitter: 20 * ms, Loss: 0.03, Reorder: 0.01, Duplicate: 0.01, Rate: 1e6,
@@ -54,6 +56,9 @@ func TestBadProfilesNameTheCause(t *testing.T) {
 		"clean,loss5":         "has no value",
 		"jitter=5ms":          "exceeds delay",
 		"queue=1s":            "needs a bottleneck",
+		"wander=5":            "with a unit",
+		"delays=":             "give the path",
+		"delays=missing":      "open missing",
 		"trace=":              "PREFIX.up",
 		"trace=missing":       "missing.up",
 	} {
@@ -88,7 +93,7 @@ func TestBadTracesNameTheLine(t *testing.T) {
 }
 
 func TestAProfileOutOfRangeIsRefused(t *testing.T) {
-	for _, p := range []Profile{{Loss: 5}, {Outage: math.NaN()}, {Delay: -1}, {Rate: -1}, {Trace: &Trace{}}} {
+	for _, p := range []Profile{{Loss: 5}, {Outage: math.NaN()}, {Delay: -1}, {Rate: -1}, {Wander: -1}, {Trace: &Trace{}}, {Delays: &Delays{}}} {
 		assert.Panics(t, func() { New(1).NewHost("h").SetProfile(p) }, "%#v", p)
 		_, err := NewProxy("127.0.0.1:7777", ProxyOptions{Profile: p})
 		assert.ErrorIs(t, err, ErrProfile, "%#v", p)
@@ -99,7 +104,7 @@ func FuzzParseProfile(f *testing.F) {
 	f.Add("narrow,queue=1s,outage=0.5%")
 	f.Add("delay=80ms,jitter=20ms,loss=3%,reorder=1%,duplicate=1%,rate=1mbit")
 	f.Fuzz(func(t *testing.T, text string) {
-		if strings.Contains(strings.ToLower(text), "trace") {
+		if lower := strings.ToLower(text); strings.Contains(lower, "trace") || strings.Contains(lower, "delays") {
 			t.Skip("it would open files")
 		}
 		if p, err := ParseProfile(text); err == nil {

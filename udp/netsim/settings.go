@@ -21,6 +21,8 @@ func (p *Profile) settings() []setting {
 	return []setting{
 		{"trace", traceValue{&p.Trace}},
 		{"delay", (*durationValue)(&p.Delay)},
+		{"delays", delaysValue{&p.Delays}},
+		{"wander", (*durationValue)(&p.Wander)},
 		{"jitter", (*durationValue)(&p.Jitter)},
 		{"loss", (*percentValue)(&p.Loss)},
 		{"reorder", (*percentValue)(&p.Reorder)},
@@ -107,6 +109,20 @@ func (v traceValue) String() string {
 
 func (v traceValue) set(prefix string) (err error) {
 	*v.trace, err = loadTrace(prefix)
+	return err
+}
+
+type delaysValue struct{ delays **Delays }
+
+func (v delaysValue) String() string {
+	if *v.delays == nil {
+		return ""
+	}
+	return (*v.delays).path
+}
+
+func (v delaysValue) set(path string) (err error) {
+	*v.delays, err = loadDelays(path)
 	return err
 }
 

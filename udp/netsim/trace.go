@@ -1,14 +1,11 @@
 package netsim
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 )
 
@@ -33,11 +30,11 @@ func loadTrace(prefix string) (*Trace, error) {
 	if prefix == "" {
 		return nil, errors.New("give the path of PREFIX.up and PREFIX.down without the ending")
 	}
-	up, err := readSlots(prefix + ".up")
+	up, err := parseFile(prefix+".up", parseSlots)
 	if err != nil {
 		return nil, err
 	}
-	down, err := readSlots(prefix + ".down")
+	down, err := parseFile(prefix+".down", parseSlots)
 	if err != nil {
 		return nil, err
 	}
@@ -47,42 +44,24 @@ func loadTrace(prefix string) (*Trace, error) {
 // slots are the times, in order, of one direction's chances to send.
 type slots []time.Duration
 
-func readSlots(path string) (slots, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	s, err := parseSlots(f)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return s, nil
-}
-
 func parseSlots(r io.Reader) (slots, error) {
 	var s slots
-	lines := bufio.NewScanner(r)
-	n := 1
-	for ; lines.Scan(); n++ {
-		line, _, _ := strings.Cut(strings.TrimPrefix(lines.Text(), "\ufeff"), "#")
-		if line = strings.TrimSpace(line); line == "" {
-			continue
-		}
+	err := eachLine(r, func(line string) error {
 		ms, err := strconv.ParseUint(line, 10, 32)
 		at := time.Duration(ms) * time.Millisecond
 		switch {
 		case err != nil:
-			return nil, fmt.Errorf("line %d: %.40q is not a whole number of milliseconds", n, line)
+			return fmt.Errorf("%.40q is not a whole number of milliseconds", line)
 		case len(s) > 0 && at < s.period():
-			return nil, fmt.Errorf("line %d: %d is earlier than the line before; sort the file", n, ms)
+			return fmt.Errorf("%d is earlier than the line before; sort the file", ms)
 		case len(s) == maxSlots:
-			return nil, fmt.Errorf("more than %d lines; shorten the trace", maxSlots)
+			return fmt.Errorf("more than %d lines; shorten the trace", maxSlots)
 		}
 		s = append(s, at)
-	}
-	if err := lines.Err(); err != nil {
-		return nil, fmt.Errorf("line %d: %w", n, err)
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
 	if len(s) == 0 || s.period() == 0 {
 		return nil, errors.New("the trace has no length; it needs a time above 0")

@@ -67,7 +67,9 @@ func ServerAddr(line int) netip.Addr { return netip.AddrFrom4([4]byte{10, 77, 1,
 func clientAddr(line int) netip.Addr { return netip.AddrFrom4([4]byte{10, 77, 2, byte(line + 1)}) }
 
 // gentle is what a link applies before Impair.
-func gentle(p netsim.Profile) netsim.Profile { return netsim.Profile{Delay: p.Delay, Jitter: p.Jitter} }
+func gentle(p netsim.Profile) netsim.Profile {
+	return netsim.Profile{Delay: p.Delay, Delays: p.Delays, Wander: p.Wander, Jitter: p.Jitter}
+}
 
 // CheckNetem says why netem cannot express a profile, or returns nil if it can.
 func CheckNetem(p netsim.Profile) error {
@@ -75,6 +77,10 @@ func CheckNetem(p netsim.Profile) error {
 	switch {
 	case p.Trace != nil:
 		lacks = "replay a trace"
+	case p.Delays != nil:
+		lacks = "replay recorded delays"
+	case p.Wander > 0:
+		lacks = "make a delay wander"
 	case p.Outage > 0:
 		lacks = "time an outage"
 	case p.Rate > 0:
