@@ -8,7 +8,8 @@ import (
 
 // SequencerConfig sets up a Sequencer. Only Rules is required.
 //
-// Hooks run inside the Sequencer's methods, and must not call back into it.
+// Hooks run inside the Sequencer's methods, and must not call back into it, except
+// for Release.
 type SequencerConfig struct {
 	Rules Rules
 	// Seed should be random. Each match's seed is derived from it.
@@ -43,6 +44,9 @@ type SequencerConfig struct {
 	// ErrLeft, ErrKicked, ErrReplaced, ErrTooSlow, ErrNoSnapshot, ErrDesync or
 	// ErrProtocol. Close its connection gracefully.
 	OnDrop func(m *Member, cause error)
+	// OnKickAway says that a host has kicked a seat with no member, which is now
+	// released. Do not let its holder back, and Release the holder's other seats.
+	OnKickAway func(seat int)
 	// OnStart is called when a match starts, or goes on after a rebuild.
 	OnStart func(Setup)
 	// OnFrame sees each confirmed frame in order; after a rebuild, from the

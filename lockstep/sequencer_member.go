@@ -92,7 +92,7 @@ func (q *Sequencer) Attach(now time.Time, link Link, a Attachment) (*Member, err
 	for i := range a.Seats.All() {
 		s := &q.seats[i]
 		old := s.member
-		s.member, s.keptUntil, s.expected = m, 0, true
+		s.member, s.keptUntil, s.tenure = m, 0, tenureHeld
 		if old != nil {
 			q.drop(old, ErrReplaced)
 		}
@@ -114,8 +114,8 @@ func (q *Sequencer) beginHandshake(m *Member, link Link) {
 }
 
 // Detach removes a member whose connection is over. Its seats are absent from
-// the next frame, until somebody attaches to them. During a mere outage, do
-// nothing: the member's inputs are forced.
+// the next frame, until somebody attaches to them, and stay its own until Release.
+// During a mere outage, do nothing: the member's inputs are forced.
 func (q *Sequencer) Detach(now time.Time, m *Member) {
 	q.setTime(now)
 	q.detach(m)
@@ -145,12 +145,10 @@ func (q *Sequencer) drop(m *Member, cause error) {
 	}
 	m.stream.drain()
 	m.stream.shout(kindGoodbye, []byte{byte(slices.Index(goodbyes, cause))})
-	if errors.Is(cause, ErrLeft) || errors.Is(cause, ErrKicked) {
-		for i := range m.seats().All() {
-			q.seats[i].expected, q.seats[i].profile = false, profile{}
-		}
-	}
 	q.detach(m)
+	if errors.Is(cause, ErrLeft) || errors.Is(cause, ErrKicked) {
+		q.Release(m.seats())
+	}
 	if q.cfg.OnDrop != nil {
 		q.cfg.OnDrop(m, cause)
 	}

@@ -261,11 +261,12 @@ func (q *Sequencer) reopen() {
 	for i := range q.seats {
 		s := &q.seats[i]
 		s.reset(q.log.next())
-		if s.member == nil && q.last.present.Has(i) {
-			s.keptUntil, s.expected = q.now+keptSeatTime, true
+		if s.member == nil && s.tenure != tenureReleased && q.last.present.Has(i) {
+			s.keptUntil, s.tenure = q.now+keptSeatTime, tenureHeld
 			q.lag(i)
 		}
 	}
+	q.lobby.recount = true
 	q.run()
 	q.obeyLast()
 }

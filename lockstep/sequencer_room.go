@@ -2,7 +2,6 @@ package lockstep
 
 import (
 	"bytes"
-	"slices"
 	"time"
 
 	"github.com/stepwire/stepwire/lockstep/internal"
@@ -70,10 +69,7 @@ func (q *Sequencer) countVotes() {
 func (q *Sequencer) carryOut(v verb, seat int) {
 	switch {
 	case v == verbKick && seat >= 0 && seat < len(q.seats):
-		if m := q.seats[seat].member; m != nil {
-			q.drop(m, ErrKicked)
-		}
-		q.seats[seat].keptUntil, q.seats[seat].expected = 0, false
+		q.kick(seat)
 	case v == verbStart && q.phase == Lobby && q.occupied() != 0:
 		q.closeLobby()
 	case v == verbPause && q.phase == Running:
@@ -100,7 +96,7 @@ func (q *Sequencer) advanceLobby() {
 	if q.lobby.recount {
 		q.lobby.recount = false
 		q.countVotes()
-		if (q.phase == Running || q.phase == Paused) && !slices.ContainsFunc(q.seats, func(s seat) bool { return s.expected }) {
+		if (q.phase == Running || q.phase == Paused) && q.deserted() {
 			q.flags |= flagEnd
 			q.lobby.deserted = true
 		}
@@ -154,7 +150,11 @@ func (q *Sequencer) openLobby(match uint64) {
 		m.ready, m.participation = false, participation{}
 	}
 	for i := range q.seats {
-		q.seats[i].reset(0)
+		s := &q.seats[i]
+		s.reset(0)
+		if s.member == nil {
+			s.tenure = tenureUnknown // a holder who is away is no player of the new match
+		}
 	}
 	q.seatsChanged = q.rules.allSeats()
 }

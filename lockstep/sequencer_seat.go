@@ -23,7 +23,7 @@ type seat struct {
 	member *Member
 	profile
 	announceAt time.Duration
-	expected   bool          // it has a player, or one that may return
+	tenure     tenure
 	keptUntil  time.Duration // it stays present with no member, after a rebuild
 
 	inputs *internal.InputLog // from the next turn on
@@ -44,7 +44,7 @@ func (s *seat) reset(turn int64) {
 	s.inputs.Reset(turn)
 	s.dropCommands()
 	s.heard, s.misses, s.lagging, s.relapses = turn, 0, false, 0
-	s.expected, s.keptUntil = s.member != nil, 0
+	s.keptUntil = 0
 }
 
 // vacate keeps the commands that are waiting: they may be a player's last word.

@@ -130,7 +130,7 @@ func (s *Session) End() error { return s.request(verbEnd, "end a match", Running
 // Rematch asks for the lobby to open again after the end; see Role.
 func (s *Session) Rematch() error { return s.request(verbRematch, "ask for a rematch", Ended) }
 
-// Kick drops whoever holds seat. It is for a Host.
+// Kick drops whoever holds seat, connected or not. It is for a Host.
 func (s *Session) Kick(seat int) error {
 	if err := s.may(verbKick, "kick"); err != nil {
 		return err

@@ -53,7 +53,7 @@ func TestMessagesAndRecordsMatchTheirGoldenCopies(t *testing.T) {
 	matchesGolden(t, "head-1", roomHead{
 		Version: 1, RoomID: 1 << 63, Seen: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), Game: "tug 1", Rules: goldenRules, Unclaimed: 8,
 		Members:    []place{{ID: 9, Player: "ann", Subject: true, Seats: 5, Role: lockstep.Host}},
-		Departures: []departure{{place{ID: 8, Player: "bob", Seats: 2}, errKicked}},
+		Departures: []departure{{place: place{ID: 8, Player: "bob", Seats: 2}, Cause: errKicked}},
 	}, parseHead)
 
 	a, b := "stepwire://a.example:7777", "stepwire://b.example:7777"

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"time"
 
 	"github.com/stepwire/stepwire/lockstep"
@@ -58,7 +57,7 @@ func newRoom(s *Server, o origin) (*room, error) {
 	cfg := lockstep.SequencerConfig{
 		Rules: o.rules, Seed: s.random(), Epoch: o.epoch, Key: r.frameKey(),
 		Rebuild: o.rebuilt, Checkpoint: o.checkpoint, MaxSnapshot: s.opts.Limits.SnapshotBytes,
-		OnDrop: r.dropped, OnStart: r.matchStarted, OnEnd: r.matchEnded,
+		OnDrop: r.dropped, OnKickAway: r.kickedAway, OnStart: r.matchStarted, OnEnd: r.matchEnded,
 		OnDesync: func(d lockstep.Desync) { r.log.Warn("desync", "tick", d.Tick, "culprits", d.Culprits) },
 	}
 	if s.opts.Record != nil {
@@ -69,6 +68,9 @@ func newRoom(s *Server, o origin) (*room, error) {
 		r.log.Warn("rebuilding from the players alone", "error", err)
 		cfg.Checkpoint = nil
 		r.sequencer, err = lockstep.NewSequencer(now, cfg)
+	}
+	if err == nil {
+		r.shareRoster()
 	}
 	r.group = s.listener.NewGroup(r)
 	return r, err
@@ -111,7 +113,7 @@ func (r *room) Leave(now time.Time, p *session.Peer, cause error) {
 	r.log.Info("connection ended", "player", m.Player, "cause", cause)
 	r.detach(now, m)
 	if codeOf(cause) == session.ErrClosed || !m.arrived {
-		r.roster.remove(m, session.ErrClosed)
+		r.release(m, session.ErrClosed)
 	}
 }
 
@@ -120,8 +122,12 @@ func (r *room) Wake(now time.Time) time.Time {
 	if r.stopped {
 		return time.Time{}
 	}
+	choresDue := !now.Before(r.nextChores)
+	if choresDue {
+		r.expirePlaces(now) // first, so that the Sequencer acts on it at once
+	}
 	next := r.direct.wake(now, r.sequencer.Advance(now))
-	if !now.Before(r.nextChores) {
+	if choresDue {
 		r.chores(now)
 	}
 	if r.visited && r.roster.empty() {
@@ -138,18 +144,8 @@ func (r *room) chores(now time.Time) {
 	r.nextChores = now.Add(choreInterval)
 	r.visited = r.visited || now.Sub(r.opened) > loginTimeout
 	r.count(now)
-	r.settleUnclaimed(now)
-	for _, m := range slices.Backward(r.roster.members) { // removing one shifts only those after it
-		switch {
-		case m.peer == nil && now.Sub(m.lostAt) >= limits.SeatHold:
-			r.roster.remove(m, session.ErrTimeout)
-		case m.peer == nil:
-		case !m.arrived && m.peer.Stats().Silence >= loginTimeout:
-			// It may have died without its ticket, and could never take the seat back.
-			m.peer.Disconnect(errMoved, "the welcome was not confirmed")
-			r.detach(now, m)
-			r.roster.remove(m, session.ErrTimeout)
-		default:
+	for _, m := range r.roster.members {
+		if m.peer != nil {
 			r.refresh(now, m)
 		}
 	}
@@ -158,7 +154,7 @@ func (r *room) chores(now time.Time) {
 	}
 }
 
-// dropped hears from the Sequencer, which it must not call, that a member is out.
+// dropped hears from the Sequencer that a member is out.
 func (r *room) dropped(attached *lockstep.Member, cause error) {
 	m := r.roster.find(func(m *member) bool { return m.attached == attached })
 	if m == nil {
@@ -175,7 +171,7 @@ func (r *room) dropped(attached *lockstep.Member, cause error) {
 	m.peer.Disconnect(code, cause.Error())
 	r.unplug(r.server.listener.Now(), m)
 	if code != ErrDropped {
-		r.roster.remove(m, code)
+		r.release(m, code)
 	}
 }
 

@@ -24,6 +24,9 @@ type place struct {
 type departure struct {
 	place
 	Cause session.Code `json:"cause"`
+	// Unclaimed marks the kick of a seat whose holder the room had yet to hear
+	// from. It stands for every earlier place with that seat.
+	Unclaimed bool `json:"unclaimed,omitempty"`
 }
 
 // A member has a place in a room, whether or not it is connected.
@@ -93,17 +96,29 @@ func (r *roster) add(p place) *member {
 	return m
 }
 
-// remove gives up the place of a member that is not connected.
+// remove strikes a member out. Only room.release calls it.
 func (r *roster) remove(m *member, cause session.Code) {
 	r.members = slices.DeleteFunc(r.members, func(other *member) bool { return other == m })
 	r.changed = true
 	if m.Seats == 0 {
 		return // spectators come and go too often, and an old ticket of theirs takes nothing from anybody
 	}
+	r.depart(departure{place: m.place, Cause: cause})
+}
+
+func (r *roster) depart(d departure) {
 	if len(r.departures) >= maxDepartures {
 		r.departures = slices.Delete(r.departures, 0, 1)
 	}
-	r.departures = append(r.departures, departure{m.place, cause})
+	r.departures = append(r.departures, d)
+	r.changed = true
+}
+
+// kickedUnclaimed reports whether one of p's seats was kicked before p was claimed.
+func (r *roster) kickedUnclaimed(p place) bool {
+	return slices.ContainsFunc(r.departures, func(d departure) bool {
+		return d.Unclaimed && d.ID > p.ID && d.Seats&p.Seats != 0
+	})
 }
 
 // departed returns why the place was given up, if it was.

@@ -57,6 +57,9 @@ func (r *room) recognize(now time.Time, a *applicant) (*member, error) {
 func (r *room) redeem(now time.Time, a *applicant) (*member, error) {
 	t := a.ticket
 	m := r.roster.find(func(m *member) bool { return m.ID == t.ID })
+	if m == nil {
+		r.learnOfKick(t)
+	}
 	cause, departed := r.roster.departed(t.ID)
 	switch {
 	case a.Resuming && (m != nil && m.client != "" || cause == errReplaced):
@@ -174,8 +177,7 @@ func (r *room) settleUnclaimed(now time.Time) {
 	case r.setup.Match != 0:
 		kept &= r.setup.Seats | status.Present
 	}
-	r.roster.changed = r.roster.changed || kept != r.roster.unclaimed
-	r.roster.unclaimed = kept
+	r.releaseUnclaimed(r.roster.unclaimed &^ kept)
 }
 
 func (r *room) evict(now time.Time, m *member, reason string) {
@@ -183,7 +185,7 @@ func (r *room) evict(now time.Time, m *member, reason string) {
 		m.peer.Disconnect(errReplaced, reason)
 		r.detach(now, m)
 	}
-	r.roster.remove(m, errReplaced)
+	r.release(m, errReplaced)
 }
 
 // connect makes p the member's connection, in place of any other.
@@ -204,7 +206,7 @@ func (r *room) connect(now time.Time, m *member, p *session.Peer, a *applicant) 
 		r.sequencer.Detach(now, old)
 	}
 	if err != nil {
-		r.roster.remove(m, ErrBadRequest)
+		r.release(m, ErrBadRequest)
 		return nil, refuse(ErrBadRequest, "%v", err)
 	}
 	m.peer, m.attached, m.client, m.attempt = p, attached, a.Client, a.Attempt
