@@ -7,11 +7,9 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -22,33 +20,6 @@ import (
 )
 
 const seats = 4
-
-var arenaDir string
-
-// buildArena builds the example game once, for the tests that need players.
-var buildArena = sync.OnceValues(func() (path string, err error) {
-	if arenaDir, err = os.MkdirTemp("", "arena"); err != nil {
-		return "", err
-	}
-	path = filepath.Join(arenaDir, "arena.exe")
-	if out, err := exec.Command("go", "build", "-ldflags=-s", "-o", path, "../arena").CombinedOutput(); err != nil {
-		return "", fmt.Errorf("building arena: %w\n%s", err, out)
-	}
-	return path, nil
-})
-
-func removeArena() {
-	_ = os.RemoveAll(arenaDir) // It is only a temporary directory.
-}
-
-func arena(t *testing.T, args ...string) *cmdtest.Process {
-	t.Helper()
-	path, err := buildArena()
-	require.NoError(t, err)
-	cmd, home := exec.Command(path, args...), t.TempDir()
-	cmd.Env = append(os.Environ(), "HOME="+home, "XDG_CACHE_HOME="+home, "LocalAppData="+home)
-	return cmdtest.Start(t, cmd)
-}
 
 // match is four bots in one room, whose inputs change on every tick. It has no
 // end of its own, so a busy machine cannot finish it before the test has acted.
@@ -66,6 +37,12 @@ type bot struct {
 // startMatch sends the bots to the relays in turn, once owner has the room.
 func startMatch(t *testing.T, owner *server, others ...*server) *match {
 	t.Helper()
+	return startMatchOf(t, []*build{today}, owner, others...)
+}
+
+// startMatchOf is startMatch with bots of each build in turn.
+func startMatchOf(t *testing.T, builds []*build, owner *server, others ...*server) *match {
+	t.Helper()
 	m := &match{t: t}
 	random := rand.New(rand.NewPCG(6, 1))
 	var file strings.Builder
@@ -79,7 +56,8 @@ func startMatch(t *testing.T, owner *server, others ...*server) *match {
 	for seat := range seats {
 		b, dir := &m.bots[seat], t.TempDir()
 		b.framesFile, b.replayFile = filepath.Join(dir, "frames"), filepath.Join(dir, "replay")
-		b.Process = arena(t, "bot", relays[seat%len(relays)].url(), "--room", "friday", "--players", strconv.Itoa(seats),
+		url := relays[seat%len(relays)].url()
+		b.Process = builds[seat%len(builds)].arena(t, "bot", url, "--room", "friday", "--players", strconv.Itoa(seats),
 			"--seat", strconv.Itoa(seat), "--inputs", inputs, "--frames", b.framesFile, "--record", b.replayFile, "--json")
 		owner.awaitMetric("stepwire_rooms", 1)
 	}

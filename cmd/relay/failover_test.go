@@ -44,7 +44,7 @@ func TestAMatchAndItsRecordingSurviveKillAndRestart(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, files, 1)
 	frames := filepath.Join(t.TempDir(), "frames")
-	require.True(t, json.Valid([]byte(arena(t, "replay", files[0], "--frames", frames, "--json").Succeed())))
+	require.True(t, json.Valid([]byte(today.arena(t, "replay", files[0], "--frames", frames, "--json").Succeed())))
 	assert.Equal(t, played, cmdtest.ReadFile(t, frames)[:len(played)])
 }
 
@@ -82,11 +82,16 @@ type cluster struct {
 
 func startCluster(t *testing.T) *cluster {
 	t.Helper()
+	return startClusterOf(t, today, today)
+}
+
+func startClusterOf(t *testing.T, owner, spare *build) *cluster {
+	t.Helper()
 	c, dir := &cluster{t: t, redisPort: cmdtest.FreePort(t)}, t.TempDir()
 	c.startRedis()
 	url := "redis://:hunter2@127.0.0.1:" + c.redisPort
-	c.owner = serve(t, dir, fixedPort(t), "--redis", url, "--grace", "10m")
-	c.spare = serve(t, dir, "--redis-file", cmdtest.WriteFile(t, "redis", url+"\r\n"))
+	c.owner = owner.serve(t, dir, fixedPort(t), "--redis", url, "--grace", "10m")
+	c.spare = spare.serve(t, dir, "--redis-file", cmdtest.WriteFile(t, "redis", url+"\r\n"))
 	c.owner.awaitMetric("stepwire_relays", 2)
 	c.spare.awaitMetric("stepwire_relays", 2)
 	return c

@@ -20,7 +20,7 @@ import (
 
 func TestMain(m *testing.M) {
 	cmdtest.Main(m, main, 16)
-	removeArena()
+	removeBuilds()
 }
 
 // relayCommand returns a command line of the relay, free of the settings of

@@ -57,13 +57,13 @@ func Tool(t *testing.T, name string, args ...string) *exec.Cmd {
 			return exec.Command(path, args...)
 		}
 	}
-	lacks(t, name)
+	Lacks(t, name)
 	return nil
 }
 
-// lacks skips a test that this machine cannot run, or fails it where every
+// Lacks skips a test that this machine cannot run, or fails it where every
 // test must run.
-func lacks(t *testing.T, what string) {
+func Lacks(t *testing.T, what string) {
 	t.Helper()
 	require.NotEqual(t, "1", os.Getenv("STEPWIRE_REQUIRE_TOOLS"), "this test needs %s", what)
 	t.Skipf("this test needs %s", what)

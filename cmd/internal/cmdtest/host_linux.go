@@ -26,7 +26,7 @@ func NewHost(t *testing.T) Host {
 	stdin, err := keeper.StdinPipe()
 	require.NoError(t, err)
 	if keeper.Start() != nil {
-		lacks(t, "the right to make network namespaces")
+		Lacks(t, "the right to make network namespaces")
 	}
 	t.Cleanup(func() {
 		stdin.Close()

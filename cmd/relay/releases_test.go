@@ -1,0 +1,103 @@
+//go:build unix
+
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/stepwire/stepwire/cmd/internal/cmdtest"
+)
+
+// releases lists every release, oldest first. None is ever removed.
+var releases = []*build{
+	{commit: "f4b69534144a4928f32c74db11735c89228a1309"},
+}
+
+// eachRelease runs a test for each release whose commit this clone has.
+func eachRelease(t *testing.T, test func(t *testing.T, old *build)) {
+	t.Parallel()
+	for _, old := range releases {
+		t.Run(old.commit[:7], func(t *testing.T) {
+			t.Parallel()
+			out, err := cmdtest.Tool(t, "git", "-C", moduleRoot, "cat-file", "-e", old.commit+"^{commit}").CombinedOutput()
+			if err != nil {
+				cmdtest.Lacks(t, fmt.Sprintf("a clone with its whole history (git says %q)", bytes.TrimSpace(out)))
+			}
+			test(t, old)
+		})
+	}
+}
+
+// understoodAll checks that a relay has had no message that it could not read,
+// and has seen no player's state differ.
+func (s *server) understoodAll() {
+	s.T.Helper()
+	_, metrics := s.get("/metrics")
+	assert.Contains(s.T, metrics, "\nstepwire_bad_messages_total 0\n")
+	assert.Contains(s.T, metrics, "\nstepwire_desyncs_total 0\n")
+}
+
+func TestAReleasesClientsPlayOnTodaysRelay(t *testing.T) {
+	eachRelease(t, func(t *testing.T, old *build) {
+		s := today.serve(t, t.TempDir())
+		startMatchOf(t, []*build{old}, s).finish()
+		s.understoodAll()
+	})
+}
+
+func TestTodaysClientsPlayOnAReleasesRelay(t *testing.T) {
+	eachRelease(t, func(t *testing.T, old *build) {
+		s := old.serve(t, t.TempDir())
+		startMatchOf(t, []*build{today}, s).finish()
+		s.understoodAll()
+	})
+}
+
+// In the tests below, clients of both builds share a room, first on one build's
+// relay and then on the other's.
+
+func TestAMatchSurvivesAnUpgradeFromAReleaseOnTheSameStateDirectory(t *testing.T) {
+	eachRelease(t, func(t *testing.T, old *build) {
+		dir := t.TempDir()
+		before := old.serve(t, dir, fixedPort(t), "--grace", "100ms")
+		m := startMatchOf(t, []*build{old, today}, before)
+		before.understoodAll()
+		before.Signal(syscall.SIGTERM)
+		before.Succeed()
+
+		upgraded := time.Now()
+		after := before.restart(dir)
+		assert.Equal(t, before.invite, after.invite)
+		after.awaitPlay(upgraded, "the upgrade")
+		m.finishResumed()
+		after.understoodAll()
+	})
+}
+
+func TestAMatchSurvivesAnUpgradeFromAReleaseOnTheSameRedis(t *testing.T) {
+	eachRelease(t, func(t *testing.T, old *build) { handOver(t, old, today) })
+}
+
+// Halfway through the upgrade of a cluster, a room can move either way.
+func TestAMatchMovesToAReleasesRelayOnTheSameRedis(t *testing.T) {
+	eachRelease(t, func(t *testing.T, old *build) { handOver(t, today, old) })
+}
+
+func handOver(t *testing.T, from, to *build) {
+	c := startClusterOf(t, from, to)
+	// The second relay redirects a bot of each build to the first.
+	m := startMatchOf(t, []*build{from, from, to, to}, c.owner, c.spare)
+	c.owner.understoodAll()
+	c.owner.Signal(syscall.SIGTERM)
+	c.spare.awaitPlay(time.Now(), "SIGTERM")
+	c.owner.Succeed()
+	m.finishResumed()
+	c.spare.understoodAll()
+	assert.NotContains(t, c.spare.Stderr(), "rebuilding from the players alone", "it could not read the stored match")
+}
