@@ -20,6 +20,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/stepwire/stepwire/cmd/internal/atomicfile"
 )
 
 // AnySeat asks [Claim] for the ticket of whichever seat was abandoned last.
@@ -101,10 +103,7 @@ func (h *Holder) read(seat int) bool {
 
 // Save replaces the ticket. A crash leaves the old one or the new, never a part.
 func (h *Holder) Save(seat int, ticket string) error {
-	if err := os.WriteFile(h.path+".new", fmt.Appendf(nil, "%d %s", seat, ticket), 0o600); err != nil {
-		return err
-	}
-	return os.Rename(h.path+".new", h.path)
+	return atomicfile.Write(h.path, fmt.Sprintf("%d %s", seat, ticket))
 }
 
 // Release leaves the ticket for a later process. A nil Holder does nothing.

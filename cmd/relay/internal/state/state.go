@@ -16,7 +16,6 @@
 package state
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -26,6 +25,7 @@ import (
 	"path/filepath"
 	"runtime"
 
+	"github.com/stepwire/stepwire/cmd/internal/atomicfile"
 	"github.com/stepwire/stepwire/cmd/relay/internal/keyfile"
 	"github.com/stepwire/stepwire/session"
 )
@@ -71,7 +71,7 @@ func (d Dir) ACME(directoryURL string) (string, error) {
 	if err == nil {
 		// Written every time: a certificate that could not be saved would be
 		// ordered again at each start, until the authority refused.
-		err = writeFile(filepath.Join(path, "directory"), directoryURL)
+		err = writeLine(filepath.Join(path, "directory"), directoryURL)
 	}
 	if err != nil {
 		return "", d.unwritable(err)
@@ -125,16 +125,15 @@ func (d Dir) createKeys() error {
 	}
 	defer os.RemoveAll(tmp) //nolint:errcheck // A leftover is never read.
 	for name, text := range files {
-		if err := writeFile(filepath.Join(tmp, name), text); err != nil {
+		if err := writeLine(filepath.Join(tmp, name), text); err != nil {
 			return err
 		}
 	}
-	if err := os.Rename(tmp, d.keys()); err != nil {
+	if err := atomicfile.Rename(tmp, d.keys()); err != nil {
 		if _, statErr := os.Lstat(d.keys()); statErr != nil {
 			return err
 		}
 	}
-	syncDir(string(d))
 	return nil
 }
 
@@ -143,7 +142,7 @@ func (d Dir) SaveInvite(invite session.URL) error {
 	if saved, err := d.Invite(); err == nil && saved == invite {
 		return nil // A full disk must not stand in the way of a restart.
 	}
-	if err := writeFile(d.invite(), invite.String()); err != nil {
+	if err := writeLine(d.invite(), invite.String()); err != nil {
 		return d.unwritable(err)
 	}
 	return nil
@@ -169,28 +168,4 @@ func (d Dir) unwritable(err error) error {
 	return fmt.Errorf("cannot write to the state directory %s: %w; correct that, or choose another with --state-dir", d, keyfile.Cause(err))
 }
 
-// writeFile replaces a file in one step, for its owner's eyes only.
-func writeFile(path, text string) error {
-	f, err := os.CreateTemp(filepath.Dir(path), ".new-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(f.Name()) //nolint:errcheck // It is gone once renamed.
-	_, err = fmt.Fprintln(f, text)
-	if err := cmp.Or(err, f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(f.Name(), path); err != nil {
-		return err
-	}
-	syncDir(filepath.Dir(path))
-	return nil
-}
-
-// syncDir makes a rename survive a power cut, on the systems that can.
-func syncDir(path string) {
-	if dir, err := os.Open(path); err == nil {
-		_ = dir.Sync()
-		dir.Close()
-	}
-}
+func writeLine(path, line string) error { return atomicfile.Write(path, line+"\n") }

@@ -149,7 +149,7 @@ func TestAFormat1DirectoryOpensAsItAlwaysDid(t *testing.T) {
 
 func TestANewerFormatAsksForAnUpgrade(t *testing.T) {
 	dir, _ := used(t)
-	require.NoError(t, writeFile(filepath.Join(dir.keys(), formatFile), "2"))
+	require.NoError(t, writeLine(filepath.Join(dir.keys(), formatFile), "2"))
 	_, err := dir.Init()
 	assert.ErrorContains(t, err, "upgrade the relay")
 }
