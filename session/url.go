@@ -71,9 +71,15 @@ func ParseURL(s string) (URL, error) {
 }
 
 func parseHost(s string) (string, error) {
-	parsed, err := url.Parse("//" + s)
+	// A URL has "%25" before a zone (RFC 6874), but people paste what their tools print.
+	plain := strings.Replace(s, "%25", "%", 1)
+	if strings.Contains(plain, "%]") { // the zone is the number 25
+		plain = s
+	}
+	parsed, err := url.Parse("//" + escapeZone(plain))
 	bareIPv6 := !strings.HasPrefix(s, "[") && strings.Count(s, ":") > 1
-	if err != nil || parsed.Host != s || parsed.Hostname() == "" || bareIPv6 {
+	strayPercent := !strings.HasPrefix(s, "[") && strings.Contains(s, "%")
+	if err != nil || parsed.Host != plain || parsed.Hostname() == "" || bareIPv6 || strayPercent {
 		return "", errors.New("it needs a host, as in example.com:7777 or [::1]:7777")
 	}
 	port := uint64(DefaultPort)
@@ -85,6 +91,8 @@ func parseHost(s string) (string, error) {
 	return net.JoinHostPort(parsed.Hostname(), strconv.FormatUint(port, 10)), nil
 }
 
+func escapeZone(host string) string { return strings.Replace(host, "%", "%25", 1) }
+
 // String returns the URL's text, which includes the key.
 func (u URL) String() string {
 	s := schemeTLS + "://"
@@ -94,7 +102,7 @@ func (u URL) String() string {
 	if u.Key != "" {
 		s += strings.ReplaceAll(url.QueryEscape(u.Key), "+", "%20") + "@"
 	}
-	s += hideBrackets.Replace(u.Host)
+	s += hideBrackets.Replace(escapeZone(u.Host))
 	if u.Fingerprint != "" {
 		s += "/" + u.Fingerprint
 	}
@@ -106,7 +114,7 @@ const webSocketPath = "/stepwire"
 
 func (u URL) webSocket() string {
 	if u.Plain {
-		return "ws://" + u.Host + webSocketPath
+		return "ws://" + escapeZone(u.Host) + webSocketPath
 	}
-	return "wss://" + u.Host + webSocketPath
+	return "wss://" + escapeZone(u.Host) + webSocketPath
 }

@@ -17,6 +17,10 @@ func TestURLsAsPeoplePasteThem(t *testing.T) {
 		"stepwire://k@example.com:1/" + somePin + "?later=1":          {Host: "example.com:1", Key: "k", Fingerprint: somePin},
 		"STEPWIRE://example.com/":                                     {Host: "example.com:7777"},
 		"stepwire+plain://[::1]:9":                                    {Host: "[::1]:9", Plain: true},
+		"stepwire://[fe80::1%eth0]:9":                                 {Host: "[fe80::1%eth0]:9"},
+		"stepwire://%5Bfe80::1%25eth0%5D:9":                           {Host: "[fe80::1%eth0]:9"},
+		"stepwire://[fe80::1%3]":                                      {Host: "[fe80::1%3]:7777"},
+		"stepwire://[fe80::1%25]":                                     {Host: "[fe80::1%25]:7777"},
 		"stepwire://a%20b%40@%5B::1%5D":                               {Host: "[::1]:7777", Key: "a b@"},
 	} {
 		got, err := ParseURL(text)
@@ -46,6 +50,7 @@ func TestABadURLNamesItsFaultAndNotItsKey(t *testing.T) {
 
 func FuzzURL(f *testing.F) {
 	f.Add("stepwire://k%20@[::1]:1/" + somePin)
+	f.Add("stepwire://[fe80::1%25]:1")
 	f.Add("stepwire+plain://example.com")
 	f.Fuzz(func(t *testing.T, text string) {
 		if u, err := ParseURL(text); err == nil {

@@ -70,7 +70,7 @@ func (p *portableIO) destination(control []byte) netip.Addr {
 		ip = v6.Dst
 	}
 	a, _ := netip.AddrFromSlice(ip)
-	return a.Unmap()
+	return withZone(a.Unmap(), uint32(v6.IfIndex))
 }
 
 func (p *portableIO) write(batch []Packet) int {
@@ -98,13 +98,13 @@ func (p *portableIO) source(local netip.Addr) []byte {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	control, ok := p.sources[local]
-	if ok {
+	if ok && local.Zone() == "" { // a zone's index changes when its interface is replaced
 		return control
 	}
 	if local.Is4() {
 		control = (&ipv4.ControlMessage{Src: local.AsSlice()}).Marshal()
 	} else {
-		control = (&ipv6.ControlMessage{Src: local.AsSlice()}).Marshal()
+		control = (&ipv6.ControlMessage{Src: local.AsSlice(), IfIndex: int(zoneIndex(local))}).Marshal()
 	}
 	if len(p.sources) == maxSources {
 		clear(p.sources)

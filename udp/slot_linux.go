@@ -2,9 +2,7 @@ package udp
 
 import (
 	"encoding/binary"
-	"net"
 	"net/netip"
-	"strconv"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -34,11 +32,7 @@ func (s *slot) remote() netip.AddrPort {
 	if s.name.Family == unix.AF_INET {
 		return netip.AddrPortFrom(netip.AddrFrom4(s.name4().Addr), port)
 	}
-	a := netip.AddrFrom16(s.name.Addr).Unmap()
-	if s.name.Scope_id != 0 {
-		a = a.WithZone(strconv.FormatUint(uint64(s.name.Scope_id), 10))
-	}
-	return netip.AddrPortFrom(a, port)
+	return netip.AddrPortFrom(withZone(netip.AddrFrom16(s.name.Addr).Unmap(), s.name.Scope_id), port)
 }
 
 // setRemote returns the length of the address. Linux takes an IPv4 one on a
@@ -48,23 +42,10 @@ func (s *slot) setRemote(to netip.AddrPort) uint32 {
 	if a.Is4() {
 		*s.name4(), size = unix.RawSockaddrInet4{Family: unix.AF_INET, Addr: a.As4()}, unix.SizeofSockaddrInet4
 	} else {
-		s.name = unix.RawSockaddrInet6{Family: unix.AF_INET6, Addr: a.As16(), Scope_id: zoneIndex(a.Zone())}
+		s.name = unix.RawSockaddrInet6{Family: unix.AF_INET6, Addr: a.As16(), Scope_id: zoneIndex(a)}
 	}
 	binary.BigEndian.PutUint16(s.port(), to.Port())
 	return size
-}
-
-func zoneIndex(zone string) uint32 {
-	if zone == "" {
-		return 0
-	}
-	if index, err := strconv.ParseUint(zone, 10, 32); err == nil {
-		return uint32(index)
-	}
-	if device, err := net.InterfaceByName(zone); err == nil {
-		return uint32(device.Index)
-	}
-	return 0
 }
 
 // packetInfo is the only control message that a socket sends or asks for. The
@@ -85,7 +66,7 @@ func (p *packetInfo) local(size int) netip.Addr {
 	case p.Level == unix.IPPROTO_IP && p.Type == unix.IP_PKTINFO:
 		return netip.AddrFrom4(p.v4().Spec_dst)
 	case p.Level == unix.IPPROTO_IPV6 && p.Type == unix.IPV6_PKTINFO:
-		return netip.AddrFrom16(p.v6.Addr).Unmap()
+		return withZone(netip.AddrFrom16(p.v6.Addr).Unmap(), p.v6.Ifindex)
 	}
 	return netip.Addr{}
 }
@@ -97,7 +78,7 @@ func (p *packetInfo) setLocal(a netip.Addr) int {
 		size = unix.CmsgLen(unix.SizeofInet4Pktinfo)
 		p.Level, p.Type, *p.v4() = unix.IPPROTO_IP, unix.IP_PKTINFO, unix.Inet4Pktinfo{Spec_dst: a.As4()}
 	} else {
-		p.Level, p.Type, p.v6 = unix.IPPROTO_IPV6, unix.IPV6_PKTINFO, unix.Inet6Pktinfo{Addr: a.As16()}
+		p.Level, p.Type, p.v6 = unix.IPPROTO_IPV6, unix.IPV6_PKTINFO, unix.Inet6Pktinfo{Addr: a.As16(), Ifindex: zoneIndex(a)}
 	}
 	p.SetLen(size)
 	return size

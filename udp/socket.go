@@ -20,7 +20,8 @@ import (
 )
 
 // A Packet is a datagram and its two addresses. IPv4 addresses are never in
-// their IPv6-mapped form.
+// their IPv6-mapped form. A link-local IPv6 address that is read has its
+// interface's name for a zone, as in package net; one to write may have its number.
 type Packet struct {
 	Data   []byte
 	Remote netip.AddrPort
