@@ -84,7 +84,8 @@ func (p *Peer) receiveRecord(now time.Time, typ messageType, body []byte) error 
 	if err := s.window.confirm(now, binary.BigEndian.Uint16(body)); err != nil {
 		return err
 	}
-	late := s.lateness.measure(now, s.clock(now)-binary.BigEndian.Uint16(body[2:]))
+	late := s.lateness.measure(now, s.clock(now)-binary.BigEndian.Uint16(body[2:]), s.window.maxLateness(now))
+	stale := late > max(minStale, p.e.opts.UnreliableTTL)
 	if counted(typ, record) {
 		s.received++
 		s.confirmAt = earliest(s.confirmAt, now.Add(confirmDelay))
@@ -95,11 +96,15 @@ func (p *Peer) receiveRecord(now time.Time, typ messageType, body []byte) error 
 	if typ == msgPing {
 		s.answered = now
 	}
+	if stale && s.window.pings == 0 && !s.window.crowded() {
+		// The ping's confirmation will show whether only the sender's clock is late.
+		s.write(now, msgPing, p.group.turn.scratch(recordHeader))
+	}
 	if len(record) == 0 {
 		return nil
 	}
 	var to ack.Receiver = (*receiver)(p)
-	if late > max(minStale, p.e.opts.UnreliableTTL) {
+	if stale {
 		to = (*freshReceiver)(p)
 	}
 	return p.ack.ReceiveRecord(now, record, to)
@@ -170,25 +175,4 @@ func (p *Peer) routineStreamPing() time.Time {
 	default:
 		return latest(s.pinged, s.answered).Add(pingStandby + pingInUse)
 	}
-}
-
-// lateness tells how much longer a record took than the quickest recent one. It
-// needs no common clock, and forgets, so that it follows drift and new routes.
-type lateness struct {
-	quickest [2]uint16 // clock differences, in this period and the last
-	began    time.Time
-}
-
-const latenessPeriod = 5 * time.Second
-
-func (l *lateness) measure(now time.Time, difference uint16) time.Duration {
-	if l.began.IsZero() {
-		l.quickest, l.began = [2]uint16{difference, difference}, now
-	} else if now.Sub(l.began) > latenessPeriod {
-		l.quickest, l.began = [2]uint16{difference, l.quickest[0]}, now
-	}
-	if int16(difference-l.quickest[0]) < 0 {
-		l.quickest[0] = difference
-	}
-	return time.Duration(max(int16(difference-l.quickest[0]), int16(difference-l.quickest[1]))) * time.Millisecond
 }

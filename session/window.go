@@ -1,7 +1,6 @@
 package session
 
 import (
-	"cmp"
 	"errors"
 	"time"
 )
@@ -27,9 +26,11 @@ type window struct {
 	flight   []sentRecord // flight[head:] are unconfirmed, the oldest first
 	head     int
 	count    uint16 // records confirmed
+	pings    int    // unconfirmed
 
-	progress time.Time // of the last confirmation
-	quickest time.Duration
+	progress time.Time     // of the last confirmation
+	echoed   time.Time     // when the newest confirmed record was sent
+	quickest recentMin     // of the times from sending to confirmation
 	rtt      time.Duration // smoothed, from pings, which are confirmed at once
 }
 
@@ -45,6 +46,9 @@ func newWindow(now time.Time) window { return window{size: initialWindow, progre
 func (w *window) sent(now time.Time, size int, ping bool) {
 	if w.head > len(w.flight)/2 {
 		w.flight, w.head = w.flight[:copy(w.flight, w.flight[w.head:])], 0
+	}
+	if ping {
+		w.pings++
 	}
 	w.inFlight += size
 	w.flight = append(w.flight, sentRecord{at: now, size: size, ping: ping, busy: 2*w.inFlight >= w.size})
@@ -64,6 +68,7 @@ func (w *window) confirm(now time.Time, count uint16) error {
 	for _, r := range confirmed {
 		bytes += r.size
 		if r.ping {
+			w.pings--
 			w.rtt = smooth(w.rtt, now.Sub(r.at))
 		}
 	}
@@ -71,8 +76,15 @@ func (w *window) confirm(now time.Time, count uint16) error {
 
 	newest := confirmed[n-1]
 	delay := now.Sub(newest.at)
-	w.quickest = min(cmp.Or(w.quickest, delay), delay)
-	switch queue := delay - w.quickest; {
+	w.echoed = newest.at
+	// A period must have a sample without a queue of our own making, or the
+	// quickest would creep up for as long as the window stayed full.
+	if !newest.busy || w.size == minWindow || w.quickest.began.IsZero() {
+		w.quickest.add(now, delay)
+	} else {
+		w.quickest.lower(delay)
+	}
+	switch queue := delay - w.quickest.value(); {
 	case !newest.busy:
 	case queue < emptyQueue:
 		w.size = min(w.size+bytes/2, maxWindow)
@@ -82,6 +94,15 @@ func (w *window) confirm(now time.Time, count uint16) error {
 		w.size = max(w.size-bytes/4, minWindow)
 	}
 	return nil
+}
+
+// maxLateness returns the most by which a record that arrives now can have been
+// held up. It was written after the newest confirmed record had reached its sender.
+func (w *window) maxLateness(now time.Time) time.Duration {
+	if w.echoed.IsZero() {
+		return time.Hour
+	}
+	return now.Sub(w.echoed) - w.quickest.value()
 }
 
 // room returns how many bytes may be written now.

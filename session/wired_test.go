@@ -18,6 +18,7 @@ import (
 // other end, and that allocates nothing for a datagram. It shows the core alone.
 type wiredEnd struct {
 	now     *time.Time
+	slept   time.Duration // for this long, its clock has stood still
 	rand    io.Reader
 	addr    netip.AddrPort
 	e       *Endpoint
@@ -28,7 +29,7 @@ type wiredEnd struct {
 	messages [][]byte
 }
 
-func (w *wiredEnd) Now() time.Time                              { return *w.now }
+func (w *wiredEnd) Now() time.Time                              { return w.now.Add(-w.slept) }
 func (w *wiredEnd) Rand() io.Reader                             { return w.rand }
 func (w *wiredEnd) AfterFunc(time.Duration, func()) func() bool { return func() bool { return true } }
 func (w *wiredEnd) Open(e *Endpoint, _ string) (Driver, error)  { w.e = e; return w, nil }
@@ -51,9 +52,9 @@ func (w *wiredEnd) WriteDatagrams(packets []udp.Packet) {
 
 func (w *wiredEnd) deliverTo(other *wiredEnd) {
 	for ; len(w.messages) > 0; w.messages = w.messages[1:] {
-		other.control.Receive(*w.now, w.messages[0])
+		other.control.Receive(other.Now(), w.messages[0])
 	}
-	other.e.Receive(*w.now, w.packets[:w.queued])
+	other.e.Receive(other.Now(), w.packets[:w.queued])
 	w.queued = 0
 }
 
@@ -69,7 +70,9 @@ func (*wiredPair) Leave(time.Time, *Peer, error)                           {}
 func (*wiredPair) Wake(time.Time) time.Time                                { return time.Time{} }
 
 // newWiredPair returns a pair whose client has queued its hello.
-func newWiredPair(t testing.TB) *wiredPair {
+func newWiredPair(t testing.TB) *wiredPair { return newWiredPairOn(t, Auto) }
+
+func newWiredPairOn(t testing.TB, path Path) *wiredPair {
 	w := &wiredPair{now: time.Unix(1000, 0)}
 	end := func(addr string) *wiredEnd {
 		return &wiredEnd{now: &w.now, rand: rand.NewChaCha8([32]byte{}), addr: netip.MustParseAddrPort(addr), packets: udp.NewBatch(64, maxDatagram)}
@@ -82,7 +85,7 @@ func newWiredPair(t testing.TB) *wiredPair {
 		},
 	})
 	require.NoError(t, err)
-	w.conn, err = Connect(listener.URL().String(), DialOptions{Options: Options{Network: w.client}})
+	w.conn, err = Connect(listener.URL().String(), DialOptions{Path: path, Options: Options{Network: w.client}})
 	require.NoError(t, err)
 	w.client.control.Connected([]netip.AddrPort{w.server.addr})
 	w.server.control = w.server.e.Accept(w.server, w.client.addr)
@@ -92,9 +95,9 @@ func newWiredPair(t testing.TB) *wiredPair {
 func (w *wiredPair) step(d time.Duration) {
 	w.now = w.now.Add(d)
 	w.client.deliverTo(w.server)
-	w.server.e.Advance(w.now)
+	w.server.e.Advance(w.server.Now())
 	w.server.deliverTo(w.client)
-	w.client.e.Advance(w.now)
+	w.client.e.Advance(w.client.Now())
 }
 
 func (w *wiredPair) settle() *wiredPair {
