@@ -144,6 +144,9 @@ func (p *Peer) end(cause error, delivered bool, hangUp func(Pipe)) {
 		hangUp(p.stream.control.pipe)
 		p.stream = nil
 	}
+	if p.dialer != nil {
+		p.dialer.spares.abort()
+	}
 	if p.carrier != nil {
 		p.carrier.Close()
 	}

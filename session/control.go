@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net/netip"
 	"time"
+
+	"github.com/stepwire/stepwire/auth"
 )
 
 // A Control is the receiving half of a control channel. A [Driver] calls its
@@ -18,9 +20,16 @@ type Control struct {
 	lobby *lobbyPass       // nil on a client
 }
 
-// Connected tells a client, before any message, the addresses of the server. The
-// one that the control channel reached comes first. It keeps addrs.
-func (c *Control) Connected(addrs []netip.AddrPort) { c.addrs = addrs }
+// Connected tells a client that the channel has opened, before any message goes
+// either way. It gives the addresses of the server, of which the one that the
+// channel reached comes first. It keeps addrs.
+func (c *Control) Connected(addrs []netip.AddrPort) {
+	if c.e.side == auth.Server {
+		c.addrs = addrs
+		return
+	}
+	c.peer.group.Do(func(time.Time) { c.peer.connected(c, addrs) })
+}
 
 // Receive handles a whole message, and does not keep it. On a server, the first
 // one runs the login hook, which may block. If the other end is over its rate

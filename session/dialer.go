@@ -24,6 +24,8 @@ type dialer struct {
 	loginBy time.Time // zero once the connection is ready
 	welcome []byte
 	udpPort uint16
+	spares  spares
+	nudgeAt time.Time // zero until a channel has opened
 
 	dialed   time.Time
 	redialAt time.Time
@@ -33,18 +35,25 @@ type dialer struct {
 
 // dial opens a control channel, and says the first message on it.
 func (p *Peer) dial(now time.Time, first []byte) {
-	c := &Control{e: p.e, peer: p}
-	c.pipe = p.e.driver.Dial(p.dialer.url, c)
+	c := p.dialControl()
 	c.pipe.Write(first)
 	p.stream, p.dialer.dialed = &stream{control: c}, now
 }
 
+func (p *Peer) dialControl() *Control {
+	c := &Control{e: p.e, peer: p}
+	c.pipe = p.e.driver.Dial(p.dialer.url, c)
+	return c
+}
+
 func (p *Peer) logIn(now time.Time, u URL, opts *DialOptions) {
 	p.dialer = &dialer{url: u, timeout: opts.Timeout, loginBy: now.Add(opts.Timeout)}
-	p.dial(now, encode(msgHello, hello{
+	first := encode(msgHello, hello{
 		MinVersion: minVersion, MaxVersion: maxVersion, Protocol: opts.Protocol, Path: string(p.want),
 		Key: u.Key, Token: opts.Token, Data: opts.Hello, Terms: opts.terms(),
-	}))
+	})
+	p.dial(now, first)
+	p.dialer.spares = spares{hello: first, next: now.Add(spareInterval)}
 	p.review()
 }
 
@@ -88,6 +97,7 @@ func (p *Peer) welcomed(now time.Time, body []byte) error {
 		return fmt.Errorf("the server chose version %d, which was not offered", w.Version)
 	}
 	d := p.dialer
+	d.spares.abort()
 	p.id, p.identity, p.resumeSecret = w.ID, w.Identity, w.Resume
 	d.welcome, d.udpPort = w.Data, w.UDPPort
 	p.establish(now, w.Terms)
@@ -113,6 +123,8 @@ func (p *Peer) tendLogin(a *agenda) {
 	case p.ready():
 		d.loginBy = time.Time{}
 	case !a.due(d.loginBy):
+		p.dialSpare(a)
+		p.nudge(a)
 	case p.stage == stageLogin:
 		p.abort(fmt.Errorf("%w at %s: no answer within %v: %w", ErrUnreachable, d.url.Host, d.timeout, ErrTimeout))
 	default:

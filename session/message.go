@@ -31,6 +31,7 @@ const (
 
 	// Types from here up are optional: an end that does not know one skips it.
 	msgOptional messageType = 0x80
+	msgNudge                = msgOptional // has no body, and asks for nothing
 )
 
 // terms are what one end is prepared to receive.

@@ -107,6 +107,8 @@ func (p *webSocketPipe) write(conn *websocket.Conn) {
 		select {
 		case <-p.written:
 		case <-p.ctx.Done():
+		}
+		if p.ctx.Err() != nil { // an aborted pipe must not send the hello that it has queued
 			return
 		}
 		if cap(batch) > keepBuffer {
