@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"crypto/tls"
 	"net/netip"
 	"strings"
 
@@ -19,7 +18,7 @@ func autoPath(carriers []Carrier) Path {
 
 // dialWebSocket leaves TLS to the browser, which cannot pin a key and does not
 // reveal the address that a name stands for.
-func dialWebSocket(ctx context.Context, u URL, _ *tls.Config) (*websocket.Conn, []netip.AddrPort, error) {
+func (*sockets) dialWebSocket(ctx context.Context, u URL) (*websocket.Conn, []netip.AddrPort, error) {
 	conn, _, err := websocket.Dial(ctx, u.webSocket(), nil) //nolint:bodyclose // the library closes it
 	if addr, notLiteral := netip.ParseAddrPort(strings.Replace(u.Host, "localhost:", "127.0.0.1:", 1)); notLiteral == nil {
 		return conn, []netip.AddrPort{addr}, err

@@ -26,15 +26,16 @@ func autoPath([]Carrier) Path { return Auto }
 
 // dialWebSocket opens a control channel, and returns the server's addresses with
 // the one that it reached first. The dialer races IPv6 and IPv4 (RFC 6555).
-func dialWebSocket(ctx context.Context, u URL, config *tls.Config) (*websocket.Conn, []netip.AddrPort, error) {
-	tcp, err := (&net.Dialer{Control: tuneTCP}).DialContext(ctx, "tcp", u.Host)
+func (d *sockets) dialWebSocket(ctx context.Context, u URL) (*websocket.Conn, []netip.AddrPort, error) {
+	tcp, err := (&net.Dialer{Control: d.tuneTCP}).DialContext(ctx, "tcp", u.Host)
 	if err != nil {
 		return nil, nil, err
 	}
+	d.noteCongestion(tcp.(*net.TCPConn))
 	client := &http.Client{
 		Transport: &http.Transport{
 			DialContext:       func(context.Context, string, string) (net.Conn, error) { return tcp, nil },
-			TLSClientConfig:   clientTLS(config, u.Fingerprint),
+			TLSClientConfig:   clientTLS(d.clientTLS, u.Fingerprint),
 			DisableKeepAlives: true,
 		},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },

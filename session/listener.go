@@ -41,7 +41,7 @@ func Listen(addr string, opts ListenOptions) (*Listener, error) {
 		if err := l.secure(); err != nil {
 			return nil, err
 		}
-		l.opts.Network = system{server: &l.opts}
+		l.opts.Network = system{server: &l.opts, congestion: bbr}
 	}
 	l.ctx, l.stop = context.WithCancel(context.Background())
 	l.e = newEndpoint(auth.Server, l.opts.Options)

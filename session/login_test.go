@@ -242,6 +242,7 @@ func TestBadOptionsAreRefusedByName(t *testing.T) {
 	for name, opts := range map[string]session.ListenOptions{
 		"MaxDatagram":  {Options: session.Options{MaxDatagram: 100}},
 		"ResumeWindow": {Options: session.Options{ResumeWindow: -1}},
+		"DSCP":         {Options: session.Options{DSCP: 64}},
 		"KeyLifetime":  {KeyLifetime: time.Millisecond},
 		"Gather":       {Gather: time.Second},
 		"MaxConns":     {MaxConns: -1},

@@ -24,6 +24,7 @@ const (
 
 	maxDatagram = 1200 // fits IPv6's smallest packet, with room for a tunnel
 	minDatagram = 548  // fits IPv4's smallest packet
+	maxDSCP     = 63
 )
 
 // The values of options that are left zero.
@@ -61,6 +62,10 @@ type Options struct {
 	// MaxDatagram is the largest UDP payload to use, from 548 to 1200, which is
 	// the default. The smaller of the two ends' values applies.
 	MaxDatagram int
+	// DSCP, from 0 to 63, marks the datagrams that leave this end's UDP socket, where
+	// the system allows it: udp.Expedited is for real-time traffic. Zero leaves them
+	// unmarked, since some networks drop marked packets.
+	DSCP uint8
 	// ResumeWindow is the longest outage that a connection survives. Zero means
 	// 30 s.
 	ResumeWindow time.Duration
@@ -172,6 +177,9 @@ func (o *Options) complete() error {
 	if o.MaxDatagram < minDatagram || o.MaxDatagram > maxDatagram {
 		return fmt.Errorf("session: MaxDatagram is %d; it must be from %d to %d", o.MaxDatagram, minDatagram, maxDatagram)
 	}
+	if o.DSCP > maxDSCP {
+		return fmt.Errorf("session: DSCP is %d; it must be from 0 to %d", o.DSCP, maxDSCP)
+	}
 	if err := o.Redundancy.Validate(); err != nil {
 		return fmt.Errorf("session: %w", err)
 	}
@@ -186,7 +194,7 @@ func (o *DialOptions) complete() error {
 	o.Timeout = cmp.Or(o.Timeout, defaultTimeout)
 	o.Path = cmp.Or(o.Path, Auto)
 	if o.Network == nil {
-		o.Network = system{clientTLS: o.TLS}
+		o.Network = system{clientTLS: o.TLS, congestion: bbr}
 		if o.Path == Auto {
 			o.Path = autoPath(o.Carriers)
 		}

@@ -26,11 +26,12 @@ const (
 
 // serve binds a server's port, and starts to answer on it.
 func (d *sockets) serve(addr string, opts *ListenOptions) error {
-	listener, socket, err := bind(addr, opts.UDPAddr, udp.Options{Gather: opts.Gather})
+	listener, socket, err := d.bind(addr, opts.UDPAddr, udp.Options{Gather: opts.Gather, DSCP: opts.DSCP})
 	if err != nil {
 		return fmt.Errorf("session: %w", err)
 	}
 	d.addr = addrPort(listener.Addr())
+	d.noteCongestion(listener.(*net.TCPListener))
 	if b := socket.Buffers(); b.Short {
 		opts.Logger.Warn("the UDP buffers are smaller than asked for; raise net.core.rmem_max and wmem_max for a busy server",
 			"read", b.Read, "write", b.Write)
@@ -62,8 +63,8 @@ func (d *sockets) serve(addr string, opts *ListenOptions) error {
 	return nil
 }
 
-func bind(addr, udpAddr string, opts udp.Options) (net.Listener, *udp.Socket, error) {
-	config := net.ListenConfig{Control: tuneTCP}
+func (s system) bind(addr, udpAddr string, opts udp.Options) (net.Listener, *udp.Socket, error) {
+	config := net.ListenConfig{Control: s.tuneTCP}
 	config.SetMultipathTCP(false) // which would ignore the tuning
 	for attempt := 1; ; attempt++ {
 		listener, err := config.Listen(context.Background(), "tcp", addr)

@@ -25,11 +25,14 @@ type Stats struct {
 	MaxDatagram int
 	// Shed counts unreliable messages dropped because a [Conn] was not read.
 	Shed uint64
+	// TCPCongestion is the congestion control with which this end sends on the
+	// WebSocket. Anything but "bbr" is slow under loss. It is empty except on Linux.
+	TCPCongestion string
 }
 
 // Stats returns the connection's figures.
 func (p *Peer) Stats() Stats {
-	s := Stats{Path: p.path, Resumes: p.resumes, MaxDatagram: p.sizer.size()}
+	s := Stats{Path: p.path, Resumes: p.resumes, MaxDatagram: p.sizer.size(), TCPCongestion: p.e.tcpCongestion()}
 	if p.ack == nil {
 		return s
 	}
@@ -60,6 +63,8 @@ type ListenerStats struct {
 	SocketErrors uint64
 	// Buffers are the UDP socket's, as the system granted them.
 	Buffers udp.Buffers
+	// TCPCongestion is as in [Stats].
+	TCPCongestion string
 }
 
 // Drops counts the datagrams that were ignored, by reason.
@@ -78,7 +83,7 @@ type Drops struct {
 func (l *Listener) Stats() ListenerStats {
 	c := &l.e.counters
 	s := ListenerStats{
-		Conns: map[Path]int{}, Logins: c.logins.Load(), Resumes: c.resumes.Load(),
+		Conns: map[Path]int{}, Logins: c.logins.Load(), Resumes: c.resumes.Load(), TCPCongestion: l.e.tcpCongestion(),
 		PacketsIn: c.packetsIn.Load(), PacketsOut: c.packetsOut.Load(), BytesIn: c.bytesIn.Load(), BytesOut: c.bytesOut.Load(),
 		Drops: Drops{
 			Malformed: c.drops[dropMalformed].Load(), Oversized: c.drops[dropOversized].Load(),

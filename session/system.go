@@ -8,15 +8,21 @@ import (
 	"net/netip"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/stepwire/stepwire/udp"
 )
 
+// bbr is the congestion control to ask TCP for. The others take random loss for
+// congestion, and then hold messages back for seconds.
+const bbr = "bbr"
+
 // system is the [Network] of the operating system, or of the browser.
 type system struct {
-	clientTLS *tls.Config
-	server    *ListenOptions // nil on a client
+	clientTLS  *tls.Config
+	server     *ListenOptions // nil on a client
+	congestion string         // what to ask TCP for
 }
 
 func (system) Now() time.Time  { return time.Now() }
@@ -25,7 +31,7 @@ func (system) Rand() io.Reader { return rand.Reader }
 func (system) AfterFunc(d time.Duration, f func()) func() bool { return time.AfterFunc(d, f).Stop }
 
 func (s system) Open(e *Endpoint, listen string) (Driver, error) {
-	d := &sockets{e: e, tls: s.clientTLS}
+	d := &sockets{system: s, e: e}
 	d.ctx, d.cancel = context.WithCancel(context.Background())
 	d.timer = time.AfterFunc(time.Hour, func() { e.Advance(time.Now()) })
 	d.timer.Stop()
@@ -41,11 +47,13 @@ func (s system) Open(e *Endpoint, listen string) (Driver, error) {
 // sockets is the [Driver] on real sockets. It has one goroutine for datagrams,
 // and two for each control channel.
 type sockets struct {
+	system
 	e      *Endpoint
-	tls    *tls.Config
 	addr   netip.AddrPort
 	timer  *time.Timer
 	socket atomic.Pointer[udp.Socket] // nil where there is no UDP
+
+	granted atomic.Pointer[string] // the congestion control of the latest TCP socket
 
 	ctx    context.Context // ends at Close
 	cancel context.CancelFunc
@@ -94,12 +102,36 @@ const (
 // Reopen is also a client's first opening. Failure is not fatal: it looks like a
 // network that blocks UDP, which a browser is.
 func (d *sockets) Reopen() {
-	socket, err := udp.Listen(":0", udp.Options{})
+	socket, err := udp.Listen(":0", udp.Options{DSCP: d.e.opts.DSCP})
 	if err != nil {
 		d.e.opts.Logger.Debug("no UDP socket", "error", err)
 		return
 	}
 	d.adopt(socket, clientBatch)
+}
+
+// noteCongestion records what a TCP socket was granted. If the first is refused
+// what it asked for, it warns.
+func (d *sockets) noteCongestion(socket syscall.Conn) {
+	name := congestionOf(socket)
+	if name == "" {
+		return
+	}
+	first := d.granted.Swap(&name) == nil
+	if first && name != d.congestion {
+		d.e.opts.Logger.Warn("TCP cannot use BBR, so loss will delay the WebSocket path several times as long; "+
+			"run `modprobe tcp_bbr` and add bbr to net.ipv4.tcp_allowed_congestion_control", "using", name)
+	}
+}
+
+// tcpCongestion returns the congestion control of an endpoint's control channels,
+// or "" if that is not known.
+func (e *Endpoint) tcpCongestion() string {
+	d, ok := e.driver.(*sockets)
+	if !ok || d.granted.Load() == nil {
+		return ""
+	}
+	return *d.granted.Load()
 }
 
 func (d *sockets) Addr() netip.AddrPort { return d.addr }
@@ -129,7 +161,7 @@ func (d *sockets) Dial(u URL, c *Control) Pipe {
 	pipe := newWebSocketPipe()
 	d.spawn(func() {
 		defer context.AfterFunc(d.ctx, pipe.Close)()
-		conn, addrs, err := dialWebSocket(pipe.ctx, u, d.tls)
+		conn, addrs, err := d.dialWebSocket(pipe.ctx, u)
 		if err != nil {
 			pipe.Abort()
 			c.Broke(time.Now(), err)

@@ -63,6 +63,9 @@ func (out series) transport(s session.ListenerStats) {
 		out.counter("refusals", "Logins refused or redirected, by cause.", n, "code", string(code))
 	}
 	out.counter("resumes", "Connections resumed after losing their WebSocket.", s.Resumes)
+	if s.TCPCongestion != "" {
+		out.gauge("tcp_congestion", "1 for the congestion control of the WebSockets. Any but bbr is slow under loss.", 1, "algorithm", s.TCPCongestion)
+	}
 	out.counter("udp_packets", "Datagrams.", s.PacketsIn, "direction", "in")
 	out.counter("udp_packets", "Datagrams.", s.PacketsOut, "direction", "out")
 	out.counter("udp_bytes", "Bytes in datagrams.", s.BytesIn, "direction", "in")

@@ -27,7 +27,7 @@ func (s *service) options() relay.Options {
 	cfg := s.settings
 	opts := relay.Options{
 		Listen: session.ListenOptions{
-			Options:          session.Options{Logger: s.log, ResumeWindow: time.Duration(cfg.ResumeWindow)},
+			Options:          session.Options{Logger: s.log, ResumeWindow: time.Duration(cfg.ResumeWindow), DSCP: cfg.DSCP},
 			MaxConns:         int(cfg.MaxConnections),
 			LoginsPerMinute:  int(cfg.LoginsPerMinute),
 			PacketsPerSecond: int(cfg.PacketsPerSecond),

@@ -28,6 +28,11 @@ func TestEachLimitReachesItsOwnOption(t *testing.T) {
 	assert.Equal(t, 10*time.Second, listen.ResumeWindow)
 }
 
+func TestPacketsAreMarkedOnlyOnRequest(t *testing.T) {
+	assert.Zero(t, optionsFor(t, "").Listen.DSCP)
+	assert.EqualValues(t, 46, optionsFor(t, "--dscp 46").Listen.DSCP)
+}
+
 func TestAGatherOfZeroIsOff(t *testing.T) {
 	assert.Equal(t, time.Millisecond, optionsFor(t, "").Listen.Gather)
 	assert.Negative(t, optionsFor(t, "--gather 0").Listen.Gather)

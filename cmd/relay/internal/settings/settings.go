@@ -20,6 +20,7 @@ import (
 const (
 	adminPort = session.DefaultPort + 1
 	maxGather = 10 * time.Millisecond // as for session.ListenOptions
+	maxDSCP   = 63
 )
 
 // State is the flag that every command with keys shares.
@@ -94,6 +95,7 @@ type Limits struct {
 type Operation struct {
 	Grace     time.Duration `default:"5s" placeholder:"TIME" help:"On SIGTERM, give matches this long to move or end. Default: 5s."`
 	Gather    time.Duration `default:"1ms" placeholder:"TIME" help:"When busy, leave packets unread this long, to save CPU. Up to 10ms; 0 is off. Default: 1ms."`
+	DSCP      uint8         `name:"dscp" placeholder:"N" help:"Mark UDP packets with this DSCP, from 0 to 63; 46 is for real-time traffic. Default: 0, unmarked."`
 	Record    Path          `placeholder:"DIR" help:"Save every match here as a replay."`
 	LogLevel  slog.Level    `default:"info" placeholder:"LEVEL" help:"debug, info (default), warn or error."`
 	LogFormat string        `enum:"text,json" default:"text" placeholder:"text|json" help:"The form of the log on standard error. Default: text."`
@@ -153,6 +155,9 @@ func (s *Serve) check() error {
 	}
 	if s.Grace < 0 {
 		return errors.New(Name("grace") + " cannot be negative")
+	}
+	if s.DSCP > maxDSCP {
+		return fmt.Errorf("%s must be from 0 to %d", Name("dscp"), maxDSCP)
 	}
 	if s.Gather < 0 || s.Gather > maxGather {
 		return fmt.Errorf("%s must be from 0 to %v", Name("gather"), maxGather)
