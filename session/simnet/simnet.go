@@ -22,15 +22,16 @@ import (
 )
 
 // On returns the network of a program on host. Like the host, it is not safe
-// for concurrent use. A URL may name another host by its name or address.
+// for concurrent use. A URL may name another host by its name or address. The
+// program goes by the host's clock, so [netsim.Host.SetDrift] applies to it.
 func On(host *netsim.Host) session.Network { return network{host: host} }
 
 type network struct {
 	host *netsim.Host
-	skew time.Duration // how far the program's clock is ahead of the simulation's
+	skew time.Duration // how far the program's clock is ahead of the host's
 }
 
-func (n network) Now() time.Time  { return n.host.Network().Now().Add(n.skew) }
+func (n network) Now() time.Time  { return n.host.Now().Add(n.skew) }
 func (n network) Rand() io.Reader { return n.host.Rand() }
 
 func (n network) AfterFunc(d time.Duration, f func()) func() bool {

@@ -34,6 +34,22 @@ func TestAClientWhoseClockIsADayOffSendsTheSameBytes(t *testing.T) {
 	assert.Equal(t, run(0), run(-24*time.Hour))
 }
 
+func TestAProgramGoesByItsHostsClock(t *testing.T) {
+	sim := netsim.New(1)
+	host := sim.NewHost("slow")
+	host.SetDrift(-0.01)
+	program := On(host)
+	start := program.Now()
+	var waited, elapsed time.Duration
+	program.AfterFunc(99*time.Second, func() {
+		waited = program.Now().Sub(start)
+		elapsed = sim.Elapsed()
+	})
+	sim.Run(time.Hour)
+	assert.Equal(t, 99*time.Second, waited.Round(time.Microsecond))
+	assert.Equal(t, 100*time.Second, elapsed.Round(time.Microsecond))
+}
+
 func TestAnUnknownHostIsUnreachable(t *testing.T) {
 	sim := netsim.New(1)
 	conn, err := session.Connect("stepwire://nowhere", session.DialOptions{Options: session.Options{Network: On(sim.NewHost("client"))}})

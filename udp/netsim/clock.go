@@ -83,7 +83,10 @@ type Timer struct {
 }
 
 // Reset sets the timer to fire after d, in place of any earlier setting.
-func (t *Timer) Reset(d time.Duration) { t.set(t.clock.now + min(d, forever)) }
+func (t *Timer) Reset(d time.Duration) {
+	own := t.ownClock()
+	t.set(own.reaches(own.reading(t.clock.now) + min(d, forever)))
+}
 
 // ResetAt sets the timer to fire at a time, or as soon as it can if that has
 // passed. The zero time stops it.
@@ -92,7 +95,15 @@ func (t *Timer) ResetAt(at time.Time) {
 		t.Stop()
 		return
 	}
-	t.set(at.Sub(epoch))
+	t.set(t.ownClock().reaches(at.Sub(epoch)))
+}
+
+// ownClock returns the clock by which the timer is set.
+func (t *Timer) ownClock() hostClock {
+	if t.owner == nil {
+		return hostClock{}
+	}
+	return *t.owner.clock
 }
 
 // Stop keeps the timer from firing until it is set again.
@@ -128,8 +139,9 @@ func (t *Timer) fire() {
 // A process is one life of a host's software. Its timers wait while it is
 // frozen and never fire once it has died.
 type process struct {
-	thaw time.Duration
-	dead bool
+	clock *hostClock
+	thaw  time.Duration
+	dead  bool
 }
 
 type timerHeap []*Timer

@@ -32,6 +32,7 @@ type Host struct {
 	stats   Stats
 	entropy *rand.ChaCha8
 	process *process
+	clock   hostClock
 
 	ports     int // how many ephemeral ports have been tried
 	sockets   map[uint16]*Socket
@@ -53,7 +54,7 @@ func newHost(n *Network, nat *NAT, name string, addrs []netip.Addr) *Host {
 }
 
 func (h *Host) boot() {
-	h.process = &process{}
+	h.process = &process{clock: &h.clock}
 	h.sockets, h.listeners, h.streams = map[uint16]*Socket{}, map[uint16]*Listener{}, map[flow]*Stream{}
 }
 
@@ -100,7 +101,7 @@ func (h *Host) Stats() Stats { return h.stats }
 func (h *Host) Rand() io.Reader { return h.entropy }
 
 // NewTimer returns a stopped timer that belongs to the host's software: it
-// waits during a Freeze and never fires after a Crash.
+// goes by the host's clock, waits during a Freeze and never fires after a Crash.
 func (h *Host) NewTimer(f func()) *Timer {
 	t := h.net.NewTimer(f)
 	t.owner = h.process
