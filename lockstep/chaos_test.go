@@ -28,7 +28,7 @@ func newChaos(t *testing.T, seed uint64) *chaos {
 	rules := padRules(2 + r.IntN(4))
 	rules.TickRate, rules.Late, rules.WaitTimeout = pick(r, 20, 60, 60, 120), pick(r, Deadline, Deadline, Wait), time.Second
 	rules.InputScale, rules.InputOffset, rules.Desync = pick(r, 0, 0, 1, 2), r.IntN(6), Repair
-	link := pick(r, "clean", "loss5", "loss20", "outage", "delay=90ms,jitter=40ms,loss=10%,reorder=20%")
+	link := pick(r, "clean", "loss5", "loss20", "outage", "wander", "delay=90ms,jitter=40ms,loss=10%,reorder=20%")
 	c := &chaos{rand: r, given: map[*player][]string{}}
 	c.world = newWorld(t, link, SequencerConfig{Rules: rules, Seed: seed, SnapshotInterval: 3 * time.Second})
 	for seat := range rules.Seats - 1 {
@@ -78,9 +78,18 @@ func (c *chaos) garble(_ uint8, msg []byte) []byte {
 	return msg
 }
 
+// drift makes a player's clock gain that share of the time from now on.
+func (c *chaos) drift(p *player, share float64) {
+	last := c.Elapsed()
+	p.afterUpdate = func(Status) {
+		p.skew += time.Duration(share * float64(c.Elapsed()-last))
+		last = c.Elapsed()
+	}
+}
+
 func (c *chaos) fault() {
 	// The first player is never killed, so that somebody always has the match.
-	switch p := pick(c.rand, c.honest()...); c.rand.IntN(10) {
+	switch p := pick(c.rand, c.honest()...); c.rand.IntN(11) {
 	case 0:
 		conn := p.conn
 		conn.up.dark, conn.down.dark = c.rand.IntN(3) > 0, c.rand.IntN(3) > 0
@@ -102,6 +111,8 @@ func (c *chaos) fault() {
 		c.play(c.upTo(time.Second))
 	case 6:
 		c.liar.conn.up.tamper = c.garble
+	case 7:
+		c.drift(p, 0.01*(2*c.rand.Float64()-1))
 	default:
 		c.crashAndReturn()
 	}

@@ -2,12 +2,31 @@ package relay_test
 
 import (
 	"bytes"
+	"math/rand/v2"
 	"net/netip"
 	"time"
 
 	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/udp/netsim"
 )
+
+// unsettle gives some people a wandering delay, and some a clock that drifts by
+// up to 1%. It has a generator of its own, so the seed's other choices stand.
+func (s *simulation) unsettle(seed uint64) {
+	r := rand.New(rand.NewPCG(seed, 0))
+	for _, p := range s.people {
+		switch r.IntN(6) {
+		case 0:
+			p.link = netsim.MustProfile("wander")
+		case 1:
+			p.link.Wander = time.Duration(1+r.IntN(100)) * time.Millisecond
+		}
+		p.host.SetProfile(p.link)
+		drift := []float64{0, 0.0005, 0.01}[r.IntN(3)] * (2*r.Float64() - 1)
+		p.host.SetDrift(drift)
+		s.tell("%s: link %v, drift %.5f", p.host.Name(), p.link, drift)
+	}
+}
 
 // strike starts one fault, and arranges its end.
 func (s *simulation) strike() {

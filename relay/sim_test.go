@@ -34,8 +34,11 @@ func TestSimulation(t *testing.T) {
 }
 
 // In this seed a spectator alone rebuilds the room before it has a snapshot, and
-// both players come back too late, so nobody has a state to give.
-func TestAMatchOutlivesTheLossOfEveryState(t *testing.T) { simulate(t, 8673) }
+// both players come back too late, so nobody has a state to give. It does so
+// on steady links and true clocks.
+func TestAMatchOutlivesTheLossOfEveryState(t *testing.T) {
+	simulateWith(t, 8673, func(*simulation) {})
+}
 
 func TestSameSeedGivesTheSameTrace(t *testing.T) {
 	traces := map[uint64]bool{}
@@ -87,6 +90,11 @@ type epochTick struct {
 
 // simulate runs one seed, and returns a hash of every packet in it.
 func simulate(t *testing.T, seed uint64) uint64 {
+	return simulateWith(t, seed, func(s *simulation) { s.unsettle(seed) })
+}
+
+// simulateWith lets prepare change the people before they start.
+func simulateWith(t *testing.T, seed uint64, prepare func(*simulation)) uint64 {
 	w := newWorld(t, seed)
 	s := &simulation{
 		world: w, rand: w.Rand(), down: map[*node]bool{}, busyUntil: map[*node]time.Duration{},
@@ -102,6 +110,7 @@ func simulate(t *testing.T, seed uint64) uint64 {
 	s.chooseRules()
 	s.startRelays()
 	s.invitePeople()
+	prepare(s)
 	s.tell("rules %+v, resume window %v", s.rules, s.resume)
 	for range 2 + s.rand.IntN(8) {
 		s.AfterFunc(s.upTo(faultPeriod), s.strike)

@@ -228,7 +228,7 @@ func (p *player) play(transport lockstep.Transport, cfg lockstep.Config) {
 	require.NoError(p.w.t, err)
 	p.period = time.Second / 60
 	p.loop = p.host.NewTimer(func() {
-		if p.status, p.err = p.session.Update(p.w.Now()); p.err == nil {
+		if p.status, p.err = p.session.Update(p.host.Now()); p.err == nil {
 			p.loop.Reset(p.period)
 		}
 		if p.updated != nil {

@@ -21,7 +21,10 @@ func chaos(t *testing.T, seed uint64) uint64 {
 	w := newWorld(t, seed, session.ListenOptions{KeyLifetime: time.Duration(2+seed%5) * time.Second})
 	rand := w.Rand()
 	path := builtInPaths[rand.IntN(len(builtInPaths))]
-	profiles := []string{"clean", "loss5", "loss20", "outage", "delay=80ms,jitter=40ms,loss=3%,reorder=10%,duplicate=5%,rate=2mbit"}
+	profiles := []string{
+		"clean", "loss5", "loss20", "outage", "wander", "loss20,wander=100ms",
+		"delay=80ms,jitter=40ms,loss=3%,reorder=10%,duplicate=5%,rate=2mbit",
+	}
 	p := w.connect(w.newHost("clean"), session.DialOptions{Path: path})
 	p.host.SetProfile(netsim.MustProfile(profiles[rand.IntN(len(profiles))]))
 	up, down := p.startFlows()
@@ -37,6 +40,7 @@ func chaos(t *testing.T, seed uint64) uint64 {
 		func() { p.host.SetFaults(netsim.Faults{}) },
 		func() { p.host.SetAddrs(netip.AddrFrom4([4]byte{203, 0, 113, byte(1 + rand.IntN(250))})) },
 		func() { p.host.Freeze(time.Duration(rand.IntN(1500)) * time.Millisecond) },
+		func() { p.host.SetDrift(0.01 * (2*rand.Float64() - 1)) },
 		p.host.Rebind,
 		p.host.CutStreams,
 		p.client.NetworkChanged,

@@ -17,7 +17,7 @@ import (
 
 type demoCommand struct {
 	matchFlags
-	Link   netsim.Profile `default:"loss5" placeholder:"PROFILE" help:"Each player's link: clean, loss5 (the default), loss20, outage, narrow, or a list such as delay=80ms,jitter=20ms,loss=3%."`
+	Link   netsim.Profile `default:"loss5" placeholder:"PROFILE" help:"Each player's link: clean, loss5 (the default), loss20, outage, narrow, wander, or a list such as delay=80ms,jitter=20ms,loss=3%."`
 	Mode   string         `default:"lockstep" enum:"lockstep,authority" help:"How the match is run: ${enum}."`
 	Inputs string         `placeholder:"FILE" help:"Play recorded inputs: one line a tick, one hex field a seat."`
 	Ticks  lockstep.Tick  `default:"900" help:"The match's length, at 60 ticks a second; 0 plays on until you stop it."`
