@@ -15,11 +15,11 @@ import (
 
 // linkFlags belong to every benchmark that runs over impaired links.
 type linkFlags struct {
-	Link     []netsim.Profile `sep:"none" placeholder:"PROFILE" help:"A link: clean, loss5, loss20, outage, narrow, a list such as delay=80ms,loss=3%, or trace=PREFIX,delay=20ms. May be repeated. Default: the named ones."`
-	Duration time.Duration    `placeholder:"20s" help:"How long to measure for. Default: 20s (10s under all), or the whole of a trace."`
+	Link     []netsim.Profile `sep:"none" placeholder:"PROFILE" help:"A link: clean, loss5, loss20, outage, narrow, wander, a list such as delay=80ms,loss=3%, delays=FILE,loss=10%, or trace=PREFIX,delay=20ms. May be repeated. Default: the named ones."`
+	Duration time.Duration    `placeholder:"20s" help:"How long to measure for. Default: 20s (10s under headline and all), or the whole of a trace."`
 	Warmup   time.Duration    `default:"3s" help:"How long to run before measuring."`
 	Shaper   link.Shaper      `default:"auto" enum:"auto,netem,tun" help:"How to impair packets: netem, tun, or auto for netem where the kernel and the profile allow."`
-	Parallel int              `placeholder:"CLIENTS" help:"The most clients to run at once, over all cells; those of kcp, kcp-fec and webrtc count twice. Default: 15 for each core."`
+	Parallel int              `placeholder:"CLIENTS" help:"The most clients to run at once, over all cells; those of kcp, kcp-fec and webrtc count twice, and of kcp-fec-max four times. Default: 15 for each core."`
 
 	usual time.Duration // in place of usualDuration
 }
@@ -86,6 +86,16 @@ func oneOf(flag string, names []transport.Name, allowed ...[]transport.Name) err
 	for _, name := range names {
 		if !slices.Contains(all, name) {
 			return fmt.Errorf("%s cannot be %q: choose from %s", flag, name, transport.Join(all))
+		}
+	}
+	return nil
+}
+
+// knownTransports checks the names given to --transport.
+func knownTransports(names []transport.Name) error {
+	for _, name := range names {
+		if _, err := transport.Named(name, transport.MaxMessage); err != nil {
+			return fmt.Errorf("--transport: %w", err)
 		}
 	}
 	return nil

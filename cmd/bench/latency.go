@@ -14,7 +14,8 @@ import (
 
 type latencyCommand struct {
 	Links     linkFlags        `embed:""`
-	Transport []transport.Name `placeholder:"NAME" help:"One of Stepwire's paths (auto, udp, hybrid, websocket, dtls, webrtc), a peer (ws-bbr, ws-cubic, kcp, kcp-fec, quic), or one that repairs no loss (quic-datagram, bare). May be repeated. Default: every path and peer."`
+	Transport []transport.Name `placeholder:"NAME" help:"One of Stepwire's paths (auto, udp, hybrid, websocket, dtls, webrtc), a rival (ws-bbr, ws-cubic, kcp, kcp-fec, kcp-fec-max, quic, quic-repeat), or one that repairs no loss (quic-datagram, bare). fixed-R+E is Stepwire with R repeats and E echoes, and kcp-fec-D+P is KCP with D data and P parity shards. May be repeated. Default: every path and rival."`
+	Curve     bool             `help:"Also run Stepwire with a range of fixed redundancy, which the charts of p99 against bytes show as a curve."`
 	Clients   int              `default:"4" help:"Connections in each cell. A trace has one."`
 	Size      int              `default:"16" help:"Bytes in a message."`
 	Rate      int              `default:"60" help:"Messages a second, each way."`
@@ -23,13 +24,16 @@ type latencyCommand struct {
 }
 
 func (latencyCommand) Help() string {
-	return cli.Examples("bench latency --link loss20 --transport auto --transport kcp-fec --transport quic")
+	return cli.Examples(
+		"bench latency --link loss20 --transport auto --transport kcp-fec --transport quic",
+		"bench latency --link wander --transport auto,kcp-fec-max,quic-repeat --curve --out report",
+	)
 }
 
 func (c *latencyCommand) Validate() error {
 	return cmp.Or(
 		c.Links.validate(),
-		oneOf("--transport", c.Transport, transport.Ours, transport.Peers, transport.Unreliable),
+		knownTransports(c.Transport),
 		within("--clients", c.Clients, 1, link.MaxLines),
 		within("--size", c.Size, latency.MinSize, transport.MaxMessage),
 		within("--rate", c.Rate, 1, 1000),
@@ -42,9 +46,16 @@ func (c *latencyCommand) Run(ctx context.Context, con *cli.Console) error {
 }
 
 func (c *latencyCommand) measure(ctx context.Context, con *cli.Console, seed uint64) (report.Section, error) {
-	return latency.Run(ctx, con, latency.Config{
-		Plan:       c.Links.plan(seed),
-		Transports: chosen(c.Transport, transport.Ours, transport.Peers),
-		Clients:    c.Clients, Size: c.Size, Rate: c.Rate, Patience: c.Patience,
-	})
+	return latency.Run(ctx, con, c.config(seed))
+}
+
+func (c *latencyCommand) config(seed uint64) latency.Config {
+	transports := chosen(c.Transport, transport.Ours, transport.Peers, transport.Strongest)
+	if c.Curve {
+		transports = distinct(append(transports, transport.Curve...))
+	}
+	return latency.Config{
+		Plan: c.Links.plan(seed), Transports: transports,
+		Clients: c.Clients, Size: c.Size, Rate: c.Rate, Patience: c.Patience,
+	}
 }

@@ -15,7 +15,7 @@ import (
 )
 
 type loadCommand struct {
-	Transport    []transport.Name `placeholder:"NAME" help:"A transport, as for latency, or relay for the relay hosting matches. May be repeated. Default: all of them."`
+	Transport    []transport.Name `placeholder:"NAME" help:"A transport, as for latency but without numbers, or relay for the relay hosting matches. May be repeated. Default: all but kcp-fec-max and quic-repeat."`
 	Players      int              `default:"200" help:"Clients of each fan-out server."`
 	RelayPlayers []int            `placeholder:"N" help:"Players on the relay, in rooms of 4. May be repeated. Default: 60, 200 and 600."`
 	Inputs       inputsFlag       `embed:""`
@@ -41,7 +41,7 @@ func (c *loadCommand) Validate() error {
 		}
 	}
 	return cmp.Or(
-		oneOf("--transport", c.Transport, servers),
+		oneOf("--transport", c.Transport, servers, transport.Strongest),
 		eachWithin("--relay-players", c.RelayPlayers, load.RoomSize, mostPlayers),
 		within("--players", c.Players, 1, mostPlayers),
 		within("--duration", c.Duration, 100*time.Millisecond, longestRun),

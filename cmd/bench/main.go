@@ -14,6 +14,7 @@ import (
 )
 
 type commands struct {
+	Headline  headlineCommand  `cmd:"" default:"withargs" help:"Compare Stepwire with its strongest rivals, in about a minute. This is the default."`
 	Latency   latencyCommand   `cmd:"" help:"Time reliable messages over impaired links."`
 	Match     matchCommand     `cmd:"" help:"Play lockstep matches through the relay over impaired links."`
 	Load      loadCommand      `cmd:"" help:"Measure a server's CPU, allocations and memory."`
@@ -27,7 +28,7 @@ var app = cli.App[commands]{
 	Name: "bench",
 	Description: "Measures Stepwire against WebSocket, KCP and QUIC. It needs Linux, and works in network " +
 		"namespaces of its own, which end with it.\n\n" +
-		cli.Examples("bench latency --link loss20", "bench all --out report"),
+		cli.Examples("bench", "bench latency --link loss20", "bench all --out report"),
 }
 
 func main() {

@@ -107,6 +107,38 @@ func TestATraceHoldsPacketsThroughItsGaps(t *testing.T) {
 	assert.Positive(t, results[0].Queue)
 }
 
+func TestRecordedDelaysReachThePackets(t *testing.T) {
+	t.Parallel()
+	file := filepath.Join(t.TempDir(), "round trips.txt")
+	require.NoError(t, os.WriteFile(file, []byte("400\n440\n"), 0o600))
+	results := measure[latencyFields](t, "latency --transport bare --clients 1 --warmup 0s --duration 1s --patience 1m --link", "delays="+file)
+	require.Len(t, results, 1)
+	assert.Equal(t, "tun", results[0].Shaper)
+	assert.GreaterOrEqual(t, results[0].P50, 200.0)
+	assert.GreaterOrEqual(t, results[0].P99, 220.0)
+}
+
+func TestFixedRedundancySetsThePacketsSent(t *testing.T) {
+	t.Parallel()
+	results := measure[latencyFields](t, "latency --link clean --transport fixed-0+0,fixed-5+2 --rate 20 --clients 1 --warmup 1s --duration 2s --patience 1m")
+	require.Len(t, results, 2)
+	assert.Greater(t, results[1].Packets, 1.3*results[0].Packets)
+}
+
+func TestWithNoCommandTheHeadlineIsMeasured(t *testing.T) {
+	t.Parallel()
+	out := t.TempDir()
+	status, stdout, stderr := bench(t.Context(), "--link wander --clients 1 --warmup 0s --duration 1s --out", out)
+	skipWithoutRights(t, stderr)
+	require.Equal(t, cli.Done, status, stderr)
+	for _, row := range []string{"Stepwire", "kcp-fec-max", "quic-repeat"} {
+		assert.Regexp(t, `\n\| `+row+` +\| +[\d.]+ ms, [\d.]+ kB/s \|\n`, stdout)
+	}
+	assert.Contains(t, stdout, "on UDP / on the WebSocket")
+	assert.Contains(t, stdout, "wander: p99 over the best rival's")
+	assert.FileExists(t, filepath.Join(out, "tradeoff-wander.svg"))
+}
+
 func TestLoadTellsAServerThatAllocatesFromOneThatDoesNot(t *testing.T) {
 	t.Parallel()
 	results := measure[struct {
@@ -186,6 +218,10 @@ func TestWrongUsageNamesTheCause(t *testing.T) {
 		"latency --size 8":                     "--size is 8, but must be from 16 to 1024",
 		"latency --duration=-1s":               "--duration is -1s",
 		"latency --link outage --shaper netem": "netem cannot time an outage",
+		"latency --link wander --shaper netem": "netem cannot make a delay wander",
+		"--shaper netem":                       "netem cannot make a delay wander",
+		"latency --transport fixed-16+0":       "fixed-16+0",
+		"latncy":                               "latncy",
 		"load --players 0":                     "--players is 0",
 		"load --relay-players 6":               "rooms of 4",
 		"match --path kcp":                     "--path cannot be",

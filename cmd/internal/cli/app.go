@@ -65,7 +65,7 @@ func (a App[G]) Run(ctx context.Context, args []string, stdout, stderr io.Writer
 		kong.Bind(con),
 		kong.BindTo(ctx, (*context.Context)(nil)),
 	)
-	if len(args) == 0 {
+	if len(args) == 0 && parser.Model.DefaultCmd == nil {
 		parser.Stdout = stderr
 		_, _ = parser.Parse([]string{"--help"}) // the help is all that is wanted
 		return WrongUsage

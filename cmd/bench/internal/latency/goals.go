@@ -2,6 +2,7 @@ package latency
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -27,7 +28,7 @@ var (
 	kilobytes = figure{"kB/s", func(r Result) float64 { return r.BytesPerS / 1000 }}
 )
 
-// goals compares Stepwire's defaults with the peers over one link. A goal whose peers did not all run
+// goals compares Stepwire's defaults with the others over one link. A goal whose peers did not all run
 // is left out: the best of some is not the best.
 func goals(results []Result) []report.Goal {
 	i := slices.IndexFunc(results, func(r Result) bool { return r.Transport == transport.Default })
@@ -40,6 +41,7 @@ func goals(results []Result) []report.Goal {
 		if best, ok := c.best(p50, transport.Peers); ok {
 			g := report.AtMost(c.where, "p50 above the best peer's, ms", c.ours.P50Ms-best.P50Ms, 1)
 			g.Figures = report.Figure(c.ours.P50Ms) + " - " + report.Figure(best.P50Ms) + " (" + string(best.Transport) + ")"
+			g.Among = names(transport.Peers)
 			c.goals = append(c.goals, g)
 		}
 		c.atMost(1.1, kilobytes, transport.WebSocketBBR, transport.WebSocketCubic)
@@ -60,6 +62,7 @@ func goals(results []Result) []report.Goal {
 	case strings.Contains(link, "trace="):
 		c.atMost(1.1, p99, transport.Peers...)
 	}
+	c.againstRivals()
 	return c.goals
 }
 
@@ -85,7 +88,17 @@ func (c *contest) ratio(limit float64, f figure, peers []transport.Name) (report
 	if len(peers) < len(transport.Peers) {
 		against = string(best.Transport) + "'s"
 	}
-	return report.Ratio(c.where, f.name+" over "+against, f.of(c.ours), f.of(best), string(best.Transport), limit), ok
+	g := report.Ratio(c.where, f.name+" over "+against, f.of(c.ours), f.of(best), string(best.Transport), limit)
+	g.Among = names(peers)
+	return g, ok
+}
+
+func names(transports []transport.Name) []string {
+	list := make([]string, len(transports))
+	for i, name := range transports {
+		list[i] = string(name)
+	}
+	return list
 }
 
 func (c *contest) atMost(limit float64, f figure, peers ...transport.Name) {
@@ -98,4 +111,39 @@ func (c *contest) below(f figure) {
 	if g, ok := c.ratio(1, f, transport.Peers); ok {
 		c.goals = append(c.goals, g.Strictly())
 	}
+}
+
+// A rival whose p99 is within this of ours has as short a tail, and is then compared on bytes.
+const closeMs = 5
+
+// againstRivals adds the goals that hold against every rival in the run, if the strongest are in it.
+func (c *contest) againstRivals() {
+	if _, ran := c.best(p99, transport.Strongest); !ran || !c.ours.lossy {
+		return
+	}
+	var rivals, near []transport.Name
+	for _, r := range c.results {
+		if !r.Transport.Rival() {
+			continue
+		}
+		rivals = append(rivals, r.Transport)
+		if r.P99Ms <= c.ours.P99Ms+closeMs {
+			near = append(near, r.Transport)
+		}
+	}
+	tail, _ := c.ratio(1, p99, rivals)
+	tail.What = "p99 over the best rival's"
+	c.goals = append(c.goals, tail)
+
+	if c.ours.Link != "loss5" && c.ours.Link != "loss20" {
+		return
+	}
+	const limit = 0.5
+	cost := report.AtMost(c.where, "", 0, limit)
+	cost.Figures = "none is that close"
+	if len(near) > 0 {
+		cost, _ = c.ratio(limit, kilobytes, near)
+	}
+	cost.What = fmt.Sprintf("kB/s over the cheapest rival's within %d ms", closeMs)
+	c.goals = append(c.goals, cost)
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/stepwire/stepwire/cmd/bench/internal/link"
 	"github.com/stepwire/stepwire/cmd/bench/internal/report"
 	"github.com/stepwire/stepwire/cmd/bench/internal/rig"
 	"github.com/stepwire/stepwire/cmd/bench/internal/stats"
@@ -28,7 +29,8 @@ type Config struct {
 type Result struct {
 	rig.LinkResult
 	Transport transport.Name `json:"transport"`
-	BaseMs    float64        `json:"base_ms"` // the link's own mean delay
+	BaseMs    float64        `json:"base_ms"`     // the link's own mean delay
+	LinkP99Ms float64        `json:"link_p99_ms"` // of that delay, worked out for a link that loses and queues nothing
 	P50Ms     float64        `json:"p50_ms"`
 	P99Ms     float64        `json:"p99_ms"`
 	P999Ms    float64        `json:"p999_ms"`
@@ -42,19 +44,25 @@ type Result struct {
 
 	SenderLateP99Ms float64 `json:"sender_late_p99_ms"`
 
-	tail []stats.TailPoint
+	lossy bool // the link loses packets even when it has room for them
+	tail  []stats.TailPoint
 }
 
 // Benchmark implements [report.Result].
 func (Result) Benchmark() string { return "latency" }
 
-// Run measures every cell.
+// Run measures every cell, and describes the results.
 func Run(ctx context.Context, con *cli.Console, cfg Config) (report.Section, error) {
-	results, err := rig.Sweep(ctx, con, "latency", cfg.Plan, cfg.Transports, cfg.task)
+	results, err := Measure(ctx, con, cfg)
 	if err != nil {
 		return report.Section{}, err
 	}
-	return cfg.section(results), nil
+	return cfg.Section(results), nil
+}
+
+// Measure returns a result for each link in turn, and within that for each transport.
+func Measure(ctx context.Context, con *cli.Console, cfg Config) ([]Result, error) {
+	return rig.Sweep(ctx, con, "latency", cfg.Plan, cfg.Transports, cfg.task)
 }
 
 func (cfg Config) task(profile netsim.Profile, name transport.Name) rig.Task[Result] {
@@ -68,10 +76,23 @@ func (cfg Config) task(profile netsim.Profile, name transport.Name) rig.Task[Res
 			return Result{}, err
 		}
 		r := summarise(outcome.Server, outcome.Clients)
-		r.LinkResult, r.Transport, r.BaseMs = cell.Result(outcome.Link), name, stats.Ms(profile.Delay)
+		r.LinkResult = cell.Result(outcome.Link)
+		r.Transport = name
+		r.lossy = profile.Loss > 0 || profile.Outage > 0
+		r.BaseMs, r.LinkP99Ms = cfg.ownDelay(profile, cell)
 		return r, nil
 	}
 	return rig.Task[Result]{Label: cellName(cell.Link, name), Weight: cell.Clients * name.Weight(), Run: run}
+}
+
+// ownDelay returns the mean and the p99 of the link's delay while the cell is measured.
+func (cfg Config) ownDelay(profile netsim.Profile, cell rig.Cell) (meanMs, p99Ms float64) {
+	wire := link.Config{Profile: profile, Seed: cell.Seed, Lines: cell.Clients}
+	own := wire.OwnDelay(cell.Warmup, cell.Warmup+cell.Duration, time.Second/time.Duration(cfg.Rate))
+	if profile.Delays == nil && profile.Wander == 0 {
+		return stats.Ms(profile.Delay), own.Ms(0.99)
+	}
+	return own.MeanMs(), own.Ms(0.99)
 }
 
 func cellName(link string, name transport.Name) string {

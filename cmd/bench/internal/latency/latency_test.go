@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/stepwire/stepwire/cmd/bench/internal/report"
 	"github.com/stepwire/stepwire/cmd/bench/internal/rig"
 	"github.com/stepwire/stepwire/cmd/bench/internal/transport"
 )
@@ -81,8 +82,8 @@ func TestUndeliveredMessagesCountAgainstThePercentiles(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, 40, r.Undelivered)
 	assert.Greater(t, r.P99Ms, 5000.0)
-	assert.Equal(t, "30.0", r.time(r.P50Ms))
-	assert.Contains(t, r.time(r.P99Ms), "≥")
+	assert.Equal(t, "30.0", r.Time(r.P50Ms))
+	assert.Contains(t, r.Time(r.P99Ms), "≥")
 }
 
 func TestABlockedSenderIsChargedForTheMessagesItHeldUp(t *testing.T) {
@@ -135,10 +136,41 @@ func TestGoalsCompareAddedDelayWithTheBestPeer(t *testing.T) {
 	assert.Len(t, goals(results[:5]), 2, "with peers missing there is no best peer")
 }
 
+func TestStrongerRivalsHaveGoalsOfTheirOwnAndMoveNoOther(t *testing.T) {
+	result := func(name transport.Name, p99, bytes float64) Result {
+		return Result{LinkResult: rig.LinkResult{Link: "loss20", BytesPerS: bytes}, Transport: name, BaseMs: 50, P99Ms: p99, lossy: true}
+	}
+	results := []Result{result(transport.Default, 64, 16_000), result("fixed-7+3", 51, 1), result(transport.Bare, 51, 1)}
+	for _, peer := range transport.Peers {
+		results = append(results, result(peer, 200, 9000))
+	}
+	before := goals(results)
+	with := func(kcpP99, quicP99 float64) (tail, cost report.Goal) {
+		all := goals(append(results, result(transport.KCPWithMaxFEC, kcpP99, 64_000), result(transport.QUICRepeat, quicP99, 20_000)))
+		require.Len(t, all, len(before)+2)
+		require.Equal(t, before, all[:len(before)])
+		return all[len(before)], all[len(before)+1]
+	}
+
+	tail, cost := with(64, 69.1)
+	assert.True(t, tail.Met)
+	assert.Len(t, tail.Among, 7)
+	assert.Equal(t, 0.25, cost.Value)
+
+	tail, cost = with(63.9, 69)
+	assert.False(t, tail.Met)
+	assert.False(t, cost.Met)
+	assert.Equal(t, "16.0 / 20.0 (quic-repeat)", cost.Figures)
+
+	_, cost = with(70, 70)
+	assert.True(t, cost.Met)
+	assert.Equal(t, before, goals(append(results, result(transport.QUICRepeat, 60, 1))), "one of the strongest did not run")
+}
+
 func TestALateLinkIsWarnedOf(t *testing.T) {
 	late := Result{LinkResult: rig.LinkResult{Link: "clean", LateP99Ms: 12}, Transport: transport.KCP}
 	prompt := Result{LinkResult: rig.LinkResult{Link: "clean", LateP99Ms: 0.2}, Transport: transport.QUIC}
-	warnings := Config{}.section([]Result{late, prompt}).Warnings
+	warnings := Config{}.Section([]Result{late, prompt}).Warnings
 	require.Len(t, warnings, 1)
 	assert.Contains(t, warnings[0], "12.0 ms at p99, in: kcp on clean.")
 }

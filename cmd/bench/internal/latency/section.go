@@ -3,19 +3,23 @@ package latency
 import (
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/stepwire/stepwire/cmd/bench/internal/report"
 	"github.com/stepwire/stepwire/cmd/bench/internal/rig"
+	"github.com/stepwire/stepwire/cmd/bench/internal/transport"
 )
 
-func (cfg Config) section(results []Result) report.Section {
+// Section describes results that were measured with cfg.
+func (cfg Config) Section(results []Result) report.Section {
 	s := report.Section{
 		Title: "Latency",
 		Method: fmt.Sprintf("One-way times, in ms, of reliable messages of %d random bytes, sent %d times a second each way, "+
 			"after a warm-up of %v. Each connection has a link of its own. A message that had not come %v after the run "+
 			"counts with the time it was awaited, and a figure that it may have lowered is marked ≥. Traffic is IP packets "+
-			"for one connection, counted before loss. Added delay is latency less the link's base delay.",
-			cfg.Size, cfg.Rate, cfg.Warmup, cfg.Patience),
+			"for one connection, counted before loss. Added delay is latency less the link's base delay. In the goals, "+
+			"the peers are %s; the rivals are all reliable transports in the run but Stepwire.",
+			cfg.Size, cfg.Rate, cfg.Warmup, cfg.Patience, transport.Join(transport.Peers)),
 		Results: report.Results(results),
 	}
 	var link, senders rig.Lateness
@@ -41,21 +45,52 @@ func table(results []Result) report.Table {
 		Columns: []string{
 			"transport", "p50", "p99", "p99.9", "max", "undelivered", "kB/s down", "kB/s up", "packets/s down", "queue p99",
 		},
+		Charts: []report.Chart{tradeOffChart(results), tailChart(results)},
 	}
-	link := rig.LinkTitle(first.Link)
-	chart := report.TailChart{Name: "latency-" + link, Title: "Latency of reliable messages: " + link, YLabel: "one-way latency, ms"}
 	for _, r := range results {
 		t.Rows = append(t.Rows, []string{
-			r.Transport.Label(), r.time(r.P50Ms), r.time(r.P99Ms), r.time(r.P999Ms), r.time(r.MaxMs), strconv.Itoa(r.Undelivered),
+			r.Transport.Label(), r.Time(r.P50Ms), r.Time(r.P99Ms), r.Time(r.P999Ms), r.Time(r.MaxMs), strconv.Itoa(r.Undelivered),
 			report.Figure(r.BytesPerS / 1000), report.Figure(r.UpBytesPerS / 1000), report.Figure(r.PacketsPerS), report.Figure(r.QueueP99Ms),
 		})
-		chart.Lines = append(chart.Lines, report.Line{Label: r.Transport.Label(), Style: r.Transport.Style(), Points: r.tail})
 	}
-	t.Chart = chart
 	return t
 }
 
-func (r Result) time(ms float64) string {
+// tailChart leaves out Stepwire's fixed settings, which would crowd it.
+func tailChart(results []Result) report.Chart {
+	link := rig.LinkTitle(results[0].Link)
+	chart := report.TailChart{Name: "latency-" + link, Title: "Latency of reliable messages: " + link, YLabel: "one-way latency, ms"}
+	for _, r := range results {
+		if !r.Transport.Fixed() {
+			chart.Lines = append(chart.Lines, report.Line{Label: r.Transport.Label(), Style: r.Transport.Style(), Points: r.tail})
+		}
+	}
+	return chart
+}
+
+func tradeOffChart(results []Result) report.Chart {
+	link := rig.LinkTitle(results[0].Link)
+	chart := report.TradeOffChart{
+		Name: "tradeoff-" + link, Title: "What a short tail costs: " + link,
+		XLabel: "IP kB/s to one client", YLabel: "one-way p99, ms",
+		CurveLabel: "stepwire, fixed at repeats+echoes",
+		Floor:      results[0].LinkP99Ms, FloorLabel: "the link alone, without loss",
+	}
+	for _, r := range results {
+		point := report.Point{Style: r.Transport.Style(), X: kilobytes.of(r), Y: r.P99Ms}
+		if r.Transport.Fixed() {
+			point.Label = strings.TrimPrefix(string(r.Transport), "fixed-")
+			chart.Curve = append(chart.Curve, point)
+		} else {
+			point.Label = fmt.Sprintf("%s (%s)", r.Transport.Label(), r.Time(r.P99Ms))
+			chart.Points = append(chart.Points, point)
+		}
+	}
+	return chart
+}
+
+// Time writes one of r's times, marked if it is only a lower bound.
+func (r Result) Time(ms float64) string {
 	if r.Undelivered > 0 && ms >= r.AtLeastFromMs {
 		return "≥" + report.Figure(ms)
 	}

@@ -8,6 +8,7 @@ package link
 import (
 	"fmt"
 	"net/netip"
+	"time"
 
 	"github.com/stepwire/stepwire/cmd/bench/internal/stats"
 	"github.com/stepwire/stepwire/udp/netsim"
@@ -34,6 +35,26 @@ type Config struct {
 	Lines   int
 	// The processes whose namespaces are joined.
 	ServerPID, ClientPID int
+}
+
+// model returns one direction of a line, as TUN devices apply it.
+func (cfg Config) model(p netsim.Profile, dir netsim.Direction, line int) *netsim.Link {
+	return netsim.NewLink(p, dir, cfg.Seed*MaxLines+uint64(line))
+}
+
+// OwnDelay works out what the link's delay alone, with no loss or bottleneck, does to packets that
+// are sent once a period on each line and each way. Times count from Impair.
+func (cfg Config) OwnDelay(from, to, period time.Duration) stats.Distribution {
+	var delays []time.Duration
+	for line := range cfg.Lines {
+		for _, dir := range []netsim.Direction{netsim.Up, netsim.Down} {
+			model := cfg.model(gentle(cfg.Profile), dir, line)
+			for now := from; now < to; now += period {
+				delays = append(delays, model.Send(now, 0).At[0]-now)
+			}
+		}
+	}
+	return stats.NewDistribution(delays)
 }
 
 // A Link lasts as long as its process. At first it applies only the profile's delay and jitter, so

@@ -81,7 +81,7 @@ func (p *pump) apply(profile netsim.Profile) {
 	p.started, p.models = time.Now(), nil
 	for _, e := range p.cfg.ends() {
 		for line := range p.cfg.Lines {
-			p.models = append(p.models, netsim.NewLink(profile, e.sends, p.cfg.Seed*MaxLines+uint64(line)))
+			p.models = append(p.models, p.cfg.model(profile, e.sends, line))
 		}
 	}
 }

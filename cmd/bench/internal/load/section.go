@@ -56,7 +56,7 @@ func fanOutTable(results []Result) report.Table {
 		})
 		chart.Bars = append(chart.Bars, report.Bar{Label: r.Transport.Label(), Style: r.Transport.Style(), Value: r.CPUPerMessageUs})
 	}
-	t.Chart = chart
+	t.Charts = []report.Chart{chart}
 	return t
 }
 

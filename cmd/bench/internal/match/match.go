@@ -53,13 +53,18 @@ type Result struct {
 // Benchmark implements [report.Result].
 func (Result) Benchmark() string { return "match" }
 
-// Run measures every cell.
+// Run measures every cell, and describes the results.
 func Run(ctx context.Context, con *cli.Console, cfg Config) (report.Section, error) {
-	results, err := rig.Sweep(ctx, con, "match", cfg.Plan, cfg.Kinds, cfg.task)
+	results, err := Measure(ctx, con, cfg)
 	if err != nil {
 		return report.Section{}, err
 	}
-	return cfg.section(results), nil
+	return cfg.Section(results), nil
+}
+
+// Measure returns a result for each link in turn, and within that for each kind.
+func Measure(ctx context.Context, con *cli.Console, cfg Config) ([]Result, error) {
+	return rig.Sweep(ctx, con, "match", cfg.Plan, cfg.Kinds, cfg.task)
 }
 
 func (cfg Config) task(profile netsim.Profile, kind Kind) rig.Task[Result] {

@@ -43,11 +43,11 @@ func TestAMatchThatNeverStartedMeetsNoGoal(t *testing.T) {
 		r.LinkResult, r.Kind = rig.LinkResult{Link: "loss20"}, Kind{transport.Default, Duel}
 		return []Result{r}
 	}
-	idle := Config{}.section(result(Report{}))
+	idle := Config{}.Section(result(Report{}))
 	assert.Empty(t, idle.Goals)
 	assert.Len(t, idle.Warnings, 1)
 
-	played := Config{}.section(result(Report{Confirmed: 1000, Forced: 1, Rollbacks: []int{2, 6}}))
+	played := Config{}.Section(result(Report{Confirmed: 1000, Forced: 1, Rollbacks: []int{2, 6}}))
 	require.Len(t, played.Goals, 2)
 	assert.True(t, played.Goals[0].Met, "no stall")
 	assert.False(t, played.Goals[1].Met, "one in a thousand is not under 0.1%")

@@ -16,7 +16,8 @@ const (
 	BigRoom = 16
 )
 
-func (cfg Config) section(results []Result) report.Section {
+// Section describes results that were measured with cfg.
+func (cfg Config) Section(results []Result) report.Section {
 	s := report.Section{
 		Title: "Matches",
 		Method: fmt.Sprintf("Lockstep matches through the relay at %d ticks a second, on default settings, with %s. Each "+
@@ -62,7 +63,7 @@ func table(results []Result) report.Table {
 		style.Ours = r.Seats == results[0].Seats // another size of room takes the other palette
 		chart.Lines = append(chart.Lines, report.Line{Label: r.label(), Style: style, Points: r.tail})
 	}
-	t.Chart = chart
+	t.Charts = []report.Chart{chart}
 	return t
 }
 

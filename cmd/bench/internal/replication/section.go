@@ -62,7 +62,7 @@ func table(results []Result) report.Table {
 			report.Bar{Label: fmt.Sprintf("%d of %d", few, r.Entities), Style: report.Style{Ours: true, Variant: 1}, Value: r.FewBytes},
 			report.Bar{Label: fmt.Sprintf("%d of %d", many, r.Entities), Style: report.Style{Ours: true}, Value: r.ManyBytes})
 	}
-	t.Chart = chart
+	t.Charts = []report.Chart{chart}
 	return t
 }
 

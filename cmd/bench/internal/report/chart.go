@@ -18,7 +18,7 @@ import (
 	"github.com/stepwire/stepwire/cmd/internal/cli"
 )
 
-// A Chart is a [TailChart] or a [BarChart].
+// A Chart is a [TailChart], a [TradeOffChart] or a [BarChart].
 type Chart interface {
 	name() string
 	draw(c draw.Canvas) error
@@ -57,6 +57,12 @@ func newPlot(title string) *plot.Plot {
 	return p
 }
 
+func newGrid() *plotter.Grid {
+	grid := plotter.NewGrid()
+	grid.Vertical.Color, grid.Horizontal.Color = color.Gray{Y: 0xd0}, color.Gray{Y: 0xd0}
+	return grid
+}
+
 // A Style tells a line or bar from the others. Give a thing the same style in every chart.
 type Style struct {
 	Ours    bool // Stepwire is drawn in blues, and the others in warm colours and greys
@@ -64,8 +70,8 @@ type Style struct {
 }
 
 var (
-	ourColours   = []uint32{0x0b57d0, 0x56b4e9, 0x00897b, 0x7e57c2, 0x1a237e, 0x26c6da}
-	theirColours = []uint32{0xd55e00, 0x8d5524, 0xe6a700, 0x5a9e2f, 0xcc5fa0, 0x999999, 0x444444}
+	ourColours   = []uint32{0x0b57d0, 0x56b4e9, 0x00897b, 0x7e57c2, 0x1a237e, 0x26c6da, 0x4a90c8}
+	theirColours = []uint32{0xd55e00, 0x8d5524, 0xe6a700, 0x5a9e2f, 0xcc5fa0, 0x999999, 0x444444, 0xb3122e, 0x6b6b00, 0xa0785a}
 )
 
 func (s Style) colour() color.Color {
@@ -110,9 +116,7 @@ func (c TailChart) draw(canvas draw.Canvas) error {
 	p.X.Label.Text, p.Y.Label.Text = "percentile", c.YLabel
 	p.X.Scale, p.Y.Scale = plot.LogScale{}, plot.LogScale{}
 	p.X.Tick.Marker, p.Y.Tick.Marker = percentileTicks, plot.TickerFunc(roundTicks)
-	grid := plotter.NewGrid()
-	grid.Vertical.Color, grid.Horizontal.Color = color.Gray{Y: 0xd0}, color.Gray{Y: 0xd0}
-	p.Add(grid)
+	p.Add(newGrid())
 	legend := plot.NewLegend()
 	legend.Top, legend.Left, legend.Padding, legend.TextStyle.Font = true, true, 4, sans(10)
 

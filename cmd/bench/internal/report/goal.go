@@ -8,13 +8,14 @@ import (
 
 // A Goal is a figure that Stepwire sets itself, and how this run compares with it.
 type Goal struct {
-	Where   string  `json:"where"`
-	What    string  `json:"what"`
-	Figures string  `json:"figures,omitempty"` // what Value was worked out from
-	Value   float64 `json:"value"`
-	Limit   float64 `json:"limit"`
-	Strict  bool    `json:"strict"` // Value must be below Limit, not merely at most Limit
-	Met     bool    `json:"met"`
+	Where   string   `json:"where"`
+	What    string   `json:"what"`
+	Figures string   `json:"figures,omitempty"` // what Value was worked out from
+	Among   []string `json:"among,omitempty"`   // those whose best it was compared with
+	Value   float64  `json:"value"`
+	Limit   float64  `json:"limit"`
+	Strict  bool     `json:"strict"` // Value must be below Limit, not merely at most Limit
+	Met     bool     `json:"met"`
 }
 
 // AtMost returns a goal that is met if value does not exceed limit.

@@ -47,16 +47,15 @@ func (r Report) Save(dir string) error {
 	files := map[string][]byte{"results.json": append(results, '\n'), PageName: html.Bytes()}
 	for _, s := range r.Sections {
 		for _, t := range s.Tables {
-			if t.Chart == nil {
-				continue
-			}
-			stem := fileStem(t.Chart.name())
-			name := stem + ".svg"
-			for n := 2; files[name] != nil; n++ {
-				name = fmt.Sprintf("%s-%d.svg", stem, n)
-			}
-			if files[name], err = render(t.Chart); err != nil {
-				return err
+			for _, chart := range t.Charts {
+				stem := fileStem(chart.name())
+				name := stem + ".svg"
+				for n := 2; files[name] != nil; n++ {
+					name = fmt.Sprintf("%s-%d.svg", stem, n)
+				}
+				if files[name], err = render(chart); err != nil {
+					return err
+				}
 			}
 		}
 	}

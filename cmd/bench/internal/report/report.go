@@ -27,12 +27,13 @@ type Section struct {
 	Results  []Result
 }
 
-// A Table is a heading, rows of figures, and perhaps a chart of the same.
+// A Table is a heading, rows of figures, and perhaps charts of the same.
 type Table struct {
-	Title   string
-	Columns []string
-	Rows    [][]string // the first cell names the row
-	Chart   Chart      // may be nil
+	Title    string
+	Columns  []string
+	Rows     [][]string // the first cell names the row
+	Charts   []Chart
+	Markdown bool // as text, it can be pasted into a page
 }
 
 // A Result is one measurement, which encoding/json must be able to encode as an object.

@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/vg"
 
 	"github.com/stepwire/stepwire/cmd/bench/internal/stats"
 )
@@ -27,12 +29,13 @@ func example() Report {
 		{Label: awkward, Points: []stats.TailPoint{{OneIn: 2, Ms: 0}, {OneIn: 100, Ms: 90}}},
 		{Label: "too few samples"},
 	}}
+	tradeOff := TradeOffChart{Name: "cost", Title: awkward, Floor: 50, Points: []Point{{Label: awkward}}, Curve: []Point{{X: 4, Y: 90}}}
 	return Report{Sections: []Section{{
 		Title: "Latency",
 		Tables: []Table{
-			{Title: awkward, Columns: []string{"transport", "p99"}, Rows: [][]string{{"kcp", "7"}, {awkward, "1234"}}, Chart: tail},
-			{Columns: []string{"bars"}, Chart: BarChart{Name: awkward, Bars: []Bar{{Label: "kcp", Value: 3}}}},
-			{Columns: []string{"nothing"}, Chart: TailChart{Name: "empty"}},
+			{Title: awkward, Columns: []string{"transport", "p99"}, Rows: [][]string{{"kcp", "7"}, {awkward, "1234"}}, Charts: []Chart{tail}},
+			{Columns: []string{"bars"}, Charts: []Chart{BarChart{Name: awkward, Bars: []Bar{{Label: "kcp", Value: 3}}}}},
+			{Columns: []string{"nothing"}, Charts: []Chart{TailChart{Name: "empty"}, TradeOffChart{Name: "bare"}, tradeOff}},
 		},
 		Goals:    []Goal{Ratio("loss5", "p99", 30, 100, "kcp", 0.5), Ratio("loss5", "bytes", 1, 0, "kcp", 0.5)},
 		Warnings: []string{"The link ran late."},
@@ -82,12 +85,43 @@ func TestSavedReportStandsAloneAndKeepsTextAsText(t *testing.T) {
 		files[entry.Name()] = string(content)
 		assert.NotContains(t, string(content), "<script", entry.Name())
 	}
-	require.Len(t, files, 5)
-	assert.Equal(t, 3, strings.Count(files[PageName], `src="data:image/svg`))
-	assert.Equal(t, 3, strings.Count(files[PageName], `src=`))
+	require.Len(t, files, 7)
+	assert.Equal(t, 5, strings.Count(files[PageName], `src="data:image/svg`))
+	assert.Equal(t, 5, strings.Count(files[PageName], `src=`))
 	assert.NotContains(t, files[PageName], "href=")
-	for _, name := range []string{"script-2j.svg", "script-2j-2.svg", "empty.svg"} {
+	for _, name := range []string{"script-2j.svg", "script-2j-2.svg", "empty.svg", "bare.svg", "cost.svg"} {
 		assert.NoError(t, xml.Unmarshal([]byte(files[name]), new(struct{})), name)
+	}
+}
+
+func TestAMarkdownTableKeepsTextInItsCell(t *testing.T) {
+	var out strings.Builder
+	Table{Title: "Tails", Columns: []string{"", "a|<b>"}, Rows: [][]string{{"kcp", "7"}}}.writeMarkdown(&out)
+	assert.Equal(t, `
+Tails
+
+|     | a\|\<b> |
+|-----|--------:|
+| kcp |       7 |
+`, out.String())
+}
+
+func TestACurveLeavesOutSettingsThatAreWorseBothWays(t *testing.T) {
+	got := frontier([]Point{{X: 9, Y: 60}, {X: 4, Y: 200}, {X: 7, Y: 95}, {X: 6, Y: 90}})
+	assert.Equal(t, plotter.XYs{{X: 4, Y: 200}, {X: 6, Y: 90}, {X: 9, Y: 60}}, got)
+}
+
+func TestLabelsOfOneSpotDoNotCoverEachOther(t *testing.T) {
+	frame, size := vg.Rectangle{Max: vg.Point{X: 500, Y: 200}}, vg.Point{X: 60, Y: 10}
+	var taken []vg.Rectangle
+	for range 10 {
+		centre, _ := place(vg.Point{X: 480, Y: 20}, size, frame, taken)
+		box := around(centre, size)
+		require.True(t, within(box, frame))
+		for _, other := range taken {
+			require.False(t, overlap(box, other))
+		}
+		taken = append(taken, box)
 	}
 }
 

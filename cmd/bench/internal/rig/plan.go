@@ -26,7 +26,7 @@ type Plan struct {
 }
 
 // Cell returns the cell for one of the plan's links. Every cell has the same seed, so each
-// transport meets the same outages.
+// transport meets the same outages and the same changes of delay.
 func (p Plan) Cell(profile netsim.Profile, clients int) Cell {
 	duration := p.Usual
 	if profile.Trace != nil {
@@ -51,12 +51,12 @@ func Sweep[Kind, Result any](ctx context.Context, con *cli.Console, title string
 	return RunAll(ctx, con, title, p.Parallel, tasks)
 }
 
-// LinkTitle shortens a profile's text for a heading, by leaving out the folder of its trace.
+// LinkTitle shortens a profile's text for a heading, by leaving out the folders of its files.
 func LinkTitle(profile string) string {
 	settings := strings.Split(profile, ",")
 	for i, setting := range settings {
-		if prefix, ok := strings.CutPrefix(setting, "trace="); ok {
-			settings[i] = "trace=" + filepath.Base(prefix)
+		if key, path, _ := strings.Cut(setting, "="); key == "trace" || key == "delays" {
+			settings[i] = key + "=" + filepath.Base(path)
 		}
 	}
 	return strings.Join(settings, ",")

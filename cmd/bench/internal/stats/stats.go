@@ -30,6 +30,15 @@ func (d Distribution) Quantile(q float64) time.Duration {
 // Ms is Quantile in milliseconds.
 func (d Distribution) Ms(q float64) float64 { return Ms(d.Quantile(q)) }
 
+// MeanMs returns the mean in milliseconds.
+func (d Distribution) MeanMs() float64 {
+	var sum time.Duration
+	for _, sample := range d {
+		sum += sample
+	}
+	return Ms(sum / time.Duration(max(len(d), 1)))
+}
+
 // Ms converts to milliseconds, to the nearest microsecond.
 func Ms(d time.Duration) float64 { return float64(d.Round(time.Microsecond).Microseconds()) / 1000 }
 

@@ -9,9 +9,12 @@ import (
 )
 
 // kcpTransport is kcp-go in its fastest mode, with AES-128-GCM.
-type kcpTransport struct {
-	shards int // data shards, and as many parity shards; 0 turns FEC off
-}
+type kcpTransport struct{ fec }
+
+// A fec follows each run of data packets with parity packets. The zero fec sends none.
+type fec struct{ data, parity int }
+
+const mostShards = 32
 
 const (
 	kcpKeySize  = 16
@@ -30,7 +33,7 @@ func (t kcpTransport) Listen(ctx context.Context, host netip.Addr, handle Handle
 	if err != nil {
 		return nil, err
 	}
-	listener, err := kcp.ListenWithOptions(netip.AddrPortFrom(host, 0).String(), cipher, t.shards, t.shards)
+	listener, err := kcp.ListenWithOptions(netip.AddrPortFrom(host, 0).String(), cipher, t.data, t.parity)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +59,7 @@ func (t kcpTransport) Dial(ctx context.Context, host netip.Addr, invite Invite, 
 	if err != nil {
 		return nil, err
 	}
-	s, err := kcp.DialWithOptions(netip.AddrPortFrom(host, invite.Port).String(), cipher, t.shards, t.shards)
+	s, err := kcp.DialWithOptions(netip.AddrPortFrom(host, invite.Port).String(), cipher, t.data, t.parity)
 	if err != nil {
 		return nil, err
 	}

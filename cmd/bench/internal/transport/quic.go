@@ -9,12 +9,19 @@ import (
 	"github.com/quic-go/quic-go"
 )
 
-// quicTransport is quic-go with a stream for each message, so that no loss delays another message.
-// With datagrams it is at its cheapest, and unreliable.
+// quicTransport is quic-go, used in one of three ways.
 type quicTransport struct {
-	size      int
-	datagrams bool
+	use  quicUse
+	size int
 }
+
+type quicUse int
+
+const (
+	streamEach        quicUse = iota // a stream for each message, so that no loss delays another
+	repeatedDatagrams                // each datagram carries every unacked message
+	plainDatagrams                   // at its cheapest, and unreliable
+)
 
 const quicProtocol = "bench"
 
@@ -23,7 +30,7 @@ func (t quicTransport) config() *quic.Config {
 		MaxIncomingUniStreams:   1 << 20, // a sender never waits for credit
 		MaxIdleTimeout:          5 * time.Minute,
 		DisablePathMTUDiscovery: true, // its probes would only add bytes
-		EnableDatagrams:         t.datagrams,
+		EnableDatagrams:         t.use != streamEach,
 	}
 }
 
@@ -64,14 +71,18 @@ func (t quicTransport) Dial(ctx context.Context, host netip.Addr, invite Invite,
 
 func (t quicTransport) start(ctx context.Context, q *quic.Conn, handle Handler) Conn {
 	context.AfterFunc(ctx, func() { _ = q.CloseWithError(0, "") }) // nobody is left to tell
-	if t.datagrams {
+	switch t.use {
+	case repeatedDatagrams:
+		return startQUICRepeats(q, t.size, handle)
+	case plainDatagrams:
 		c := quicDatagrams{q}
 		go c.read(handle)
 		return c
+	default:
+		c := quicStreams{q, t.size}
+		go c.accept(handle)
+		return c
 	}
-	c := quicStreams{q, t.size}
-	go c.accept(handle)
-	return c
 }
 
 type quicStreams struct {

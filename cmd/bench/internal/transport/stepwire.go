@@ -10,13 +10,17 @@ import (
 	"sync"
 	"time"
 
+	"github.com/stepwire/stepwire/ack"
 	"github.com/stepwire/stepwire/session"
 	"github.com/stepwire/stepwire/session/dtls"
 	"github.com/stepwire/stepwire/session/webrtc"
 )
 
 // stepwire is package session on one of its paths. The server's connections share a group.
-type stepwire struct{ name Name }
+type stepwire struct {
+	path       Name
+	redundancy ack.Redundancy
+}
 
 const channel = 10 // the first that is an application's own
 
@@ -76,7 +80,8 @@ func (i Invite) URL(host netip.Addr) (string, error) {
 
 func (t stepwire) Listen(ctx context.Context, host netip.Addr, handle Handler) (Server, error) {
 	s := &groupServer{handle: handle, conns: map[*session.Peer]Conn{}}
-	opts := t.name.ListenOptions()
+	opts := t.path.ListenOptions()
+	opts.Redundancy = t.redundancy
 	opts.Login = func(context.Context, *session.Request) (session.Admission, error) {
 		s.ready.Wait()
 		return session.Admission{Group: s.group, Join: s.join}, nil
@@ -158,14 +163,16 @@ func (t stepwire) Dial(ctx context.Context, host netip.Addr, invite Invite, hand
 	if err != nil {
 		return nil, err
 	}
-	conn, err := session.Dial(ctx, url, t.name.DialOptions())
+	opts := t.path.DialOptions()
+	opts.Redundancy = t.redundancy
+	conn, err := session.Dial(ctx, url, opts)
 	if err != nil {
 		return nil, err
 	}
 	context.AfterFunc(ctx, conn.Abort)
 	c := clientConn{conn}
 	go c.read(handle)
-	return c, t.name.AwaitPath(func() session.Path { return conn.Stats().Path })
+	return c, t.path.AwaitPath(func() session.Path { return conn.Stats().Path })
 }
 
 type clientConn struct{ conn *session.Conn }

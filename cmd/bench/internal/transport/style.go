@@ -11,12 +11,19 @@ func (n Name) Style() report.Style {
 	if i := slices.Index(Ours, n); i >= 0 {
 		return report.Style{Ours: true, Variant: i}
 	}
-	return report.Style{Variant: max(slices.Index(slices.Concat(Peers, Unreliable), n), 0)}
+	if n.Fixed() {
+		return report.Style{Ours: true, Variant: len(Ours)}
+	}
+	others := slices.Concat(Peers, Unreliable, Strongest)
+	if i := slices.Index(others, n); i >= 0 {
+		return report.Style{Variant: i}
+	}
+	return report.Style{Variant: len(others)}
 }
 
-// Label names the transport where Stepwire's must be told from the peers.
+// Label names the transport where Stepwire's must be told from its rivals.
 func (n Name) Label() string {
-	if slices.Contains(Ours, n) {
+	if slices.Contains(Ours, n) || n.Fixed() {
 		return "stepwire " + string(n)
 	}
 	return string(n)

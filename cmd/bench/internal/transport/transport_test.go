@@ -37,7 +37,7 @@ func (in inbox) next(t *testing.T) arrival {
 }
 
 func TestEveryTransportCarriesMessagesBothWays(t *testing.T) {
-	for _, name := range slices.Concat(Ours, Peers, Unreliable) {
+	for _, name := range slices.Concat(Ours, Curve, Peers, Strongest, Unreliable) {
 		t.Run(string(name), func(t *testing.T) {
 			t.Parallel()
 			transport, err := Named(name, MaxMessage)
