@@ -21,14 +21,15 @@ const module = "github.com/stepwire/stepwire"
 // mayImport says which of our other folders each one may use outside its tests.
 // The packages of one top-level folder may use each other.
 var mayImport = map[string][]string{
-	"auth":                  {},
-	"ack":                   {},
-	"udp":                   {},
-	"session":               {"auth", "ack", "udp"},
-	"lockstep":              {},
-	"lockstep/locksteptest": {"udp/netsim"},
-	"relay":                 {"session", "lockstep", "auth"},
-	"cmd":                   {"auth", "ack", "udp", "session", "lockstep", "relay"},
+	"auth":                       {},
+	"ack":                        {},
+	"udp":                        {},
+	"session":                    {"auth", "ack", "udp"},
+	"lockstep":                   {},
+	"lockstep/locksteptest":      {"udp/netsim"},
+	"lockstep/internal/netmodel": {"udp/netsim"},
+	"relay":                      {"session", "lockstep", "auth"},
+	"cmd":                        {"auth", "ack", "udp", "session", "lockstep", "relay"},
 }
 
 // confined says where each heavy dependency may be imported outside tests.

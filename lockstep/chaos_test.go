@@ -1,4 +1,4 @@
-package lockstep
+package lockstep_test
 
 import (
 	"fmt"
@@ -8,17 +8,20 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/lockstep/internal/seeds"
+	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
 
 // chaos is a match under seeded faults. The last seat belongs to a liar, which
 // garbles what it sends and what it holds.
 type chaos struct {
 	*world
-	rand       *rand.Rand
-	liar       *player
-	checkpoint store
-	given      map[*player][]string // commands, of players whose every one must apply
-	serial     int
+	rand   *rand.Rand
+	liar   *player
+	given  map[*player][]string // commands, of players whose every one must apply
+	serial int
 }
 
 func pick[T any](r *rand.Rand, options ...T) T { return options[r.IntN(len(options))] }
@@ -26,20 +29,20 @@ func pick[T any](r *rand.Rand, options ...T) T { return options[r.IntN(len(optio
 func newChaos(t *testing.T, seed uint64) *chaos {
 	r := rand.New(rand.NewPCG(seed, 0))
 	rules := padRules(2 + r.IntN(4))
-	rules.TickRate, rules.Late, rules.WaitTimeout = pick(r, 20, 60, 60, 120), pick(r, Deadline, Deadline, Wait), time.Second
-	rules.InputScale, rules.InputOffset, rules.Desync = pick(r, 0, 0, 1, 2), r.IntN(6), Repair
+	rules.TickRate, rules.Late, rules.WaitTimeout = pick(r, 20, 60, 60, 120), pick(r, lockstep.Deadline, lockstep.Deadline, lockstep.Wait), time.Second
+	rules.InputScale, rules.InputOffset, rules.Desync = pick(r, 0, 0, 1, 2), r.IntN(6), lockstep.Repair
 	link := pick(r, "clean", "loss5", "loss20", "outage", "wander", "delay=90ms,jitter=40ms,loss=10%,reorder=20%")
 	c := &chaos{rand: r, given: map[*player][]string{}}
-	c.world = newWorld(t, link, SequencerConfig{Rules: rules, Seed: seed, SnapshotInterval: 3 * time.Second})
+	c.world = newWorld(t, link, lockstep.SequencerConfig{Rules: rules, Seed: seed, SnapshotInterval: 3 * time.Second})
 	for seat := range rules.Seats - 1 {
 		c.given[c.seat(seat, c.config())] = nil
 	}
-	c.liar = c.seat(rules.Seats-1, Config{})
+	c.liar = c.seat(rules.Seats-1, lockstep.Config{})
 	c.spectate()
 	if r.IntN(2) == 0 {
 		c.Every(200*ms, func() {
 			if c.q != nil {
-				c.checkpoint.write(c.q)
+				c.store.write(c.q)
 			}
 		})
 	}
@@ -47,9 +50,9 @@ func newChaos(t *testing.T, seed uint64) *chaos {
 	return c
 }
 
-func (c *chaos) config() Config {
-	return pick(c.rand, Config{}, Config{Delay: FixedDelay(0)}, Config{NoPrediction: true},
-		Config{SaveConfirmedOnly: true}, Config{ExtraRollback: 2, Delay: AdaptiveDelay(0, 6)})
+func (c *chaos) config() lockstep.Config {
+	return pick(c.rand, lockstep.Config{}, lockstep.Config{Delay: lockstep.FixedDelay(0)}, lockstep.Config{NoPrediction: true},
+		lockstep.Config{SaveConfirmedOnly: true}, lockstep.Config{ExtraRollback: 2, Delay: lockstep.AdaptiveDelay(0, 6)})
 }
 
 func (c *chaos) upTo(d time.Duration) time.Duration { return time.Duration(c.rand.Int64N(int64(d))) }
@@ -63,7 +66,7 @@ func (c *chaos) play(d time.Duration) {
 	for end := c.Elapsed() + d; c.Elapsed() < end; c.Run(c.upTo(100 * ms)) {
 		p := pick(c.rand, c.honest()...)
 		c.serial++
-		if order := fmt.Sprint(c.serial); p.status.Seat >= 0 && p.Command(p.status.Seat, []byte(order)) == nil {
+		if order := fmt.Sprint(c.serial); p.Status().Seat >= 0 && p.Command(p.Status().Seat, []byte(order)) == nil {
 			if _, tracked := c.given[p]; tracked {
 				c.given[p] = append(c.given[p], order)
 			}
@@ -81,10 +84,17 @@ func (c *chaos) garble(_ uint8, msg []byte) []byte {
 // drift makes a player's clock gain that share of the time from now on.
 func (c *chaos) drift(p *player, share float64) {
 	last := c.Elapsed()
-	p.afterUpdate = func(Status) {
+	p.afterUpdate = func(lockstep.Status) {
 		p.skew += time.Duration(share * float64(c.Elapsed()-last))
 		last = c.Elapsed()
 	}
+}
+
+// forge spoils the seal of one of the newest records.
+func (c *chaos) forge(_ wire.Turn, records []wire.Sealed) []wire.Sealed {
+	sealed := records[len(records)-1-c.rand.IntN(min(len(records), 30))]
+	sealed[len(sealed)-1-c.rand.IntN(wire.ShortSeal)]++
+	return records
 }
 
 func (c *chaos) fault() {
@@ -92,8 +102,8 @@ func (c *chaos) fault() {
 	switch p := pick(c.rand, c.honest()...); c.rand.IntN(11) {
 	case 0:
 		conn := p.conn
-		conn.up.dark, conn.down.dark = c.rand.IntN(3) > 0, c.rand.IntN(3) > 0
-		c.AfterFunc(c.upTo(4*time.Second), func() { conn.up.dark, conn.down.dark = false, false })
+		conn.up.Dark, conn.down.Dark = c.rand.IntN(3) > 0, c.rand.IntN(3) > 0
+		c.AfterFunc(c.upTo(4*time.Second), func() { conn.up.Dark, conn.down.Dark = false, false })
 	case 1:
 		p.freeze(c.upTo(4 * time.Second))
 	case 2:
@@ -107,7 +117,7 @@ func (c *chaos) fault() {
 	case 4:
 		c.pauseRelay(c.upTo(2 * time.Second))
 	case 5:
-		c.order(verbPause)
+		c.order(wire.VerbPause)
 		c.play(c.upTo(time.Second))
 	case 6:
 		c.liar.conn.up.tamper = c.garble
@@ -116,24 +126,19 @@ func (c *chaos) fault() {
 	default:
 		c.crashAndReturn()
 	}
-	c.order(verbResume)
-	c.advance()
+	c.order(wire.VerbResume)
 }
 
 // crashAndReturn checks the promise: no frame changes that is held by a player
 // who returns within the rebuild window.
 func (c *chaos) crashAndReturn() {
-	epoch := c.q.cfg.Epoch
+	epoch := wire.Epoch(c.cfg.Epoch)
 	c.crash()
 	c.play(c.upTo(time.Second))
-	c.restart(c.checkpoint)
+	c.restart(c.store.data)
 
-	if m := c.liar.match; m != nil && c.rand.IntN(2) == 0 {
-		if sealed := m.known.sealed(m.known.used - 1 - c.rand.Int64N(min(max(m.known.used-1, 1), 30))); sealed != nil {
-			sealed[len(sealed)-1-c.rand.IntN(shortSeal)]++
-		}
-	}
-	var held []map[int64][]byte
+	forging := c.rand.IntN(2) == 0
+	var held []map[wire.Turn]wire.Sealed
 	var late []*player
 	for _, i := range c.rand.Perm(len(c.players)) {
 		p := c.players[i]
@@ -142,20 +147,23 @@ func (c *chaos) crashAndReturn() {
 			continue
 		}
 		// One who missed the last epoch was late for that, and may hold what it lost.
-		if p != c.liar && p.status.Seats != 0 && p.charter != nil && p.charter.epoch() == epoch {
+		if p != c.liar && p.Status().Seats != 0 && p.welcomedIn == epoch {
 			held = append(held, p.holdings())
 		}
 		if p.err == nil {
 			p.freeze(0)
 		}
 		p.connect()
+		if p == c.liar && forging {
+			p.conn.up.tamper = c.rewriteHeld(c.forge)
+		}
 		c.Run(c.upTo(150 * ms))
 	}
 	c.until("the room is rebuilt", 4*time.Second, func() bool { return !c.q.Status().Rebuilding })
 	for _, records := range held {
 		c.requireKept(records)
 	}
-	c.until("the first player is back", 4*time.Second, func() bool { return c.players[0].welcomed })
+	c.until("the first player is back", 4*time.Second, func() bool { return c.players[0].welcomedIn == wire.Epoch(c.cfg.Epoch) })
 	c.play(c.upTo(2 * time.Second))
 	for _, p := range late {
 		delete(c.given, p)
@@ -164,7 +172,7 @@ func (c *chaos) crashAndReturn() {
 }
 
 func TestSeededFaultsNeverBreakAgreement(t *testing.T) {
-	for seed := range uint64(seeds(16)) {
+	for seed := range seeds.Count(t, 16) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			c := newChaos(t, seed)
 			for range 12 {
@@ -172,21 +180,20 @@ func TestSeededFaultsNeverBreakAgreement(t *testing.T) {
 				c.play(c.upTo(2 * time.Second))
 			}
 			for range 8 {
-				c.order(verbResume)
-				c.advance()
+				c.order(wire.VerbResume)
 				c.Run(time.Second)
 			}
 
 			c.agree(c.honest()...)
 			first := c.players[0]
 			for _, p := range c.honest() {
-				if seat := p.status.Seat; seat >= 0 {
-					require.True(t, c.q.last.present.Has(seat), "seat %d plays again", seat)
+				if seat := p.Status().Seat; seat >= 0 {
+					require.True(t, c.q.Status().Present.Has(seat), "seat %d plays again", seat)
 				}
 			}
-			if first.status.Jumps == 0 {
+			if first.Status().Jumps == 0 {
 				for p, given := range c.given {
-					require.Equal(t, given, first.commands(p.status.Seat))
+					require.Equal(t, given, first.commands(p.Status().Seat))
 				}
 			}
 		})
@@ -194,7 +201,7 @@ func TestSeededFaultsNeverBreakAgreement(t *testing.T) {
 }
 
 func TestOneSeedGivesOneRun(t *testing.T) {
-	run := func() (SequencerStatus, Status) {
+	run := func() (lockstep.SequencerStatus, lockstep.Status) {
 		c := newChaos(t, 3)
 		for range 8 {
 			c.fault()

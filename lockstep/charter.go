@@ -8,7 +8,7 @@ import (
 	"hash"
 	"math"
 
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/internal/codec"
 )
 
 // An Epoch names one Sequencer in a room's life. Each rebuild of the room has
@@ -28,7 +28,7 @@ func (e Epoch) encode(dst []byte) []byte {
 	return binary.AppendUvarint(binary.AppendUvarint(dst, e.Number), e.Relay)
 }
 
-func readEpoch(in *internal.Reader) Epoch { return Epoch{in.Uvarint(), in.Uvarint()} }
+func readEpoch(in *codec.Reader) Epoch { return Epoch{in.Uvarint(), in.Uvarint()} }
 
 // maxEras is how many epochs of a match its charter remembers.
 const maxEras = 16
@@ -49,17 +49,17 @@ type charter struct {
 }
 
 func (c *charter) encode(dst []byte) []byte {
-	dst = internal.AppendBool(c.Setup.encode(dst), c.frozen)
-	dst = internal.AppendInt(dst, len(c.eras))
+	dst = codec.AppendBool(c.Setup.encode(dst), c.frozen)
+	dst = codec.AppendInt(dst, len(c.eras))
 	for _, e := range c.eras {
-		dst = internal.AppendInt(internal.AppendInt(e.epoch.encode(dst), e.fork), e.end)
+		dst = codec.AppendInt(codec.AppendInt(e.epoch.encode(dst), e.fork), e.end)
 	}
 	return dst
 }
 
 // parseCharter reads a sealed charter without checking its seal.
 func parseCharter(sealed []byte) (*charter, bool) {
-	in := internal.NewReader(sealed)
+	in := codec.NewReader(sealed)
 	c := &charter{Setup: readSetup(&in), frozen: in.Bool()}
 	for range in.Int(maxEras) {
 		c.eras = append(c.eras, era{readEpoch(&in), in.Index(), in.Index()})
@@ -189,7 +189,7 @@ func (s *sealer) author(c *charter, turn int64, sealed []byte) (Epoch, bool) {
 
 // readSealed decodes a sealed record into r, without checking the seal, and
 // returns its bytes, or nil if it is malformed.
-func (r *record) readSealed(in *internal.Reader, rules *Rules) []byte {
+func (r *record) readSealed(in *codec.Reader, rules *Rules) []byte {
 	all := in.Unread()
 	in.Uvarint()
 	r.decode(in, rules)
@@ -201,6 +201,6 @@ func (r *record) readSealed(in *internal.Reader, rules *Rules) []byte {
 
 // unseal decodes a sealed record that is known to be well formed.
 func (r *record) unseal(sealed []byte, rules *Rules) {
-	in := internal.NewReader(sealed)
+	in := codec.NewReader(sealed)
 	r.readSealed(&in, rules)
 }

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/internal/rollback"
 )
 
 const (
@@ -109,8 +109,8 @@ func (c *Config) validate() error {
 
 // statesOf finds out how game saves, and refuses one that cannot do the
 // rollbacks that c asks for.
-func (c *Config) statesOf(game Stepper) (*internal.States, error) {
-	states := internal.NewStates(game)
+func (c *Config) statesOf(game Stepper) (*rollback.States, error) {
+	states := rollback.NewStates(game)
 	if !states.CanRewind() && (!c.NoPrediction || c.ExtraRollback > 0) {
 		return nil, fmt.Errorf("%w: for rollback, %T needs Save(dst []byte) []byte and Load(state []byte) error, "+
 			"or SaveSlot(int) and LoadSlot(int); without them, set NoPrediction", ErrInvalidConfig, game)

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/internal/codec"
 )
 
 // protocolVersion is the newest that this code speaks. Each side states its
@@ -90,16 +90,16 @@ type greeting struct {
 func (g greeting) encode(dst []byte) []byte {
 	dst = g.epoch.encode(append(dst, protocolVersion))
 	dst = append(binary.AppendUvarint(dst, uint64(g.seats)), byte(g.role))
-	return internal.AppendBool(dst, g.rebuilding)
+	return codec.AppendBool(dst, g.rebuilding)
 }
 
-func readGreeting(in *internal.Reader) greeting {
+func readGreeting(in *codec.Reader) greeting {
 	readVersion(in)
 	return greeting{readEpoch(in), SeatSet(in.Uvarint()), Role(in.Int(int(Referee))), in.Bool()}
 }
 
 // readVersion accepts every version, since all of them can speak the first.
-func readVersion(in *internal.Reader) {
+func readVersion(in *codec.Reader) {
 	if in.Byte() == 0 {
 		in.Fail()
 	}
@@ -115,11 +115,11 @@ type roomView struct {
 }
 
 func (v roomView) encode(dst []byte) []byte {
-	dst = internal.AppendInt(internal.AppendInt(append(dst, byte(v.phase)), v.turns), v.snapshot)
-	return internal.AppendBytes(appendTime(dst, v.origin), v.charter)
+	dst = codec.AppendInt(codec.AppendInt(append(dst, byte(v.phase)), v.turns), v.snapshot)
+	return codec.AppendBytes(appendTime(dst, v.origin), v.charter)
 }
 
-func readRoomView(in *internal.Reader) roomView {
+func readRoomView(in *codec.Reader) roomView {
 	return roomView{Phase(in.Int(int(Ended))), in.Index(), in.Index(), readTime(in), in.Bytes(maxCharter)}
 }
 
@@ -127,7 +127,7 @@ func appendTime(dst []byte, d time.Duration) []byte {
 	return binary.AppendVarint(dst, d.Microseconds())
 }
 
-func readTime(in *internal.Reader) time.Duration {
+func readTime(in *codec.Reader) time.Duration {
 	return time.Duration(in.Varint()) * time.Microsecond
 }
 
@@ -138,14 +138,14 @@ type profile struct {
 }
 
 func (p profile) encode(dst []byte) []byte {
-	dst = internal.AppendInt(internal.AppendBytes(dst, p.choice), len(p.values))
+	dst = codec.AppendInt(codec.AppendBytes(dst, p.choice), len(p.values))
 	for _, key := range slices.Sorted(maps.Keys(p.values)) {
-		dst = internal.AppendBytes(internal.AppendBytes(dst, []byte(key)), []byte(p.values[key]))
+		dst = codec.AppendBytes(codec.AppendBytes(dst, []byte(key)), []byte(p.values[key]))
 	}
 	return dst
 }
 
-func readProfile(in *internal.Reader) profile {
+func readProfile(in *codec.Reader) profile {
 	p := profile{choice: bytes.Clone(in.Bytes(maxChoice))}
 	if n := in.Int(maxValues); n > 0 {
 		p.values = make(map[string]string, n)
@@ -159,13 +159,13 @@ func readProfile(in *internal.Reader) profile {
 
 func (i SeatInfo) encode(dst []byte) []byte {
 	for _, flag := range []bool{i.Occupied, i.Ready, i.Loaded, i.Lagging} {
-		dst = internal.AppendBool(dst, flag)
+		dst = codec.AppendBool(dst, flag)
 	}
-	dst = internal.AppendBytes(append(dst, byte(i.Role)), []byte(i.Name))
+	dst = codec.AppendBytes(append(dst, byte(i.Role)), []byte(i.Name))
 	return profile{i.Choice, i.Values}.encode(dst)
 }
 
-func readSeatInfo(in *internal.Reader) SeatInfo {
+func readSeatInfo(in *codec.Reader) SeatInfo {
 	i := SeatInfo{Occupied: in.Bool(), Ready: in.Bool(), Loaded: in.Bool(), Lagging: in.Bool()}
 	i.Role, i.Name = Role(in.Int(int(Referee))), string(in.Bytes(maxName))
 	p := readProfile(in)
@@ -183,14 +183,14 @@ type follow struct {
 }
 
 func (f follow) encode(dst []byte) []byte {
-	dst = internal.AppendInt(internal.AppendInt(dst, f.from), f.snapshot)
+	dst = codec.AppendInt(codec.AppendInt(dst, f.from), f.snapshot)
 	for _, flag := range []bool{f.stateless, f.checksums, f.serializes} {
-		dst = internal.AppendBool(dst, flag)
+		dst = codec.AppendBool(dst, flag)
 	}
 	return dst
 }
 
-func readFollow(in *internal.Reader) follow {
+func readFollow(in *codec.Reader) follow {
 	return follow{in.Index(), in.Index(), in.Bool(), in.Bool(), in.Bool()}
 }
 
@@ -203,11 +203,11 @@ type verdict struct {
 }
 
 func (v verdict) encode(dst []byte) []byte {
-	dst = binary.AppendUvarint(internal.AppendInt(dst, v.tick), uint64(v.culprits))
-	return internal.AppendBool(internal.AppendBool(dst, v.astray), v.halt)
+	dst = binary.AppendUvarint(codec.AppendInt(dst, v.tick), uint64(v.culprits))
+	return codec.AppendBool(codec.AppendBool(dst, v.astray), v.halt)
 }
 
-func readVerdict(in *internal.Reader) verdict {
+func readVerdict(in *codec.Reader) verdict {
 	return verdict{in.Index(), SeatSet(in.Uvarint()), in.Bool(), in.Bool()}
 }
 

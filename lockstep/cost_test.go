@@ -1,4 +1,4 @@
-package lockstep
+package lockstep_test
 
 import (
 	"fmt"
@@ -6,22 +6,26 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/lockstep/internal/netmodel"
+	"github.com/stepwire/stepwire/udp/netsim"
 )
 
 func TestHeavyLossStallsNothingAndForcesAlmostNothing(t *testing.T) {
 	for _, echoes := range []bool{false, true} {
 		forced, inputs := 0, 0
 		for seed := range uint64(3) {
-			w := newWorld(t, "loss20", SequencerConfig{Rules: padRules(2), Seed: seed})
+			w := newWorld(t, "loss20", lockstep.SequencerConfig{Rules: padRules(2), Seed: seed})
 			for seat := range 2 {
-				c := w.seat(seat, Config{}).conn
-				c.up.echoes, c.down.echoes = echoes, echoes
+				c := w.seat(seat, lockstep.Config{}).conn
+				c.up.Echoes, c.down.Echoes = echoes, echoes
 			}
 			w.reach(3600)
 			forced, inputs = forced+w.q.Status().Forced, inputs+2*3600
 			for _, p := range w.players {
 				// Without echoes, all four copies of a frame are lost now and then.
-				require.True(t, p.status.StalledTicks == 0 || !echoes, "%d stalled ticks", p.status.StalledTicks)
+				require.True(t, p.Status().StalledTicks == 0 || !echoes, "%d stalled ticks", p.Status().StalledTicks)
 			}
 		}
 		t.Logf("echoes %v: %d of %d inputs forced", echoes, forced, inputs)
@@ -31,7 +35,7 @@ func TestHeavyLossStallsNothingAndForcesAlmostNothing(t *testing.T) {
 
 func TestThePacketRateDoesNotGrowWithTheRoom(t *testing.T) {
 	for _, seats := range []int{2, 4, 16} {
-		w := room(t, "clean", padRules(seats), Config{})
+		w := room(t, "clean", padRules(seats), lockstep.Config{})
 		w.reach(60)
 		var before []conn
 		for _, p := range w.players {
@@ -53,58 +57,49 @@ func TestThePacketRateDoesNotGrowWithTheRoom(t *testing.T) {
 	}
 }
 
-// A ringLane delays messages by whole ticks without allocating.
-type ringLane struct {
-	slots []pipe
-	at    int
-}
-
-func (l *ringLane) Send(channel uint8, msg []byte) error           { return l.slots[l.at].Send(channel, msg) }
-func (l *ringLane) SendUnreliable(channel uint8, msg []byte) error { return l.Send(channel, msg) }
-func (l *ringLane) Flush()                                         {}
-
-// Poll moves on by a tick, and hands over the oldest messages.
-func (l *ringLane) Poll(handle func(channel uint8, msg []byte)) error {
-	l.at = (l.at + 1) % len(l.slots)
-	l.slots[l.at].drain(handle)
-	return nil
-}
-
-type ringTransport struct {
-	*ringLane // up
-	down      *ringLane
-}
-
-func (t ringTransport) Poll(handle func(channel uint8, msg []byte)) error { return t.down.Poll(handle) }
-
-// A rig is a match that is stepped a tick at a time.
+// A rig is a match that is stepped a tick at a time. The network does its work in
+// carry, so that a benchmark can leave that out.
 type rig struct {
+	clock    *netsim.Clock
 	now      time.Time
-	q        *Sequencer
-	sessions []*Session
+	q        *lockstep.Sequencer
+	sessions []*lockstep.Session
+	lanes    []*netmodel.Lane
 	reads    []func()
 }
+
+// unflushed leaves flushing to the rig.
+type unflushed struct{ netmodel.Transport }
+
+func (unflushed) Flush() {}
 
 // idleGame costs next to nothing.
 type idleGame struct{}
 
-func (idleGame) Step(*Frame)            {}
+func (idleGame) Step(*lockstep.Frame)   {}
 func (idleGame) Save(dst []byte) []byte { return append(dst, 0) }
 func (idleGame) Load([]byte) error      { return nil }
 
-// newRig starts a match whose links take that many ticks each way.
-func newRig(tb testing.TB, seats, delay int, cfg Config) *rig {
-	r := &rig{now: time.Unix(1, 0)}
+// newRig starts a match in which an input takes delay ticks to the relay, and a
+// frame one less on the way back.
+func newRig(tb testing.TB, seats, delay int, cfg lockstep.Config) *rig {
+	r := &rig{clock: netsim.NewClock()}
 	var err error
-	r.q, err = NewSequencer(r.now, SequencerConfig{Rules: padRules(seats)})
+	r.q, err = lockstep.NewSequencer(r.clock.Now(), lockstep.SequencerConfig{Rules: padRules(seats)})
 	require.NoError(tb, err)
+	newLane := func(ticks int) (*netmodel.Lane, *netmodel.Inbox) {
+		inbox, link := new(netmodel.Inbox), netsim.NewLink(netsim.Profile{Delay: time.Duration(ticks) * tick60}, netsim.Up, 1)
+		r.lanes = append(r.lanes, netmodel.NewLane(likeAck, r.clock, link, inbox.Deliver))
+		return r.lanes[len(r.lanes)-1], inbox
+	}
 	for seat := range seats {
-		up, down := &ringLane{slots: make([]pipe, delay)}, &ringLane{slots: make([]pipe, delay)}
-		m, err := r.q.Attach(r.now, down, Attachment{Seats: Seats(seat)})
+		up, atRelay := newLane(delay)
+		down, atPlayer := newLane(delay - 1)
+		m, err := r.q.Attach(r.clock.Now(), down, lockstep.Attachment{Seats: lockstep.Seats(seat)})
 		require.NoError(tb, err)
 		receive := func(channel uint8, msg []byte) { r.q.Receive(r.now, m, channel, msg) }
-		r.reads = append(r.reads, func() { _ = up.Poll(receive) })
-		s, err := NewSession(ringTransport{up, down}, idleGame{}, cfg)
+		r.reads = append(r.reads, func() { _ = atRelay.Poll(receive) })
+		s, err := lockstep.NewSession(unflushed{netmodel.Transport{Lane: up, Inbox: atPlayer}}, idleGame{}, cfg)
 		require.NoError(tb, err)
 		r.sessions = append(r.sessions, s)
 	}
@@ -114,7 +109,17 @@ func newRig(tb testing.TB, seats, delay int, cfg Config) *rig {
 	return r
 }
 
+// carry moves the network and the clock on by a tick.
+func (r *rig) carry() {
+	for _, lane := range r.lanes {
+		lane.Flush()
+	}
+	r.clock.Run(tick60)
+	r.now = r.clock.Now()
+}
+
 func (r *rig) tick() {
+	r.carry()
 	r.relay()
 	for _, s := range r.sessions {
 		r.update(s)
@@ -122,21 +127,20 @@ func (r *rig) tick() {
 }
 
 func (r *rig) relay() {
-	r.now = r.now.Add(tick60)
 	for _, read := range r.reads {
 		read()
 		r.q.Advance(r.now)
 	}
 }
 
-func (r *rig) update(s *Session) {
+func (r *rig) update(s *lockstep.Session) {
 	if _, err := s.Update(r.now); err != nil {
 		panic(err)
 	}
 }
 
 func TestSteadyPlayAllocatesNothingOnEitherSide(t *testing.T) {
-	r := newRig(t, 4, 3, Config{Input: noise, OnEvent: func(EventReport) {}, OnConfirmed: func(*Frame, uint64) {}})
+	r := newRig(t, 4, 3, lockstep.Config{Input: noise, OnEvent: func(lockstep.EventReport) {}, OnConfirmed: func(*lockstep.Frame, uint64) {}})
 	for snapshots := r.q.Status().Snapshots; r.q.Status().Snapshots == snapshots; {
 		r.tick()
 	}
@@ -146,19 +150,20 @@ func TestSteadyPlayAllocatesNothingOnEitherSide(t *testing.T) {
 			r.tick()
 		}
 	}))
-	require.InDelta(t, int(before.Confirmed+500), int(r.sessions[0].status.Confirmed), 1)
-	require.InDelta(t, before.Rollbacks+500, r.sessions[0].status.Rollbacks, 1)
+	require.InDelta(t, int(before.Confirmed+500), int(r.sessions[0].Status().Confirmed), 1)
+	require.InDelta(t, before.Rollbacks+500, r.sessions[0].Status().Rollbacks, 1)
 }
 
 // BenchmarkRollback measures the library's own cost for an Update that rolls
 // back 7 ticks in a room of 8. The other participants' time is left out.
 func BenchmarkRollback(b *testing.B) {
-	r := newRig(b, 8, 4, Config{Input: noise, Delay: FixedDelay(0)})
+	r := newRig(b, 8, 4, lockstep.Config{Input: noise, Delay: lockstep.FixedDelay(0)})
 	s := r.sessions[0]
 	before := s.Status()
 	var spent time.Duration
 	b.ReportAllocs()
 	for b.Loop() {
+		r.carry()
 		r.relay()
 		for _, other := range r.sessions[1:] {
 			r.update(other)
@@ -189,9 +194,10 @@ func copy4KiB() float64 {
 func BenchmarkSequencer(b *testing.B) {
 	for _, seats := range []int{2, 4, 16, 64} {
 		b.Run(fmt.Sprint(seats, "seats"), func(b *testing.B) {
-			r := newRig(b, seats, 2, Config{Input: pad})
+			r := newRig(b, seats, 2, lockstep.Config{Input: pad})
 			var spent time.Duration
 			for b.Loop() {
+				r.carry()
 				start := time.Now()
 				r.relay()
 				spent += time.Since(start)

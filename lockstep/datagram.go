@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"time"
 
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/internal/codec"
 )
 
 const (
@@ -29,7 +29,7 @@ func (l label) encode(dst []byte) []byte {
 	return binary.AppendUvarint(binary.AppendUvarint(dst, l.match), l.epoch)
 }
 
-func readLabel(in *internal.Reader) label { return label{in.Uvarint(), in.Uvarint()} }
+func readLabel(in *codec.Reader) label { return label{in.Uvarint(), in.Uvarint()} }
 
 // After its label, an inputs message is a list of fields. Each starts with a
 // seat, for a bundle, or with fieldClock, for a ping or a pong.
@@ -44,10 +44,10 @@ type ping struct {
 
 func (p ping) encode(dst []byte) []byte {
 	dst = binary.BigEndian.AppendUint32(append(dst, fieldClock), p.stamp)
-	return internal.AppendInt(append(dst, p.follows), p.used)
+	return codec.AppendInt(append(dst, p.follows), p.used)
 }
 
-func readPing(in *internal.Reader) ping { return ping{in.Uint32(), in.Byte(), in.Index()} }
+func readPing(in *codec.Reader) ping { return ping{in.Uint32(), in.Byte(), in.Index()} }
 
 // A pong answers a ping, and acknowledges inputs.
 type pong struct {
@@ -61,10 +61,10 @@ type pong struct {
 func (p pong) encode(dst []byte) []byte {
 	dst = binary.BigEndian.AppendUint32(append(dst, fieldClock), p.stamp)
 	dst = appendTime(appendTime(appendTime(dst, p.arrived), p.held), p.origin)
-	return internal.AppendInt(dst, p.inputs)
+	return codec.AppendInt(dst, p.inputs)
 }
 
-func readPong(in *internal.Reader) pong {
+func readPong(in *codec.Reader) pong {
 	return pong{in.Uint32(), readTime(in), readTime(in), readTime(in), in.Index()}
 }
 

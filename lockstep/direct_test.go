@@ -1,4 +1,4 @@
-package lockstep
+package lockstep_test
 
 import (
 	"bytes"
@@ -6,6 +6,10 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/lockstep/internal/codec"
+	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
 
 // A directPlayer reaches its one peer in 10 ms.
@@ -17,13 +21,14 @@ type directPlayer struct {
 }
 
 func (d *directPlayer) SendDirect(msg []byte) {
-	if msg = bytes.Clone(msg); d.tamper != nil {
+	msg = bytes.Clone(msg)
+	if d.tamper != nil {
 		d.tamper(msg)
 	}
 	d.w.AfterFunc(10*ms, func() { d.peer.heard = append(d.peer.heard, msg) })
 }
 
-func (d *directPlayer) PollDirect(handle func(seats SeatSet, msg []byte)) {
+func (d *directPlayer) PollDirect(handle func(seats lockstep.SeatSet, msg []byte)) {
 	for _, msg := range d.heard {
 		handle(d.peer.attachment.Seats, msg)
 	}
@@ -31,11 +36,11 @@ func (d *directPlayer) PollDirect(handle func(seats SeatSet, msg []byte)) {
 }
 
 func directDuel(t *testing.T) (w *world, a, b *directPlayer) {
-	w = newWorld(t, "delay=60ms", SequencerConfig{Rules: padRules(2)})
+	w = newWorld(t, "delay=60ms", lockstep.SequencerConfig{Rules: padRules(2)})
 	a, b = new(directPlayer), new(directPlayer)
 	a.peer, b.peer = b, a
 	for seat, d := range []*directPlayer{a, b} {
-		w.joinWith(Attachment{Seats: Seats(seat)}, new(mixer), Config{Delay: FixedDelay(0)}, func(p *player) Transport {
+		w.joinWith(lockstep.Attachment{Seats: lockstep.Seats(seat)}, new(mixer), lockstep.Config{Delay: lockstep.FixedDelay(0)}, func(p *player) lockstep.Transport {
 			d.player = p
 			return d
 		})
@@ -44,11 +49,11 @@ func directDuel(t *testing.T) (w *world, a, b *directPlayer) {
 }
 
 func TestDirectInputsCutTheTicksReplayed(t *testing.T) {
-	relayed := room(t, "delay=60ms", padRules(2), Config{Delay: FixedDelay(0)})
+	relayed := room(t, "delay=60ms", padRules(2), lockstep.Config{Delay: lockstep.FixedDelay(0)})
 	relayed.reach(1200)
 	w, a, b := directDuel(t)
 	w.reach(1200)
-	with, without := a.status.ReplayedTicks+b.status.ReplayedTicks, relayed.players[0].status.ReplayedTicks+relayed.players[1].status.ReplayedTicks
+	with, without := a.Status().ReplayedTicks+b.Status().ReplayedTicks, relayed.players[0].Status().ReplayedTicks+relayed.players[1].Status().ReplayedTicks
 	t.Logf("%d ticks replayed, against %d", with, without)
 	require.Less(t, with*5, without)
 	w.agree()
@@ -58,20 +63,24 @@ func TestATwoFacedPeerCausesARollbackAndIsThenIgnored(t *testing.T) {
 	w, a, b := directDuel(t)
 	w.reach(100)
 	b.tamper = func(msg []byte) {
-		log := b.match.known.inputs[1]
-		if input, ok := log.Get(log.End() - 1); ok {
-			if at := bytes.LastIndex(msg, input[:4]); at >= 0 {
-				msg[at]++
-			}
+		in := codec.NewReader(msg)
+		wire.ParseLabel(&in)
+		if wire.ParseTag(&in) == wire.TagClock {
+			return
+		}
+		var newest []byte
+		new(wire.BundleReader).Read(&in, 6, func(_ wire.Turn, input []byte) { newest = bytes.Clone(input) })
+		if at := bytes.LastIndex(msg, newest[:4]); at >= 0 {
+			msg[at]++
 		}
 	}
 	w.Run(500 * ms)
-	believed := a.status.DirectInputs
+	believed := a.Status().DirectInputs
 	b.tamper = nil
 	w.Run(time.Second)
-	require.Equal(t, believed, a.status.DirectInputs)
+	require.Equal(t, believed, a.Status().DirectInputs)
 	w.Run(2 * time.Second)
-	require.Greater(t, a.status.DirectInputs, believed)
+	require.Greater(t, a.Status().DirectInputs, believed)
 	w.agree()
 	requireOwnInputs(t, a.player, pad)
 }
@@ -79,10 +88,10 @@ func TestATwoFacedPeerCausesARollbackAndIsThenIgnored(t *testing.T) {
 func TestDirectInputsOfAForcedSeatAreIgnored(t *testing.T) {
 	w, a, b := directDuel(t)
 	w.reach(100)
-	b.conn.up.dark = true
+	b.conn.up.Dark = true
 	w.Run(500 * ms)
-	before := a.status
+	before := a.Status()
 	w.Run(3 * time.Second)
-	require.Equal(t, before.DirectInputs, a.status.DirectInputs)
-	require.Equal(t, before.Rollbacks, a.status.Rollbacks)
+	require.Equal(t, before.DirectInputs, a.Status().DirectInputs)
+	require.Equal(t, before.Rollbacks, a.Status().Rollbacks)
 }

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/internal/rollback"
 )
 
 // A Stepper is a deterministic simulation. Stepping alone is enough with
@@ -56,7 +56,7 @@ type SlotSerializer interface {
 
 // Checksum is the sum that a Session takes of a saved state. It finds
 // accidents; it is not a cryptographic hash.
-func Checksum(state []byte) uint64 { return internal.Checksum(state) }
+func Checksum(state []byte) uint64 { return rollback.Checksum(state) }
 
 // A Frame is everything that happens on one tick. A Frame passed to a callback
 // is valid during the call, with all its slices, and only its Events may be

@@ -1,4 +1,4 @@
-package lockstep
+package lockstep_test
 
 import (
 	"bytes"
@@ -7,30 +7,33 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/lockstep/internal/codec"
+	"github.com/stepwire/stepwire/lockstep/internal/link"
+	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
 
-func bundleOf(seat int, turn int64, input []byte) []byte {
-	log := internal.NewInputLog(len(input), 1)
+func bundleOf(seat int, turn wire.Turn, input []byte) []byte {
+	log := codec.NewInputLog[wire.Turn](len(input), 1)
 	log.Reset(turn)
 	log.Put(turn, input)
-	field, _ := internal.AppendBundle([]byte{byte(seat)}, log, turn, maxBundleBytes)
+	field, _ := wire.AppendBundle(nil, seat, log, turn, wire.MaxBundle)
 	return field
 }
 
 func TestBadInputsAreRefusedWithoutHarm(t *testing.T) {
-	w := room(t, "clean", padRules(2), Config{})
+	w := room(t, "clean", padRules(2), lockstep.Config{})
 	w.reach(30)
-	evil, soon := bytes.Repeat([]byte{0xee}, 9), w.q.log.next()+20
+	evil, soon := bytes.Repeat([]byte{0xee}, 9), wire.Turn(w.q.Status().Confirmed+20)
 	for name, field := range map[string][]byte{
 		"another's seat": bundleOf(0, soon, evil[:6]),
 		"no such seat":   bundleOf(9, soon, evil[:6]),
-		"the far future": bundleOf(1, soon+inputTurns, evil[:6]),
+		"the far future": bundleOf(1, soon+wire.InputTurns, evil[:6]),
 		"too long":       bundleOf(1, soon, evil),
 		"cut short":      bundleOf(1, soon, evil[:6])[:8],
 	} {
 		before := w.q.Status().BadMessages
-		w.q.Receive(w.Now(), w.players[1].conn.member, channelInputs, append(w.q.label().encode(nil), field...))
+		w.q.Receive(w.Now(), w.players[1].conn.member, wire.ChannelInputs, append(w.label().Append(nil), field...))
 		require.Equal(t, before+1, w.q.Status().BadMessages, name)
 	}
 	w.reach(400)
@@ -39,58 +42,58 @@ func TestBadInputsAreRefusedWithoutHarm(t *testing.T) {
 }
 
 func TestInputsSentFarAheadDoNotSpeedTheMatch(t *testing.T) {
-	w := room(t, "clean", padRules(1), Config{})
+	w := room(t, "clean", padRules(1), lockstep.Config{})
 	w.reach(30)
-	for turn := range int64(200) {
-		require.NoError(t, w.players[0].SendUnreliable(channelInputs, append(w.q.label().encode(nil), bundleOf(0, 40+turn, make([]byte, 6))...)))
+	for turn := range wire.Turn(200) {
+		require.NoError(t, w.players[0].SendUnreliable(wire.ChannelInputs, append(w.label().Append(nil), bundleOf(0, 40+turn, make([]byte, 6))...)))
 	}
 	w.Run(time.Second)
 	require.InDelta(t, 92, int(w.q.Status().Confirmed), 5)
 }
 
 func TestAHugeCommandNumberSpoilsNeitherSnapshotsNorTheSeat(t *testing.T) {
-	w := room(t, "clean", padRules(2), Config{})
+	w := room(t, "clean", padRules(2), lockstep.Config{})
 	w.reach(30)
 	evil := w.players[1]
-	evil.stream.send(command{1, internal.MaxIndex, []byte("evil")}.encode(evil.about(kindCommand)))
+	evil.conn.up.inject(wire.NewCommand{Match: 1, Command: wire.Command{Seat: 1, Number: codec.MaxIndex, Data: []byte("evil")}})
 	w.reach(700)
 	evil.kill()
 
-	heir := w.seat(1, Config{})
+	heir := w.seat(1, lockstep.Config{})
 	w.reach(800)
-	require.NotEmpty(t, noticesOf[Restored](heir))
+	require.NotEmpty(t, noticesOf[lockstep.Restored](heir))
 	require.NoError(t, heir.Command(1, []byte("good")))
 	w.agree()
 	require.Equal(t, []string{"evil", "good"}, w.players[0].commands(1))
 }
 
 func TestAMemberWhoLeavesAGapInItsMessagesIsDropped(t *testing.T) {
-	w := room(t, "clean", padRules(2), Config{})
+	w := room(t, "clean", padRules(2), lockstep.Config{})
 	w.reach(30)
 	p := w.players[1]
-	p.stream.sent++
-	for range maxStreamMessages + 1 {
-		p.tellReady()
+	p.conn.up.skip()
+	for range link.MaxWaitingMessages + 1 {
+		p.conn.up.inject(wire.Ready{Match: 1})
 	}
 	w.agree(w.players[0])
-	require.ErrorIs(t, p.err, ErrTooSlow)
+	require.ErrorIs(t, p.err, lockstep.ErrTooSlow)
 }
 
 // fromTheFuture makes control messages look like a later version's: it has a
 // higher number, and more fields in each message.
 func fromTheFuture(channel uint8, msg []byte) []byte {
-	e, _ := readEnvelope(msg)
-	if channel != channelControl || kind(e.body[0]) == kindHeldFrames {
+	e, _ := wire.ParseEnvelope(msg)
+	if channel != wire.ChannelControl || e.Type == wire.KindHeldFrames {
 		return msg
 	}
-	if k := kind(e.body[0]); k == kindGreeting || k == kindHello {
-		e.body[1] = protocolVersion + 1
+	if e.Type == wire.KindGreeting || e.Type == wire.KindHello {
+		e.Body[0] = wire.Version + 1
 	}
 	return append(msg, "more"...)
 }
 
 func TestALaterVersionPlaysWithThisOne(t *testing.T) {
-	w := room(t, "clean", padRules(2), Config{})
+	w := room(t, "clean", padRules(2), lockstep.Config{})
 	w.reach(30)
 	p := w.players[1]
 	p.hangUp()
@@ -99,8 +102,8 @@ func TestALaterVersionPlaysWithThisOne(t *testing.T) {
 	w.paused, p.conn.up.tamper, p.conn.down.tamper = false, fromTheFuture, fromTheFuture
 	w.advance()
 	w.Run(time.Second)
-	p.stream.post(kindResult+1, []byte("unknown"))
-	p.conn.member.stream.post(kindUpload+1, []byte("unknown"))
+	p.conn.up.inject(wire.Envelope{Type: wire.KindResult + 1, Body: []byte("unknown")})
+	p.conn.down.inject(wire.Envelope{Type: wire.KindUpload + 1, Body: []byte("unknown")})
 	require.NoError(t, p.Command(1, []byte("go")))
 	w.agree()
 	require.Equal(t, []string{"go"}, w.players[0].commands(1))
@@ -108,10 +111,10 @@ func TestALaterVersionPlaysWithThisOne(t *testing.T) {
 }
 
 func TestARoomThatNeedsALaterVersionIsAnError(t *testing.T) {
-	w := room(t, "clean", padRules(1), Config{})
+	w := room(t, "clean", padRules(1), lockstep.Config{})
 	p := w.players[0]
-	w.q.drop(p.conn.member, ErrProtocol)
+	p.conn.up.tamper = rewrite(wire.KindHello, func(*codec.Reader) wire.Message { return wire.Hello{Version: 0} })
 	w.Run(time.Second)
-	require.ErrorIs(t, p.err, ErrProtocol)
+	require.ErrorIs(t, p.err, lockstep.ErrProtocol)
 	require.ErrorContains(t, p.err, "later version")
 }

@@ -5,7 +5,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/internal/codec"
 )
 
 const (
@@ -27,8 +27,8 @@ type knowledge struct {
 	end     int64 // the number of turns in the match, or noTurn
 	touched int64 // the lowest turn with news since the simulation last looked
 
-	inputs []*internal.InputLog // by seat: local, or forwarded by the Sequencer
-	direct []directInputs       // by seat
+	inputs []*codec.InputLog[int64] // by seat: local, or forwarded by the Sequencer
+	direct []directInputs           // by seat
 }
 
 type heldRecord struct {
@@ -37,14 +37,14 @@ type heldRecord struct {
 }
 
 type directInputs struct {
-	log        *internal.InputLog // nil until one comes
-	distrusted int64              // until this turn is confirmed
+	log        *codec.InputLog[int64] // nil until one comes
+	distrusted int64                  // until this turn is confirmed
 }
 
 func newKnowledge(rules *Rules) *knowledge {
 	k := &knowledge{rules: rules, end: noTurn, touched: noTurn, direct: make([]directInputs, rules.Seats)}
 	for range rules.Seats {
-		k.inputs = append(k.inputs, internal.NewInputLog(rules.InputSize, inputTurns))
+		k.inputs = append(k.inputs, codec.NewInputLog[int64](rules.InputSize, inputTurns))
 	}
 	// Room for a record without commands, so that steady play never allocates.
 	size := 16 + shortSeal + rules.Seats*(rules.InputSize+(rules.InputSize+7)/8)
@@ -119,7 +119,7 @@ func (k *knowledge) learn(seat int, turn int64, input []byte) {
 func (k *knowledge) overhear(seat int, turn int64, input []byte) bool {
 	d := &k.direct[seat]
 	if d.log == nil {
-		d.log = internal.NewInputLog(k.rules.InputSize, inputTurns)
+		d.log = codec.NewInputLog[int64](k.rules.InputSize, inputTurns)
 		d.log.Reset(k.have)
 	}
 	if k.have < d.distrusted || !d.log.Put(turn, input) {

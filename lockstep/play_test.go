@@ -1,4 +1,4 @@
-package lockstep
+package lockstep_test
 
 import (
 	"fmt"
@@ -7,17 +7,20 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
 
 // requireOwnInputs checks that each input that was not forced is the one sampled
 // for its tick.
-func requireOwnInputs(t *testing.T, p *player, source func(Tick, int, []byte)) {
+func requireOwnInputs(t *testing.T, p *player, source func(lockstep.Tick, int, []byte)) {
 	t.Helper()
 	for _, seen := range p.seen[1:] {
 		for seat, input := range seen.frame.Inputs {
 			want := make([]byte, len(input.Data))
 			source(seen.frame.Tick, seat, want)
-			if input.Status == Present && !slices.Equal(want, input.Data) {
+			if input.Status == lockstep.Present && !slices.Equal(want, input.Data) {
 				t.Fatalf("seat %d has %x on tick %d, want %x", seat, input.Data, seen.frame.Tick, want)
 			}
 		}
@@ -25,7 +28,7 @@ func requireOwnInputs(t *testing.T, p *player, source func(Tick, int, []byte)) {
 }
 
 func TestExactlyStopAtTicksAreRunOnEverybodysInputs(t *testing.T) {
-	w := room(t, "loss5", padRules(2), Config{StopAt: 300})
+	w := room(t, "loss5", padRules(2), lockstep.Config{StopAt: 300})
 	w.reach(300)
 	w.Run(time.Second)
 
@@ -34,13 +37,13 @@ func TestExactlyStopAtTicksAreRunOnEverybodysInputs(t *testing.T) {
 	replay := new(mixer)
 	for _, seen := range a.seen {
 		replay.Step(seen.frame)
-		require.Equal(t, Checksum(replay.Save(nil)), seen.sum)
+		require.Equal(t, lockstep.Checksum(replay.Save(nil)), seen.sum)
 	}
 	for _, p := range w.players {
 		st := p.Status()
 		require.True(t, st.Done)
-		require.Equal(t, [3]Tick{300, 300, 300}, [3]Tick{st.Tick, st.Confirmed, p.game.tick})
-		require.Equal(t, Checksum(replay.Save(nil)), st.Checksum)
+		require.Equal(t, [3]lockstep.Tick{300, 300, 300}, [3]lockstep.Tick{st.Tick, st.Confirmed, p.game.tick})
+		require.Equal(t, lockstep.Checksum(replay.Save(nil)), st.Checksum)
 		require.Positive(t, st.Rollbacks)
 		require.InDelta(t, 0.4, st.MispredictionRate(), 0.3)
 		require.InDelta(t, 110*ms, st.RTT, float64(20*ms))
@@ -49,69 +52,78 @@ func TestExactlyStopAtTicksAreRunOnEverybodysInputs(t *testing.T) {
 }
 
 func TestThreePlayersAgreeUnderHeavyLossWithInputsChangingEveryTick(t *testing.T) {
-	w := room(t, "delay=100ms,loss=25%", padRules(3), Config{Input: noise})
+	w := room(t, "delay=100ms,loss=25%", padRules(3), lockstep.Config{Input: noise})
 	w.reach(1200)
 	w.agree()
 	requireOwnInputs(t, w.players[0], noise)
 }
 
 func TestMatchesRunAtTheLimitsOfTheRules(t *testing.T) {
-	for _, rules := range []Rules{
+	for _, rules := range []lockstep.Rules{
 		{Seats: 1, InputSize: 1},
 		{Seats: 2, InputSize: 64, TickRate: 240},
 		{Seats: 3, InputSize: 9, TickRate: 10},
-		{Seats: 2, Late: Wait, InputScale: 3, InputOffset: 5, ChecksumInterval: 7},
+		{Seats: 2, Late: lockstep.Wait, InputScale: 3, InputOffset: 5, ChecksumInterval: 7},
 		{Seats: 64, InputSize: 64, TickRate: 10, ChecksumInterval: -1},
 	} {
 		t.Run(fmt.Sprintf("%d seats at %d Hz", rules.Seats, rules.TickRate), func(t *testing.T) {
-			w := room(t, "clean", rules, Config{Input: noise})
+			w := room(t, "clean", rules, lockstep.Config{Input: noise})
 			w.reach(1)
 			start := w.Elapsed()
-			w.reach(Tick(w.q.rules.TickRate))
+			w.reach(lockstep.Tick(w.rules.TickRate))
 			require.InDelta(t, time.Second, w.Elapsed()-start, float64(500*ms))
 			w.agree()
 			require.Zero(t, w.q.Status().Forced)
-			require.LessOrEqual(t, w.players[0].conn.down.largest, maxDatagram)
+			require.LessOrEqual(t, w.players[0].conn.down.largest, wire.MaxDatagram)
 		})
 	}
 }
 
 func TestAKeyHeldAtTickZeroAgreesWithDelayOrScale(t *testing.T) {
-	held := func(_ Tick, _ int, dst []byte) { dst[0] = 1 }
+	held := func(_ lockstep.Tick, _ int, dst []byte) { dst[0] = 1 }
 	for _, c := range []struct{ delay, scale, offset, first int }{{0, 0, 0, 1}, {6, 0, 0, 1}, {2, 2, 4, 8}, {0, 2, 5, 9}} {
 		rules := padRules(2)
 		rules.InputScale, rules.InputOffset = c.scale, c.offset
-		w := room(t, "loss5", rules, Config{Input: held, Delay: FixedDelay(c.delay)})
+		w := room(t, "loss5", rules, lockstep.Config{Input: held, Delay: lockstep.FixedDelay(c.delay)})
 		w.agree()
-		pressed := w.players[0].ticksWhere(1, func(i Input) bool { return i.Data[0] == 1 })
+		pressed := w.players[0].ticksWhere(1, func(i lockstep.Input) bool { return i.Data[0] == 1 })
 		require.EqualValues(t, c.first, pressed[0], "the first turn after the neutral one")
 	}
 }
 
 func TestALongRoundTripWithoutDelayRaisesNoFalseDesync(t *testing.T) {
-	w := room(t, "delay=150ms,jitter=10ms", padRules(2), Config{Input: noise, Delay: FixedDelay(0), Window: 24})
+	w := room(t, "delay=150ms,jitter=10ms", padRules(2), lockstep.Config{Input: noise, Delay: lockstep.FixedDelay(0), Window: 24})
 	w.reach(900)
 	w.agree()
 	require.Zero(t, w.q.Status().Desyncs)
-	require.Greater(t, w.q.audit.next, int64(850), "the checksums were compared")
-	require.GreaterOrEqual(t, w.players[0].status.RollbackMax, 18)
+	require.GreaterOrEqual(t, w.players[0].Status().RollbackMax, 18)
+
+	w.players[0].corrupt(1100)
+	w.until("a true desync is found", 5*time.Second, func() bool { return w.q.Status().Desyncs > 0 })
 }
 
 func TestChangingTheInputDelayKeepsOneInputATick(t *testing.T) {
-	w := room(t, "loss5", padRules(2), Config{Input: noise})
+	var sampled lockstep.Tick
+	w := newWorld(t, "loss5", lockstep.SequencerConfig{Rules: padRules(2)})
+	w.seat(0, lockstep.Config{Input: func(tick lockstep.Tick, seat int, dst []byte) {
+		sampled = tick
+		noise(tick, seat, dst)
+	}})
+	w.seat(1, lockstep.Config{Input: noise})
 	a, idle, longestIdle := w.players[0], 0, 0
 	w.reach(60)
-	a.afterUpdate = func(st Status) {
-		if idle++; st.Steps > st.LastRollback {
+	a.afterUpdate = func(st lockstep.Status) {
+		idle++
+		if st.Steps > st.LastRollback {
 			idle = 0
 		}
 		longestIdle = max(longestIdle, idle)
 	}
 	for _, delay := range []int{2, 6, 0} {
-		require.NoError(t, a.SetDelay(FixedDelay(delay)))
+		require.NoError(t, a.SetDelay(lockstep.FixedDelay(delay)))
 		w.Run(2 * time.Second)
-		require.Equal(t, delay, a.status.Delay)
-		require.InDelta(t, delay, a.match.sampler.tick-int64(a.status.Tick), 1)
+		require.Equal(t, delay, a.Status().Delay)
+		require.InDelta(t, delay, int(sampled+1-a.Status().Tick), 1)
 	}
 	w.agree()
 	requireOwnInputs(t, a, noise)
@@ -121,31 +133,31 @@ func TestChangingTheInputDelayKeepsOneInputATick(t *testing.T) {
 
 func TestAdaptiveDelayFollowsTheRoundTrip(t *testing.T) {
 	for link, want := range map[string]int{"delay=5ms": 1, "delay=60ms": 4, "delay=200ms": 8} {
-		w := room(t, link, padRules(2), Config{Delay: AdaptiveDelay(1, 8), Window: 30})
+		w := room(t, link, padRules(2), lockstep.Config{Delay: lockstep.AdaptiveDelay(1, 8), Window: 30})
 		w.reach(200)
-		require.Equal(t, want, w.players[0].status.Delay, link)
+		require.Equal(t, want, w.players[0].Status().Delay, link)
 	}
 }
 
 // stepOnly hides a game's Save and Load.
-type stepOnly struct{ Stepper }
+type stepOnly struct{ lockstep.Stepper }
 
 func TestPlainLockstepRunsAtFullRateWithoutSaving(t *testing.T) {
 	rules := padRules(3)
 	rules.ChecksumInterval = -1
-	w := newWorld(t, "delay=50ms,jitter=10ms", SequencerConfig{Rules: rules, SnapshotInterval: time.Hour})
-	fixed := w.seat(0, Config{NoPrediction: true, Delay: FixedDelay(11)})
-	adaptive := w.seat(1, Config{NoPrediction: true})
+	w := newWorld(t, "delay=50ms,jitter=10ms", lockstep.SequencerConfig{Rules: rules, SnapshotInterval: time.Hour})
+	fixed := w.seat(0, lockstep.Config{NoPrediction: true, Delay: lockstep.FixedDelay(11)})
+	adaptive := w.seat(1, lockstep.Config{NoPrediction: true})
 	bare := new(mixer)
-	bare.onStep = func(_ *mixer, f *Frame) { require.False(t, f.Timing.Predicted || f.Timing.Rollback) }
-	w.joinWith(Attachment{Seats: Seats(2)}, stepOnly{bare}, Config{NoPrediction: true}, nil)
+	bare.onStep = func(_ *mixer, f *lockstep.Frame) { require.False(t, f.Timing.Predicted || f.Timing.Rollback) }
+	w.joinWith(lockstep.Attachment{Seats: lockstep.Seats(2)}, stepOnly{bare}, lockstep.Config{NoPrediction: true}, nil)
 	w.reach(1)
 	start, saves := w.Elapsed(), fixed.game.saves+adaptive.game.saves
 	w.reach(601)
 	require.InDelta(t, 10*time.Second, w.Elapsed()-start, float64(50*ms))
 	w.agree()
 	for _, p := range w.players {
-		require.Zero(t, p.status.StalledTicks)
+		require.Zero(t, p.Status().StalledTicks)
 	}
 	require.Equal(t, saves, fixed.game.saves+adaptive.game.saves)
 	require.Zero(t, fixed.game.loads+adaptive.game.loads)
@@ -171,7 +183,7 @@ func (g *slotMixer) SaveSlot(slot int) {
 }
 
 func (g *slotMixer) LoadSlot(slot int)            { _ = g.game.Load(g.slots[slot]) }
-func (g *slotMixer) ChecksumSlot(slot int) uint64 { return Checksum(g.slots[slot]) }
+func (g *slotMixer) ChecksumSlot(slot int) uint64 { return lockstep.Checksum(g.slots[slot]) }
 
 type serializingSlotMixer struct{ *slotMixer }
 
@@ -186,49 +198,49 @@ type summingMixer struct {
 	game *mixer
 }
 
-func (g summingMixer) Checksum() uint64 { return Checksum(g.game.Save(nil)) }
+func (g summingMixer) Checksum() uint64 { return lockstep.Checksum(g.game.Save(nil)) }
 
 func TestEveryWayOfSavingGivesTheSameStates(t *testing.T) {
 	rules := padRules(6)
 	rules.ChecksumInterval = 5
-	w := newWorld(t, "loss20", SequencerConfig{Rules: rules, SnapshotInterval: time.Second})
-	plain, extra := w.seat(0, Config{}), w.seat(1, Config{ExtraRollback: 20})
+	w := newWorld(t, "loss20", lockstep.SequencerConfig{Rules: rules, SnapshotInterval: time.Second})
+	plain, extra := w.seat(0, lockstep.Config{}), w.seat(1, lockstep.Config{ExtraRollback: 20})
 	slots, sparse, summing := newSlotMixer(), newSlotMixer(), new(mixer)
-	w.joinWith(Attachment{Seats: Seats(2)}, slots, Config{}, nil)
-	w.joinWith(Attachment{Seats: Seats(3)}, serializingSlotMixer{sparse}, Config{SaveConfirmedOnly: true}, nil)
-	w.joinWith(Attachment{Seats: Seats(4)}, summingMixer{stepOnly{summing}, summing}, Config{NoPrediction: true}, nil)
-	w.seat(5, Config{SaveConfirmedOnly: true, ExtraRollback: 3})
+	w.joinWith(lockstep.Attachment{Seats: lockstep.Seats(2)}, slots, lockstep.Config{}, nil)
+	w.joinWith(lockstep.Attachment{Seats: lockstep.Seats(3)}, serializingSlotMixer{sparse}, lockstep.Config{SaveConfirmedOnly: true}, nil)
+	w.joinWith(lockstep.Attachment{Seats: lockstep.Seats(4)}, summingMixer{stepOnly{summing}, summing}, lockstep.Config{NoPrediction: true}, nil)
+	w.seat(5, lockstep.Config{SaveConfirmedOnly: true, ExtraRollback: 3})
 	w.reach(400)
-	late := w.joinWith(Attachment{Role: Spectator}, serializingSlotMixer{newSlotMixer()}, Config{}, nil)
+	late := w.joinWith(lockstep.Attachment{Role: lockstep.Spectator}, serializingSlotMixer{newSlotMixer()}, lockstep.Config{}, nil)
 	w.agree()
 
 	require.Zero(t, w.q.Status().Desyncs)
-	require.Len(t, noticesOf[Restored](late), 1)
+	require.Len(t, noticesOf[lockstep.Restored](late), 1)
 	require.Len(t, sparse.slots, 1)
 	require.LessOrEqual(t, len(slots.slots), 16+2)
 	require.Less(t, sparse.game.saves*3, plain.game.saves)
-	require.Greater(t, extra.status.ReplayedTicks, 18*int(extra.status.Tick))
+	require.Greater(t, extra.Status().ReplayedTicks, 18*int(extra.Status().Tick))
 }
 
 func TestEventsAreReportedOnceThroughRollbacks(t *testing.T) {
 	const hit, miss = 1, 2
-	w := newWorld(t, "delay=60ms", SequencerConfig{Rules: padRules(2)})
-	a := w.seat(0, Config{Input: func(Tick, int, []byte) {}})
-	w.seat(1, Config{Input: func(tick Tick, _ int, dst []byte) {
+	w := newWorld(t, "delay=60ms", lockstep.SequencerConfig{Rules: padRules(2)})
+	a := w.seat(0, lockstep.Config{Input: func(lockstep.Tick, int, []byte) {}})
+	w.seat(1, lockstep.Config{Input: func(tick lockstep.Tick, _ int, dst []byte) {
 		if tick == 30 {
 			dst[0] = 1
 		}
 	}})
-	a.game.onStep = func(_ *mixer, f *Frame) {
+	a.game.onStep = func(_ *mixer, f *lockstep.Frame) {
 		switch {
 		case f.Tick == 30 && f.Inputs[1].Data[0] == 1:
 			require.True(t, f.Timing.Rollback)
-			f.Emit(Event{Kind: hit})
+			f.Emit(lockstep.Event{Kind: hit})
 		case f.Tick == 30:
-			f.Emit(Event{Kind: miss})
+			f.Emit(lockstep.Event{Kind: miss})
 		case f.Tick == 32:
-			f.Emit(Event{Kind: 3})
-			f.Emit(Event{Kind: 3})
+			f.Emit(lockstep.Event{Kind: 3})
+			f.Emit(lockstep.Event{Kind: 3})
 		}
 	}
 	w.reach(60)
@@ -243,15 +255,15 @@ func TestEventsAreReportedOnceThroughRollbacks(t *testing.T) {
 }
 
 func TestALateInputLeavesItsFrameForcedAndItsOwnerRollsBack(t *testing.T) {
-	w := newWorld(t, "clean", SequencerConfig{Rules: padRules(2)})
-	still := func(_ Tick, _ int, dst []byte) { dst[0], dst[2] = 1, 7 }
-	a, b := w.seat(0, Config{Input: still}), w.seat(1, Config{Input: still})
+	w := newWorld(t, "clean", lockstep.SequencerConfig{Rules: padRules(2)})
+	still := func(_ lockstep.Tick, _ int, dst []byte) { dst[0], dst[2] = 1, 7 }
+	a, b := w.seat(0, lockstep.Config{Input: still}), w.seat(1, lockstep.Config{Input: still})
 	w.reach(60)
-	rollbacks := b.status.Rollbacks
+	rollbacks := b.Status().Rollbacks
 
 	var held [][]byte
 	b.conn.up.tamper = func(channel uint8, msg []byte) []byte {
-		if channel != channelInputs {
+		if channel != wire.ChannelInputs {
 			return msg
 		}
 		held = append(held, msg)
@@ -260,44 +272,44 @@ func TestALateInputLeavesItsFrameForcedAndItsOwnerRollsBack(t *testing.T) {
 	w.Run(6 * tick60)
 	b.conn.up.tamper = nil
 	for _, msg := range held {
-		require.NoError(t, b.SendUnreliable(channelInputs, msg))
+		require.NoError(t, b.SendUnreliable(wire.ChannelInputs, msg))
 	}
 	w.agree()
 
 	ticks := a.ticksWhere(1, forced)
 	require.NotEmpty(t, ticks)
 	require.Equal(t, []byte{0, 0, 7, 0, 0, 0}, a.at(ticks[0]).frame.Inputs[1].Data, "the stick stays, the buttons go")
-	require.Greater(t, b.status.Rollbacks, rollbacks)
-	require.Equal(t, len(ticks), b.status.Forced)
-	require.Len(t, noticesOf[InputLost](b), len(ticks))
+	require.Greater(t, b.Status().Rollbacks, rollbacks)
+	require.Equal(t, len(ticks), b.Status().Forced)
+	require.Len(t, noticesOf[lockstep.InputLost](b), len(ticks))
 	require.Equal(t, len(ticks), w.q.Status().LateInputs)
 }
 
 func TestOneTickPressesAreAppliedOnceOrReportedLost(t *testing.T) {
-	for name, change := range map[string]func(*Rules){
-		"deadline": func(*Rules) {},
-		"wait":     func(r *Rules) { r.Late = Wait },
-		"scale":    func(r *Rules) { r.InputScale = 2 },
+	for name, change := range map[string]func(*lockstep.Rules){
+		"deadline": func(*lockstep.Rules) {},
+		"wait":     func(r *lockstep.Rules) { r.Late = lockstep.Wait },
+		"scale":    func(r *lockstep.Rules) { r.InputScale = 2 },
 	} {
 		t.Run(name, func(t *testing.T) {
-			rules := Rules{Seats: 2, InputSize: 8, Buttons: slices.Repeat([]byte{0xff}, 8)}
+			rules := lockstep.Rules{Seats: 2, InputSize: 8, Buttons: slices.Repeat([]byte{0xff}, 8)}
 			change(&rules)
-			w := newWorld(t, "clean", SequencerConfig{Rules: rules})
-			presses, start := 0, never
+			w := newWorld(t, "clean", lockstep.SequencerConfig{Rules: rules})
+			presses, start := 0, wire.Never
 			// Each of 64 buttons is down for one Update, by the wall clock.
-			a := w.seat(0, Config{Input: func(_ Tick, _ int, dst []byte) {
+			a := w.seat(0, lockstep.Config{Input: func(_ lockstep.Tick, _ int, dst []byte) {
 				if presses < 64 && w.Elapsed()-time.Duration(presses)*3*tick60 >= start {
 					dst[presses/8] = 1 << (presses % 8)
 					presses++
 				}
 			}})
-			w.seat(1, Config{})
+			w.seat(1, lockstep.Config{})
 			w.reach(30)
 			start = w.Elapsed()
 			w.Run(700 * ms)
 			a.cut(true)
 			w.Run(1500 * ms)
-			require.Equal(t, WaitFrames, a.status.Waiting)
+			require.Equal(t, lockstep.WaitFrames, a.Status().Waiting)
 			a.cut(false)
 			w.Run(2 * time.Second)
 			w.agree()
@@ -306,23 +318,23 @@ func TestOneTickPressesAreAppliedOnceOrReportedLost(t *testing.T) {
 			lostInAll := 0
 			for button := range 64 {
 				down := func(input []byte) bool { return input[button/8]>>(button%8)&1 != 0 }
-				applied := len(a.ticksWhere(0, func(i Input) bool { return down(i.Data) })) >> rules.InputScale
-				lost := len(slices.DeleteFunc(noticesOf[InputLost](a), func(l InputLost) bool { return !down(l.Input) }))
+				applied := len(a.ticksWhere(0, func(i lockstep.Input) bool { return down(i.Data) })) >> rules.InputScale
+				lost := len(slices.DeleteFunc(noticesOf[lockstep.InputLost](a), func(l lockstep.InputLost) bool { return !down(l.Input) }))
 				require.Equal(t, 1, applied+lost, "button %d was applied %d times", button, applied)
 				lostInAll += lost
 			}
-			require.Equal(t, rules.Late == Wait, lostInAll == 0)
+			require.Equal(t, rules.Late == lockstep.Wait, lostInAll == 0)
 		})
 	}
 }
 
 func TestTheLargestInputsStayWithinTheSizeLimitWithoutAcks(t *testing.T) {
-	for _, late := range []LatePolicy{Deadline, Wait} {
-		w := newWorld(t, "clean", SequencerConfig{Rules: Rules{Seats: 4, InputSize: 64, Late: late}})
-		a := w.join(Attachment{Seats: Seats(0, 1, 2)}, Config{Input: noise, Window: 200})
-		b := w.seat(3, Config{Input: noise, Window: 200})
+	for _, late := range []lockstep.LatePolicy{lockstep.Deadline, lockstep.Wait} {
+		w := newWorld(t, "clean", lockstep.SequencerConfig{Rules: lockstep.Rules{Seats: 4, InputSize: 64, Late: late}})
+		a := w.join(lockstep.Attachment{Seats: lockstep.Seats(0, 1, 2)}, lockstep.Config{Input: noise, Window: 200})
+		b := w.seat(3, lockstep.Config{Input: noise, Window: 200})
 		w.reach(30)
-		a.conn.down.dark = true
+		a.conn.down.Dark = true
 		w.Run(2 * time.Second)
 		require.Empty(t, b.ticksWhere(0, forced), "the newest inputs still got through")
 		a.cut(true)
@@ -330,8 +342,8 @@ func TestTheLargestInputsStayWithinTheSizeLimitWithoutAcks(t *testing.T) {
 		a.cut(false)
 		w.Run(2 * time.Second)
 		w.agree()
-		require.LessOrEqual(t, a.conn.up.largest, maxDatagram)
+		require.LessOrEqual(t, a.conn.up.largest, wire.MaxDatagram)
 		requireOwnInputs(t, b, noise)
-		require.Equal(t, late == Wait, b.ticksWhere(0, forced) == nil)
+		require.Equal(t, late == lockstep.Wait, b.ticksWhere(0, forced) == nil)
 	}
 }

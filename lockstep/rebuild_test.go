@@ -1,7 +1,6 @@
-package lockstep
+package lockstep_test
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"testing"
@@ -9,31 +8,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/lockstep/internal/codec"
+	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
-
-// holdings copies the sealed records that p holds.
-func (p *player) holdings() map[int64][]byte {
-	held := map[int64][]byte{}
-	if p.match != nil {
-		for _, r := range p.match.known.records {
-			if len(r.sealed) > 0 {
-				held[r.turn] = bytes.Clone(r.sealed)
-			}
-		}
-	}
-	return held
-}
-
-// requireKept checks that the room's log has these very records.
-func (w *world) requireKept(held map[int64][]byte) {
-	w.t.Helper()
-	for turn, sealed := range held {
-		if turn >= w.q.log.next() || turn >= w.q.log.start && !bytes.Equal(sealed, w.q.log.span(turn, turn+1)) {
-			w.t.Fatalf("turn %d has changed; the log has %d to %d", turn, w.q.log.start, w.q.log.next())
-		}
-	}
-}
 
 // failOver crashes the relay, and brings the given players to a new one.
 func (w *world) failOver(who ...*player) {
@@ -48,22 +26,10 @@ func (w *world) failOver(who ...*player) {
 	w.until("the room is rebuilt", 4*time.Second, func() bool { return !w.q.Status().Rebuilding })
 }
 
-// A store keeps a room's checkpoint.
-type store []byte
-
-func (s *store) write(q *Sequencer) {
-	data, replace := q.Checkpoint(false)
-	if replace {
-		*s = nil
-	}
-	*s = append(*s, data...)
-}
-
 // loseFrames drops the frames messages that start at one of turns.
-func loseFrames(turns ...int64) func(uint8, []byte) []byte {
+func loseFrames(turns ...wire.Turn) tamperer {
 	return func(channel uint8, msg []byte) []byte {
-		in := internal.NewReader(msg)
-		if readLabel(&in); channel == channelFrames && slices.Contains(turns, in.Index()) {
+		if frames, _ := wire.ParseFrames(msg); channel == wire.ChannelFrames && slices.Contains(turns, frames.Run.First) {
 			return nil
 		}
 		return msg
@@ -71,11 +37,11 @@ func loseFrames(turns ...int64) func(uint8, []byte) []byte {
 }
 
 func TestAMatchSurvivesItsRelay(t *testing.T) {
-	w := room(t, "loss20", padRules(4), Config{})
+	w := room(t, "loss20", padRules(4), lockstep.Config{})
 	w.spectate()
 	for crash := range 3 {
-		w.reach(Tick(700 * (crash + 1)))
-		var held []map[int64][]byte
+		w.reach(lockstep.Tick(700 * (crash + 1)))
+		var held []map[wire.Turn]wire.Sealed
 		for _, p := range w.players {
 			held = append(held, p.holdings())
 		}
@@ -90,22 +56,22 @@ func TestAMatchSurvivesItsRelay(t *testing.T) {
 	late := w.spectate()
 	w.Run(2 * time.Second)
 	w.agree()
-	require.Len(t, noticesOf[Restored](late), 1, "a new snapshot was taken")
+	require.Len(t, noticesOf[lockstep.Restored](late), 1, "a new snapshot was taken")
 	for _, p := range w.players[:5] {
-		require.Zero(t, p.status.Jumps)
-		require.Equal(t, 3, p.status.Rejoins)
+		require.Zero(t, p.Status().Jumps)
+		require.Equal(t, 3, p.Status().Rejoins)
 	}
 }
 
 func TestFramesAboveAHoleSurviveAndCommandsKeepTheirOrder(t *testing.T) {
-	w := room(t, "clean", padRules(2), Config{Input: noise})
+	w := room(t, "clean", padRules(2), lockstep.Config{Input: noise})
 	a := w.players[0]
 	w.reach(90)
 	for _, p := range w.players {
 		p.conn.down.tamper = loseFrames(100, 101, 102, 106)
 	}
 	var want []string
-	for i := 0; w.q.log.next() < 112; i++ {
+	for i := 0; w.q.Status().Confirmed < 112; i++ {
 		want = append(want, fmt.Sprint(i))
 		require.NoError(t, a.Command(0, []byte(want[i])))
 		w.Run(tick60)
@@ -123,38 +89,49 @@ func TestFramesAboveAHoleSurviveAndCommandsKeepTheirOrder(t *testing.T) {
 }
 
 func TestALiarCanNeitherRewriteAFrameNorInventAnInput(t *testing.T) {
-	lies := map[string]func(m *match){
-		"changes a frame": func(m *match) {
-			held := m.known.slot(m.known.have - 1)
-			held.sealed[len(held.sealed)-shortSeal-1]++
+	lies := map[string]func(w *world) tamperer{
+		"changes a frame": func(w *world) tamperer {
+			return w.rewriteHeld(func(_ wire.Turn, records []wire.Sealed) []wire.Sealed {
+				last := records[len(records)-1]
+				last[len(last)-wire.ShortSeal-1]++
+				return records
+			})
 		},
-		"invents frames": func(m *match) {
-			for range 20 {
-				turn := m.known.highest
-				m.known.confirm(turn, m.known.sealed(turn-30), &m.arrival)
-			}
+		"invents frames": func(w *world) tamperer {
+			return w.rewriteHeld(func(_ wire.Turn, records []wire.Sealed) []wire.Sealed {
+				return append(records, records[len(records)-30:][:20]...)
+			})
 		},
-		"claims to be far ahead": func(m *match) { m.sim.confirmed += 5000 },
-		"withholds":              func(m *match) { m.known.highest -= 50 },
+		"claims to be far ahead": func(*world) tamperer {
+			return rewrite(wire.KindHello, func(body *codec.Reader) wire.Message {
+				hello := wire.ParseHello(body)
+				hello.TurnsRun += 5000
+				return hello
+			})
+		},
+		"withholds": func(w *world) tamperer {
+			return w.rewriteHeld(func(_ wire.Turn, records []wire.Sealed) []wire.Sealed { return records[:len(records)-50] })
+		},
 	}
 	for name, lie := range lies {
 		t.Run(name, func(t *testing.T) {
-			w := room(t, "clean", padRules(2), Config{Input: noise})
+			w := room(t, "clean", padRules(2), lockstep.Config{Input: noise})
 			liar, honest := w.players[0], w.players[1]
 			w.reach(200)
 			w.crash()
 			w.Run(time.Second)
 			held := honest.holdings()
 			liar.timer.Stop()
-			lie(liar.match)
+			liar.tamper = lie(w)
 			w.restart(nil)
 			// The liar speaks both before and after its victim.
 			for range 2 {
 				liar.connect()
 				w.Run(100 * ms)
-				require.NoError(t, liar.Poll(liar.onMessage))
+				_, err := liar.Update(w.Now())
+				require.NoError(t, err)
 				w.Run(500 * ms)
-				if honest.conn.up.dead {
+				if honest.conn.up.Closed {
 					liar.connect()
 					honest.connect()
 					w.Run(200 * ms)
@@ -172,12 +149,16 @@ func TestALiarCanNeitherRewriteAFrameNorInventAnInput(t *testing.T) {
 }
 
 func TestAForgedCharterIsIgnored(t *testing.T) {
-	w := room(t, "clean", padRules(2), Config{})
+	w := room(t, "clean", padRules(2), lockstep.Config{})
 	liar, honest := w.players[0], w.players[1]
 	w.reach(100)
-	forged := *liar.charter
-	forged.Match += 5
-	liar.room.charter = newSealer([]byte("a guess")).sealCharter(&forged)
+	liar.tamper = rewrite(wire.KindHello, func(body *codec.Reader) wire.Message {
+		hello := wire.ParseHello(body)
+		forged, _ := wire.ParseCharter(hello.Charter)
+		forged.Match += 5
+		hello.Charter = append(forged.Append(nil), hello.Charter[len(hello.Charter)-wire.LongSeal:]...)
+		return hello
+	})
 	w.failOver(liar, honest)
 	w.agree(honest)
 	require.EqualValues(t, 1, w.q.Status().Match)
@@ -185,13 +166,13 @@ func TestAForgedCharterIsIgnored(t *testing.T) {
 }
 
 func TestALatePlayerWhoseFramesWereLostIsToldAndResynchronised(t *testing.T) {
-	w := room(t, "clean", padRules(3), Config{})
+	w := room(t, "clean", padRules(3), lockstep.Config{})
 	a, b, late := w.players[0], w.players[1], w.players[2]
 	w.reach(100)
 	a.cut(true)
 	b.cut(true)
 	w.Run(time.Second)
-	alone := late.status.Confirmed
+	alone := late.Status().Confirmed
 	w.failOver(a, b)
 	w.reach(300, a, b)
 	stale := late.holdings()
@@ -199,26 +180,34 @@ func TestALatePlayerWhoseFramesWereLostIsToldAndResynchronised(t *testing.T) {
 	w.Run(3 * time.Second)
 	w.agree()
 
-	lost := noticesOf[FramesLost](late)
+	lost := noticesOf[lockstep.FramesLost](late)
 	require.Len(t, lost, 1)
 	require.InDelta(t, 100, int(lost[0].From), 3)
 	require.Equal(t, alone, lost[0].To)
-	require.Empty(t, noticesOf[FramesLost](a))
+	require.Empty(t, noticesOf[lockstep.FramesLost](a))
 	require.Empty(t, a.ticksWhere(2, left), "its seat was kept")
-	require.Zero(t, w.q.last.forced)
+	require.Zero(t, w.forced)
 
 	// The lost frames are genuine, and must still not come back in the next rebuild.
 	held := a.holdings()
-	for turn, sealed := range stale {
-		*late.match.known.slot(turn) = heldRecord{turn, sealed}
-	}
+	replaced := 0
+	late.tamper = w.rewriteHeld(func(first wire.Turn, records []wire.Sealed) []wire.Sealed {
+		for i, sealed := range records {
+			if old := stale[first+wire.Turn(i)]; old != nil && !slices.Equal(old, sealed) {
+				records[i] = old
+				replaced++
+			}
+		}
+		return records
+	})
 	w.failOver(late, a, b)
+	require.Positive(t, replaced)
 	w.requireKept(held)
 	w.agree()
 }
 
 func TestALatePlayerWhoLostNothingJustCatchesUp(t *testing.T) {
-	w := room(t, "clean", padRules(2), Config{})
+	w := room(t, "clean", padRules(2), lockstep.Config{})
 	a, late := w.players[0], w.players[1]
 	w.reach(100)
 	late.cut(true)
@@ -227,120 +216,120 @@ func TestALatePlayerWhoLostNothingJustCatchesUp(t *testing.T) {
 	w.Run(3 * time.Second)
 	late.connect()
 	w.agree()
-	require.Zero(t, late.status.Jumps)
-	require.Empty(t, noticesOf[FramesLost](late))
+	require.Zero(t, late.Status().Jumps)
+	require.Empty(t, noticesOf[lockstep.FramesLost](late))
 }
 
 func TestASessionRefusesAnOlderEpoch(t *testing.T) {
-	w := room(t, "clean", padRules(2), Config{})
+	w := room(t, "clean", padRules(2), lockstep.Config{})
 	w.reach(60)
 	deposed, p := w.q, w.players[0]
 	w.failOver(w.players...)
 	w.reach(120)
 
-	current := w.q
+	current, stream := w.q, p.conn.up.stream
 	w.q = deposed
 	p.connect()
 	w.Run(time.Second)
-	require.EqualValues(t, 2, p.status.Epoch.Number)
-	require.False(t, p.conn.member.hello)
+	require.EqualValues(t, 2, p.Status().Epoch.Number)
+	require.Equal(t, stream, p.conn.up.stream, "it said no hello on a new stream")
 	w.q = current
 	p.connect()
 	w.agree()
 }
 
 func TestWhenTwoRelaysTakeOverAtOnceTheHigherWins(t *testing.T) {
-	w := room(t, "clean", padRules(2), Config{})
+	w := room(t, "clean", padRules(2), lockstep.Config{})
 	a, b := w.players[0], w.players[1]
 	w.reach(60)
 	w.cfg.Epoch.Relay = 1
 	w.failOver(a)
 	w.reach(200, a)
 
-	w.cfg.Epoch = Epoch{Number: 1, Relay: 2}
+	w.cfg.Epoch = lockstep.Epoch{Number: 1, Relay: 2}
 	w.failOver(b)
 	w.reach(150, b)
 	a.connect()
 	w.Run(2 * time.Second)
 	w.agree()
-	require.Equal(t, Epoch{2, 2}, a.status.Epoch)
-	require.InDelta(t, 60, int(noticesOf[FramesLost](a)[0].From), 2)
+	require.Equal(t, lockstep.Epoch{2, 2}, a.Status().Epoch)
+	require.InDelta(t, 60, int(noticesOf[lockstep.FramesLost](a)[0].From), 2)
 }
 
 func TestEveryPhaseSurvivesARebuild(t *testing.T) {
 	var ends int
-	w := newWorld(t, "loss5", SequencerConfig{Rules: padRules(2), OnEnd: func(Outcome) { ends++ }})
-	a := w.joinWith(Attachment{Seats: Seats(0), Role: Host}, nil, Config{Lobby: true}, nil)
-	w.seat(1, Config{})
-	survives := func(phase Phase) {
+	w := newWorld(t, "loss5", lockstep.SequencerConfig{Rules: padRules(2), OnEnd: func(lockstep.Outcome) { ends++ }})
+	a := w.joinWith(lockstep.Attachment{Seats: lockstep.Seats(0), Role: lockstep.Host}, nil, lockstep.Config{Lobby: true}, nil)
+	w.seat(1, lockstep.Config{})
+	survives := func(phase lockstep.Phase) {
 		w.phase(phase)
 		w.failOver(w.players...)
 		w.Run(time.Second)
-		require.Equal(t, phase, w.q.phase)
+		require.Equal(t, phase, w.q.Status().Phase)
 	}
 	require.NoError(t, a.Choose(0, []byte("witch")))
-	survives(Lobby)
+	survives(lockstep.Lobby)
 	a.SetReady(true)
-	survives(Loading)
-	require.Equal(t, "witch", string(w.q.charter.Choices[0]))
+	survives(lockstep.Loading)
+	require.Equal(t, "witch", string(w.holdings().charter.Choices[0]))
 	require.NoError(t, a.SetGame(new(mixer)))
-	survives(Running)
+	survives(lockstep.Running)
 	require.NoError(t, a.Pause())
-	survives(Paused)
+	survives(lockstep.Paused)
 	require.NoError(t, a.Resume())
 	w.agree()
 	require.NoError(t, a.End())
-	survives(Ended)
+	survives(lockstep.Ended)
 	w.agree()
 	require.Positive(t, ends)
 	require.NoError(t, a.Rematch())
-	survives(Lobby)
+	survives(lockstep.Lobby)
 	require.EqualValues(t, 2, w.q.Status().Match)
 }
 
 func TestAStoreAloneBringsAMatchBack(t *testing.T) {
-	w := room(t, "clean", padRules(2), Config{})
-	var checkpoint store
-	writes := w.Every(100*ms, func() { checkpoint.write(w.q) })
+	w := room(t, "clean", padRules(2), lockstep.Config{})
+	writes := w.Every(100*ms, func() { w.store.write(w.q) })
 	w.reach(900)
 	writes.Stop()
+	checkpoint := w.store.data
 	witness := w.players[0]
 	for _, p := range w.players {
 		p.kill()
 	}
 	w.restart(checkpoint)
-	a := w.seat(0, Config{})
-	w.seat(1, Config{})
+	a := w.seat(0, lockstep.Config{})
+	w.seat(1, lockstep.Config{})
 	w.reach(1000)
 	w.agree()
 	require.Equal(t, witness.at(890).sum, a.at(890).sum)
 
-	for name, cfg := range map[string]SequencerConfig{
+	for name, cfg := range map[string]lockstep.SequencerConfig{
 		"cut":         {Key: roomKey, Checkpoint: checkpoint[:len(checkpoint)-1]},
 		"another key": {Checkpoint: checkpoint},
 		"other rules": {Key: roomKey, Checkpoint: checkpoint, Rules: padRules(3)},
-		"the future":  {Key: roomKey, Checkpoint: append([]byte{checkpointVersion + 1}, checkpoint[1:]...)},
+		"the future":  {Key: roomKey, Checkpoint: append([]byte{wire.CheckpointVersion + 1}, checkpoint[1:]...)},
 	} {
 		if cfg.Rules.IsZero() {
 			cfg.Rules = padRules(2)
 		}
-		_, err := NewSequencer(w.Now(), cfg)
-		require.ErrorIs(t, err, ErrBadCheckpoint, name)
+		_, err := lockstep.NewSequencer(w.Now(), cfg)
+		require.ErrorIs(t, err, lockstep.ErrBadCheckpoint, name)
 	}
 }
 
 func TestARoomThatNobodyRemembersStartsOver(t *testing.T) {
-	w := room(t, "clean", padRules(2), Config{})
+	w := room(t, "clean", padRules(2), lockstep.Config{})
 	w.reach(100)
 	late := w.players[1]
 	w.players[0].kill()
 	w.crash()
 	w.restart(nil)
-	w.seat(0, Config{})
+	w.seat(0, lockstep.Config{})
 	w.Run(3 * time.Second)
-	require.Equal(t, Lobby, w.q.phase)
+	require.Equal(t, lockstep.Lobby, w.q.Status().Phase)
 	late.connect()
 	w.Run(2 * time.Second)
 	w.agree()
-	require.Equal(t, []FramesLost{{0, 100}}, noticesOf[FramesLost](late))
+	require.Equal(t, []lockstep.FramesLost{{0, 100}}, noticesOf[lockstep.FramesLost](late))
 }

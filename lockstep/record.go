@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/internal/codec"
 )
 
 // Flags of a record. The first three only say which fields are on the wire.
@@ -34,11 +34,11 @@ type command struct {
 func (c command) cost() int { return len(c.data) + commandOverhead }
 
 func (c command) encode(dst []byte) []byte {
-	dst = internal.AppendInt(internal.AppendInt(dst, c.seat), c.number)
-	return internal.AppendBytes(dst, c.data)
+	dst = codec.AppendInt(codec.AppendInt(dst, c.seat), c.number)
+	return codec.AppendBytes(dst, c.data)
 }
 
-func readCommand(in *internal.Reader, rules *Rules) command {
+func readCommand(in *codec.Reader, rules *Rules) command {
 	return command{in.Int(rules.Seats - 1), in.Index(), in.Bytes(rules.CommandBytes - commandOverhead)}
 }
 
@@ -110,11 +110,11 @@ func (r *record) encode(dst []byte, rules *Rules) []byte {
 		dst = binary.AppendUvarint(dst, uint64(r.forced))
 	}
 	for seat := range r.present.All() {
-		dst = internal.AppendDelta(dst, nil, r.input(seat))
+		dst = codec.AppendDelta(dst, nil, r.input(seat))
 	}
 	if len(r.commands) > 0 {
 		dst[flags] |= hasCommands
-		dst = internal.AppendInt(dst, len(r.commands))
+		dst = codec.AppendInt(dst, len(r.commands))
 		for _, c := range r.commands {
 			dst = c.encode(dst)
 		}
@@ -123,7 +123,7 @@ func (r *record) encode(dst []byte, rules *Rules) []byte {
 }
 
 // decode reads a record whose commands point into in's message.
-func (r *record) decode(in *internal.Reader, rules *Rules) {
+func (r *record) decode(in *codec.Reader, rules *Rules) {
 	flags := in.Byte()
 	r.present, r.forced, r.flags, r.commands = rules.allSeats(), 0, flags&turnFlags, r.commands[:0]
 	if flags >= flagSnapshot<<1 {
@@ -137,7 +137,7 @@ func (r *record) decode(in *internal.Reader, rules *Rules) {
 	}
 	clear(r.inputs)
 	for seat := range r.present.All() {
-		internal.ReadDelta(in, r.input(seat))
+		codec.ReadDelta(in, r.input(seat))
 	}
 	if flags&hasCommands != 0 {
 		for n := in.Int(in.Len()); n > 0 && in.Err() == nil; n-- {
@@ -147,7 +147,7 @@ func (r *record) decode(in *internal.Reader, rules *Rules) {
 }
 
 // readSeats reads a subset of within.
-func readSeats(in *internal.Reader, within SeatSet) SeatSet {
+func readSeats(in *codec.Reader, within SeatSet) SeatSet {
 	seats := SeatSet(in.Uvarint())
 	if seats&^within != 0 {
 		in.Fail()

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/internal/codec"
 )
 
 // MaxInputSize is the most bytes in one seat's input.
-const MaxInputSize = internal.MaxInputSize
+const MaxInputSize = codec.MaxInputSize
 
 const (
 	maxCommandBytes = 4096
@@ -199,14 +199,14 @@ func (r Rules) Diff(other Rules) string {
 
 func (r Rules) encode(dst []byte) []byte {
 	for _, f := range r.numbers() {
-		dst = internal.AppendInt(dst, max(*f.value, 0))
+		dst = codec.AppendInt(dst, max(*f.value, 0))
 	}
 	dst = append(dst, byte(r.Late), byte(r.Desync))
-	dst = internal.AppendInt(dst, r.WaitTimeout.Milliseconds())
-	return internal.AppendBytes(dst, r.Buttons)
+	dst = codec.AppendInt(dst, r.WaitTimeout.Milliseconds())
+	return codec.AppendBytes(dst, r.Buttons)
 }
 
-func readRules(in *internal.Reader) Rules {
+func readRules(in *codec.Reader) Rules {
 	var r Rules
 	for _, f := range r.numbers() {
 		*f.value = in.Int(1 << 16)

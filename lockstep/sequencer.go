@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/internal/codec"
 )
 
 const (
@@ -59,7 +59,7 @@ type Sequencer struct {
 	frame   Frame
 	scratch []byte
 	packer  packer
-	bundles internal.BundleReader
+	bundles codec.BundleReader[int64]
 	status  SequencerStatus
 }
 
@@ -84,7 +84,7 @@ func NewSequencer(now time.Time, cfg SequencerConfig) (*Sequencer, error) {
 	q.frame.Inputs = make([]Input, q.rules.Seats)
 	q.seats = make([]seat, q.rules.Seats)
 	for i := range q.seats {
-		q.seats[i].inputs = internal.NewInputLog(q.rules.InputSize, inputTurns)
+		q.seats[i].inputs = codec.NewInputLog[int64](q.rules.InputSize, inputTurns)
 	}
 	q.openLobby(1)
 	return q, nil

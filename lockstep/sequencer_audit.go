@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/internal/codec"
 )
 
 const (
@@ -60,7 +60,7 @@ func (q *Sequencer) checksumsDue() int64 {
 	return max(q.base.firstTick(q.log.next())/int64(q.rules.ChecksumInterval), 0)
 }
 
-func (q *Sequencer) receiveChecksums(m *Member, in *internal.Reader) {
+func (q *Sequencer) receiveChecksums(m *Member, in *codec.Reader) {
 	first, data := in.Index(), in.Bytes(4*maxChecksumBatch)
 	if in.Err() != nil || len(data)%4 != 0 || first+int64(len(data)/4) > q.checksumsDue() {
 		in.Fail()

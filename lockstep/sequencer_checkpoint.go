@@ -5,7 +5,7 @@ import (
 	"crypto/hmac"
 	"fmt"
 
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/internal/codec"
 )
 
 const checkpointVersion = 1
@@ -40,11 +40,11 @@ func (q *Sequencer) Checkpoint(full bool) (data []byte, replace bool) {
 		*mark = storeMark{next: q.log.start}
 		data = q.appendEntry([]byte{checkpointVersion}, entryCharter, q.sealedCharter)
 		if snap := q.snapshots.latest; snap.turn != 0 {
-			data = q.appendEntry(data, entrySnapshot, append(internal.AppendInt(nil, snap.turn), snap.data...))
+			data = q.appendEntry(data, entrySnapshot, append(codec.AppendInt(nil, snap.turn), snap.data...))
 		}
 	}
 	if end := q.log.next(); mark.next < end {
-		data = q.appendEntry(data, entryRecords, append(internal.AppendInt(nil, mark.next), q.log.span(mark.next, end)...))
+		data = q.appendEntry(data, entryRecords, append(codec.AppendInt(nil, mark.next), q.log.span(mark.next, end)...))
 		mark.next = end
 	}
 	if !replace {
@@ -54,13 +54,13 @@ func (q *Sequencer) Checkpoint(full bool) (data []byte, replace bool) {
 }
 
 func (q *Sequencer) appendEntry(dst []byte, entry byte, body []byte) []byte {
-	dst = internal.AppendBytes(append(dst, entry), body)
+	dst = codec.AppendBytes(append(dst, entry), body)
 	return append(dst, q.sealer.tag(sealsCheckpoint, body, uint64(entry))[:shortSeal]...)
 }
 
 // readCheckpoint takes a checkpoint into the rebuild.
 func (q *Sequencer) readCheckpoint(data []byte) error {
-	in := internal.NewReader(data)
+	in := codec.NewReader(data)
 	if version := in.Byte(); version != checkpointVersion {
 		return fmt.Errorf("%w: its version is %d, not %d", ErrBadCheckpoint, version, checkpointVersion)
 	}
@@ -83,7 +83,7 @@ func (q *Sequencer) readCheckpoint(data []byte) error {
 }
 
 func (q *Sequencer) readEntry(entry byte, body []byte) (ok bool) {
-	r, in := q.rebuild, internal.NewReader(body)
+	r, in := q.rebuild, codec.NewReader(body)
 	switch {
 	case (entry == entryCharter) != (r.stored == nil):
 		return false

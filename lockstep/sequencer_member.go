@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/internal/codec"
 )
 
 // An Attachment says who a connection is. The Sequencer takes its owner's word.
@@ -169,7 +169,7 @@ func (q *Sequencer) receiveControl(m *Member, msg []byte) bool {
 		return true
 	}
 	for body := m.stream.accept(e); body != nil && !m.gone; body = m.stream.next() {
-		in := internal.NewReader(body)
+		in := codec.NewReader(body)
 		q.receiveOrdered(m, kind(in.Byte()), &in)
 		ok = ok && in.Err() == nil
 	}
@@ -177,7 +177,7 @@ func (q *Sequencer) receiveControl(m *Member, msg []byte) bool {
 }
 
 // receiveOrdered handles one control message, and fails in if it is bad.
-func (q *Sequencer) receiveOrdered(m *Member, k kind, in *internal.Reader) {
+func (q *Sequencer) receiveOrdered(m *Member, k kind, in *codec.Reader) {
 	switch {
 	case k == kindLeave:
 		q.advanceAudit()
@@ -197,7 +197,7 @@ func (q *Sequencer) receiveOrdered(m *Member, k kind, in *internal.Reader) {
 	}
 }
 
-func (q *Sequencer) receiveHello(m *Member, in *internal.Reader) {
+func (q *Sequencer) receiveHello(m *Member, in *codec.Reader) {
 	readVersion(in)
 	used, sealed := in.Index(), in.Bytes(maxCharter)
 	if in.Err() != nil {
@@ -209,7 +209,7 @@ func (q *Sequencer) receiveHello(m *Member, in *internal.Reader) {
 	}
 }
 
-func (q *Sequencer) receiveAboutMatch(m *Member, k kind, in *internal.Reader) {
+func (q *Sequencer) receiveAboutMatch(m *Member, k kind, in *codec.Reader) {
 	switch k {
 	case kindReady:
 		m.ready = in.Bool()

@@ -3,7 +3,7 @@ package lockstep
 import (
 	"time"
 
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/internal/codec"
 )
 
 // welcome ends m's handshake with the whole state of the room.
@@ -54,7 +54,7 @@ func (q *Sequencer) broadcast(k kind, body []byte) {
 	}
 }
 
-func (q *Sequencer) receiveProfile(m *Member, in *internal.Reader) {
+func (q *Sequencer) receiveProfile(m *Member, in *codec.Reader) {
 	i, p := int(in.Byte()), readProfile(in)
 	if in.Err() != nil || !m.seats().Has(i) {
 		in.Fail()
@@ -64,15 +64,15 @@ func (q *Sequencer) receiveProfile(m *Member, in *internal.Reader) {
 	q.seatsChanged |= 1 << i
 }
 
-func (q *Sequencer) receiveSay(from *Member, in *internal.Reader) {
+func (q *Sequencer) receiveSay(from *Member, in *codec.Reader) {
 	to, data := SeatSet(in.Uvarint()), in.Bytes(maxMessage)
 	// The burst is larger than a Session's own, since an outage bunches messages.
 	if in.Err() != nil || !from.chatter.spend(q.now, len(data), 4*sayBurst) {
 		in.Fail()
 		return
 	}
-	body := internal.AppendInt(q.scratch[:0], from.seats().First()+1)
-	q.scratch = internal.AppendBytes(internal.AppendBytes(body, []byte(from.attachment.Name)), data)
+	body := codec.AppendInt(q.scratch[:0], from.seats().First()+1)
+	q.scratch = codec.AppendBytes(codec.AppendBytes(body, []byte(from.attachment.Name)), data)
 	for _, m := range q.members {
 		if m.welcomed && m != from && (to == 0 || m.seats()&to != 0) {
 			m.stream.post(kindHeard, q.scratch)

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/internal/codec"
 )
 
 const (
@@ -52,8 +52,8 @@ type recordKey struct {
 // A report is one member's word.
 type report struct {
 	charter  *charter
-	used     int64                      // it has run the turns below
-	inputs   map[int]*internal.InputLog // by seat
+	used     int64                          // it has run the turns below
+	inputs   map[int]*codec.InputLog[int64] // by seat
 	commands []command
 	cost     int
 }
@@ -72,13 +72,13 @@ func (q *Sequencer) beginReport(m *Member, used int64, sealed []byte) {
 	m.reporting = true
 	if c, ok := q.sealer.openCharter(sealed); ok && c.Rules.Diff(*q.rules) == "" {
 		q.rebuild.offer(c)
-		q.rebuild.reports[m] = &report{charter: c, used: used, inputs: make(map[int]*internal.InputLog)}
+		q.rebuild.reports[m] = &report{charter: c, used: used, inputs: make(map[int]*codec.InputLog[int64])}
 	} else if len(sealed) > 0 {
 		q.status.BadMessages++
 	}
 }
 
-func (q *Sequencer) receiveHeld(m *Member, k kind, in *internal.Reader) {
+func (q *Sequencer) receiveHeld(m *Member, k kind, in *codec.Reader) {
 	if k == kindHeldAll {
 		m.reporting = false
 		// Until somebody is heard, it may be the Sequencer that is cut off.
@@ -105,7 +105,7 @@ func (q *Sequencer) receiveHeld(m *Member, k kind, in *internal.Reader) {
 		}
 		q.bundles.Read(in, q.rules.InputSize, func(turn int64, input []byte) {
 			if r.inputs[i] == nil {
-				r.inputs[i] = internal.NewInputLog(q.rules.InputSize, inputTurns)
+				r.inputs[i] = codec.NewInputLog[int64](q.rules.InputSize, inputTurns)
 				r.inputs[i].Reset(turn)
 			}
 			r.inputs[i].Put(turn, input)
@@ -123,7 +123,7 @@ func (q *Sequencer) receiveHeld(m *Member, k kind, in *internal.Reader) {
 
 // keepRecords reads a turn and a run of records of c's match, and reports
 // whether all were genuine.
-func (q *Sequencer) keepRecords(c *charter, in *internal.Reader) bool {
+func (q *Sequencer) keepRecords(c *charter, in *codec.Reader) bool {
 	scratch := newRecord(&c.Rules)
 	for turn := in.Index(); in.Len() > 0; turn++ {
 		sealed := scratch.readSealed(in, &c.Rules)

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"time"
 
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/internal/codec"
 )
 
 const (
@@ -209,7 +209,7 @@ func (q *Sequencer) owesResult(m *Member) bool {
 	return m.seats()&q.last.present != 0 && !q.lobby.outcome.Results[m.seats().First()].Reported
 }
 
-func (q *Sequencer) receiveResult(m *Member, in *internal.Reader) {
+func (q *Sequencer) receiveResult(m *Member, in *codec.Reader) {
 	sum, data := in.Uint64(), bytes.Clone(in.Bytes(maxResult))
 	outcome := q.lobby.outcome
 	if in.Err() != nil || outcome == nil {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/internal/codec"
 )
 
 const (
@@ -26,8 +26,8 @@ type seat struct {
 	tenure     tenure
 	keptUntil  time.Duration // it stays present with no member, after a rebuild
 
-	inputs *internal.InputLog // from the next turn on
-	heard  int64              // one more than the highest turn that it has sent
+	inputs *codec.InputLog[int64] // from the next turn on
+	heard  int64                  // one more than the highest turn that it has sent
 
 	commands    []command // waiting for a frame
 	commandCost int
@@ -67,7 +67,7 @@ func (s *seat) takeCommands(dst []command, budget int) []command {
 	return dst
 }
 
-func (q *Sequencer) receiveCommand(m *Member, in *internal.Reader) {
+func (q *Sequencer) receiveCommand(m *Member, in *codec.Reader) {
 	c := readCommand(in, q.rules)
 	s := &q.seats[c.seat]
 	if in.Err() != nil || s.member != m || !m.following || s.commandCost+c.cost() > maxCommandBacklog {
@@ -80,7 +80,7 @@ func (q *Sequencer) receiveCommand(m *Member, in *internal.Reader) {
 
 // receiveInputs takes in m's bundles and its ping.
 func (q *Sequencer) receiveInputs(m *Member, msg []byte) bool {
-	in := internal.NewReader(msg)
+	in := codec.NewReader(msg)
 	if readLabel(&in) != q.label() || !m.welcomed {
 		return in.Err() == nil
 	}
@@ -103,7 +103,7 @@ func (q *Sequencer) receiveInputs(m *Member, msg []byte) bool {
 }
 
 // receiveBundle reports false if the bundle reaches into the far future.
-func (q *Sequencer) receiveBundle(i int, in *internal.Reader) bool {
+func (q *Sequencer) receiveBundle(i int, in *codec.Reader) bool {
 	s, next := &q.seats[i], q.log.next()
 	heard, ok := s.heard, true
 	q.bundles.Read(in, q.rules.InputSize, func(turn int64, input []byte) {

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"time"
 
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/internal/codec"
 )
 
 const (
@@ -76,7 +76,7 @@ func (q *Sequencer) prepareForward() {
 	for i := range q.seats {
 		if log := q.seats[i].inputs; f.changed[i] > next && log.End() > next {
 			start := len(f.fields)
-			f.fields, _ = internal.AppendBundle(append(f.fields, byte(i)), log, log.Tail(next, maxBundleBytes), maxBundleBytes)
+			f.fields, _ = codec.AppendBundle(append(f.fields, byte(i)), log, log.Tail(next, maxBundleBytes), maxBundleBytes)
 			f.spans[i] = [2]int{start, len(f.fields)}
 			f.seats |= 1 << i
 		}
@@ -120,7 +120,7 @@ func (q *Sequencer) receivePing(m *Member, p ping) {
 	}
 }
 
-func (q *Sequencer) receiveFollow(m *Member, in *internal.Reader) {
+func (q *Sequencer) receiveFollow(m *Member, in *codec.Reader) {
 	m.follows++
 	f := readFollow(in)
 	if in.Err() != nil || q.phase == Lobby || !f.stateless && f.from > q.log.next() {
@@ -155,7 +155,7 @@ func (q *Sequencer) sendFrames(m *Member) (sent bool) {
 	}
 	for end := min(q.log.next(), m.used+aheadTurns); m.cursor < end; sent = true {
 		to := q.log.fit(m.cursor, end, framesMessageBytes)
-		q.scratch = append(internal.AppendInt(q.label().encode(q.scratch[:0]), m.cursor), q.log.span(m.cursor, to)...)
+		q.scratch = append(codec.AppendInt(q.label().encode(q.scratch[:0]), m.cursor), q.log.span(m.cursor, to)...)
 		if m.stream.link.Send(channelFrames, q.scratch) != nil {
 			q.soon()
 			break

@@ -3,7 +3,7 @@ package lockstep
 import (
 	"time"
 
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/internal/codec"
 )
 
 const (
@@ -90,7 +90,7 @@ func (q *Sequencer) openRound(turn int64) bool {
 	return true
 }
 
-func (q *Sequencer) receiveVoucher(m *Member, in *internal.Reader) {
+func (q *Sequencer) receiveVoucher(m *Member, in *codec.Reader) {
 	switch v := readVoucher(in); {
 	case in.Err() != nil || v.turn != q.snapshots.round || q.snapshots.chosen.turn != 0 && v != q.snapshots.chosen:
 	case v.size == 0 || v.size > q.cfg.MaxSnapshot:
@@ -174,7 +174,7 @@ func (q *Sequencer) askForUpload() {
 	s.stallAt = q.now + uploadPatience
 	s.closeAt = s.stallAt + time.Duration(s.chosen.size)*time.Second/minUploadRate
 	q.reached(s.stallAt)
-	s.uploader.stream.post(kindUpload, internal.AppendInt(nil, s.round))
+	s.uploader.stream.post(kindUpload, codec.AppendInt(nil, s.round))
 }
 
 func (q *Sequencer) receiveChunk(m *Member, msg []byte) bool {

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/internal/codec"
 )
 
 // A Session is one participant's side of a room, through all its matches: a
@@ -50,7 +50,7 @@ type Session struct {
 	match   *match // nil in the lobby
 	packer  packer
 	field   []byte
-	bundles internal.BundleReader
+	bundles codec.BundleReader[int64]
 	status  Status
 	err     error
 }

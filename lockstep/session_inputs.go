@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/internal/codec"
 )
 
 // maxIdleSamples bounds the samples taken for ticks that pass while no input
@@ -200,7 +200,7 @@ func (s *Session) packBundles(m *match) (packed bool) {
 			if from >= log.End() {
 				break
 			}
-			s.field, from = internal.AppendBundle(append(s.field[:0], byte(seat)), log, from, maxBundleBytes)
+			s.field, from = codec.AppendBundle(append(s.field[:0], byte(seat)), log, from, maxBundleBytes)
 			s.packer.add(s.field, s.sendDatagram)
 			from, packed = log.Tail(from, maxBundleBytes), true
 		}
@@ -217,7 +217,7 @@ func (s *Session) sendDatagram(msg []byte) {
 
 // receiveInputs takes in a pong and other seats' inputs from the Sequencer.
 func (s *Session) receiveInputs(msg []byte) bool {
-	in, m := internal.NewReader(msg), s.match
+	in, m := codec.NewReader(msg), s.match
 	if readLabel(&in) != s.label() || !s.welcomed {
 		return in.Err() == nil
 	}
@@ -249,7 +249,7 @@ func (s *Session) receivePong(p pong) {
 
 // receiveDirect takes in what another player has sent to the Sequencer.
 func (s *Session) receiveDirect(seats SeatSet, msg []byte) {
-	in, m := internal.NewReader(msg), s.match
+	in, m := codec.NewReader(msg), s.match
 	if readLabel(&in) != s.label() || m == nil {
 		return
 	}

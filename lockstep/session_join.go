@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"time"
 
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/internal/codec"
 )
 
 const (
@@ -40,7 +40,7 @@ func (s *Session) receiveControl(msg []byte) bool {
 }
 
 func (s *Session) receiveShout(e envelope) bool {
-	in := internal.NewReader(e.body)
+	in := codec.NewReader(e.body)
 	switch kind(in.Byte()) {
 	case kindGreeting:
 		if g := readGreeting(&in); in.Err() == nil {
@@ -80,7 +80,7 @@ func (s *Session) greeted(id uint32, g greeting) {
 		used = m.turnsRun()
 	}
 	hello := append(s.stream.begin(kindHello), protocolVersion)
-	s.stream.send(internal.AppendBytes(internal.AppendInt(hello, used), s.room.charter))
+	s.stream.send(codec.AppendBytes(codec.AppendInt(hello, used), s.room.charter))
 	if g.rebuilding {
 		if m != nil {
 			s.reportFrames(m.known)
@@ -102,7 +102,7 @@ func (s *Session) reportFrames(k *knowledge) {
 			turn++
 			continue
 		}
-		msg := internal.AppendInt(s.stream.begin(kindHeldFrames), turn)
+		msg := codec.AppendInt(s.stream.begin(kindHeldFrames), turn)
 		for ; k.sealed(turn) != nil && len(msg) < heldMessageBytes; turn++ {
 			msg = append(msg, k.sealed(turn)...)
 		}
@@ -120,7 +120,7 @@ func (s *Session) reportOwn(m *match) {
 				continue
 			}
 			var msg []byte
-			msg, turn = internal.AppendBundle(append(s.stream.begin(kindHeldInputs), byte(seat)), log, turn, heldMessageBytes)
+			msg, turn = codec.AppendBundle(append(s.stream.begin(kindHeldInputs), byte(seat)), log, turn, heldMessageBytes)
 			s.stream.send(msg)
 		}
 		for _, c := range m.orders[seat].queue {
@@ -132,7 +132,7 @@ func (s *Session) reportOwn(m *match) {
 }
 
 func (s *Session) receiveOrdered(body []byte) bool {
-	in := internal.NewReader(body)
+	in := codec.NewReader(body)
 	k := kind(in.Byte())
 	if k != kindRoom && !s.welcomed {
 		return false

@@ -6,7 +6,8 @@ import (
 	"math"
 	"time"
 
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/internal/codec"
+	"github.com/stepwire/stepwire/lockstep/internal/rollback"
 )
 
 const (
@@ -110,7 +111,7 @@ func (s *Session) SetGame(game Stepper) error {
 // findGame sets the game that the application has supplied ahead, if it has.
 func (s *Session) findGame(m *match) error {
 	if s.game != nil {
-		switch states := internal.NewStates(s.game); {
+		switch states := rollback.NewStates(s.game); {
 		case !s.gameUsed:
 			err := s.SetGame(s.game)
 			s.gameUsed, s.gameStart = true, m.opening
@@ -265,7 +266,7 @@ func (s *Session) checkProgress(m *match, lag int64) {
 
 // receiveFrames takes in a run of confirmed records.
 func (s *Session) receiveFrames(msg []byte) bool {
-	in, m := internal.NewReader(msg), s.match
+	in, m := codec.NewReader(msg), s.match
 	l, turn := readLabel(&in), in.Index()
 	if m == nil || !s.welcomed || l != s.label() {
 		return in.Err() == nil

@@ -7,7 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/internal/codec"
 )
 
 // Rules returns the room's rules with their defaults filled in, or zero Rules
@@ -110,7 +110,7 @@ func (s *Session) Say(to SeatSet, data []byte) error {
 	if !s.welcomed || !s.chatter.spend(s.now, len(data), sayBurst) {
 		return ErrBacklog
 	}
-	s.stream.send(internal.AppendBytes(binary.AppendUvarint(s.stream.begin(kindSay), uint64(to)), data))
+	s.stream.send(codec.AppendBytes(binary.AppendUvarint(s.stream.begin(kindSay), uint64(to)), data))
 	return nil
 }
 
@@ -200,7 +200,7 @@ func (s *Session) tellProfile(seat int) {
 
 func (s *Session) tellReady() {
 	if s.welcomed {
-		s.stream.send(internal.AppendBool(s.about(kindReady), s.ready))
+		s.stream.send(codec.AppendBool(s.about(kindReady), s.ready))
 	}
 }
 

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/internal/codec"
 )
 
 const (
@@ -74,8 +74,8 @@ func (s *Session) queueChecksum(m *match, index int64, sum uint64) {
 
 func (s *Session) sendChecksums(m *match) {
 	if len(m.sums.data) > 0 {
-		msg := internal.AppendInt(s.about(kindChecksums), m.sums.first)
-		s.stream.send(internal.AppendBytes(msg, m.sums.data))
+		msg := codec.AppendInt(s.about(kindChecksums), m.sums.first)
+		s.stream.send(codec.AppendBytes(msg, m.sums.data))
 		m.sums.data = m.sums.data[:0]
 	}
 }
@@ -108,7 +108,7 @@ func (s *Session) report(m *match) {
 		return
 	}
 	msg := binary.BigEndian.AppendUint64(s.about(kindResult), s.status.Checksum)
-	s.stream.send(internal.AppendBytes(msg, result))
+	s.stream.send(codec.AppendBytes(msg, result))
 }
 
 // takeSnapshot keeps the state after last, and vouches for it.
@@ -120,7 +120,7 @@ func (s *Session) takeSnapshot(m *match, last *record) {
 	carried := record{present: last.present, forced: last.forced, size: last.size, inputs: last.inputs}
 	data = carried.encode(data, m.rules)
 	for seat := range m.orders {
-		data = internal.AppendInt(data, m.orders[seat].count)
+		data = codec.AppendInt(data, m.orders[seat].count)
 	}
 	m.taken = snapshot{m.known.used, m.sim.states.Append(data, m.sim.slot(m.sim.confirmed))}
 	if m.following {
@@ -130,7 +130,7 @@ func (s *Session) takeSnapshot(m *match, last *record) {
 
 // open splits a snapshot into what takeSnapshot put in it.
 func (s snapshot) open(rules *Rules) (last record, commands []int64, state []byte, err error) {
-	in := internal.NewReader(s.data)
+	in := codec.NewReader(s.data)
 	last = newRecord(rules)
 	last.decode(&in, rules)
 	for range rules.Seats {

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/internal/codec"
 )
 
 // maxChoice is the most bytes in one seat's lobby choice.
@@ -56,12 +56,12 @@ func (s *Setup) encode(dst []byte) []byte {
 		if seat < len(s.Choices) {
 			choice = s.Choices[seat]
 		}
-		dst = internal.AppendBytes(dst, choice)
+		dst = codec.AppendBytes(dst, choice)
 	}
 	return dst
 }
 
-func readSetup(in *internal.Reader) Setup {
+func readSetup(in *codec.Reader) Setup {
 	s := Setup{Match: in.Uvarint(), Rules: readRules(in), Seed: in.Uint64()}
 	s.Seats = readSeats(in, s.Rules.allSeats())
 	s.Choices = make([][]byte, s.Rules.Seats)
@@ -75,7 +75,7 @@ func readSetup(in *internal.Reader) Setup {
 
 // clone returns a copy for the application to keep.
 func (s *Setup) clone() Setup {
-	in := internal.NewReader(s.encode(nil))
+	in := codec.NewReader(s.encode(nil))
 	return readSetup(&in)
 }
 

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/internal/rollback"
 )
 
 // A simulation runs a game over what is known: it predicts, rolls back, and
@@ -12,7 +12,7 @@ import (
 // next were run on the records in turns, and number at most window.
 type simulation struct {
 	game   Stepper
-	states *internal.States
+	states *rollback.States
 	known  *knowledge
 	rules  *Rules
 	base   timebase
@@ -24,7 +24,7 @@ type simulation struct {
 	window, extra, maxSteps int64
 	stopAt                  int64 // noTurn if none
 
-	line      internal.Timeline
+	line      rollback.Timeline[int64]
 	first     int64 // the tick that the game was started or restored at
 	confirmed int64
 	quietTill int64 // steps below this tick are catching up
@@ -46,7 +46,7 @@ type usedTurn struct {
 	guessed bool // it was first run on a guess that has not yet proved wrong
 }
 
-func newSimulation(game Stepper, states *internal.States, setup *Setup, known *knowledge, cfg *Config, stats *Stats) *simulation {
+func newSimulation(game Stepper, states *rollback.States, setup *Setup, known *knowledge, cfg *Config, stats *Stats) *simulation {
 	rules := &setup.Rules
 	s := &simulation{
 		game: game, states: states, known: known, rules: rules, base: rules.timebase(), stats: stats,
@@ -171,7 +171,7 @@ func (s *simulation) revise() {
 	}
 }
 
-// Restore implements internal.Simulation.
+// Restore implements rollback.Simulation.
 func (s *simulation) Restore(tick int64) int64 {
 	if s.sparse() {
 		tick = s.confirmed
@@ -182,7 +182,7 @@ func (s *simulation) Restore(tick int64) int64 {
 	return tick
 }
 
-// Step implements internal.Simulation.
+// Step implements rollback.Simulation.
 func (s *simulation) Step(tick int64, replay bool) {
 	if s.err != nil {
 		return

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/internal/codec"
 )
 
 // Limits on the control messages that wait in a stream, in each direction.
@@ -40,13 +40,13 @@ type envelope struct {
 }
 
 func readEnvelope(msg []byte) (envelope, bool) {
-	in := internal.NewReader(msg)
+	in := codec.NewReader(msg)
 	e := envelope{in.Uint32(), in.Index(), in.Rest()}
 	return e, len(e.body) > 0
 }
 
 func (s *stream) header(number int64, k kind) []byte {
-	return append(internal.AppendInt(binary.BigEndian.AppendUint32(s.scratch[:0], s.id), number), byte(k))
+	return append(codec.AppendInt(binary.BigEndian.AppendUint32(s.scratch[:0], s.id), number), byte(k))
 }
 
 // begin returns a buffer to append a message's body to, and then pass to send.

@@ -5,7 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/internal/codec"
 )
 
 const (
@@ -33,10 +33,10 @@ type voucher struct {
 func (s snapshot) voucher() voucher { return voucher{s.turn, len(s.data), sha256.Sum256(s.data)} }
 
 func (v voucher) encode(dst []byte) []byte {
-	return append(internal.AppendInt(internal.AppendInt(dst, v.turn), v.size), v.digest[:]...)
+	return append(codec.AppendInt(codec.AppendInt(dst, v.turn), v.size), v.digest[:]...)
 }
 
-func readVoucher(in *internal.Reader) voucher {
+func readVoucher(in *codec.Reader) voucher {
 	v := voucher{turn: in.Index(), size: in.Int(maxSnapshotBytes)}
 	copy(v.digest[:], in.Take(sha256.Size))
 	return v
@@ -60,8 +60,8 @@ func (u *upload) pump(s *stream) {
 		}
 		end := min(u.sent+chunkBytes, len(u.data))
 		msg := binary.AppendUvarint(binary.BigEndian.AppendUint32(u.scratch[:0], s.id), u.match)
-		msg = internal.AppendInt(internal.AppendInt(msg, u.turn), len(u.data))
-		u.scratch = append(internal.AppendInt(msg, u.sent/chunkBytes), u.data[u.sent:end]...)
+		msg = codec.AppendInt(codec.AppendInt(msg, u.turn), len(u.data))
+		u.scratch = append(codec.AppendInt(msg, u.sent/chunkBytes), u.data[u.sent:end]...)
 		if s.link.Send(channelSnapshots, u.scratch) != nil {
 			return
 		}
@@ -79,7 +79,7 @@ type chunk struct {
 }
 
 func readChunk(msg []byte) (chunk, bool) {
-	in := internal.NewReader(msg)
+	in := codec.NewReader(msg)
 	c := chunk{in.Uint32(), in.Uvarint(), in.Index(), in.Int(maxSnapshotBytes), in.Int(maxSnapshotBytes / chunkBytes), in.Rest()}
 	return c, len(c.data) > 0 && len(c.data) == min(chunkBytes, c.size-c.index*chunkBytes)
 }

@@ -1,4 +1,4 @@
-package lockstep
+package lockstep_test
 
 import (
 	"fmt"
@@ -7,41 +7,45 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/lockstep/internal/seeds"
+	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
 
 func TestAPlayerCutOffForTenSecondsComesBackAndNobodyElseStops(t *testing.T) {
-	w := room(t, "loss5", padRules(4), Config{})
+	w := room(t, "loss5", padRules(4), lockstep.Config{})
 	w.reach(120)
 	away := w.players[3]
 	away.cut(true)
 	w.Run(10 * time.Second)
 	require.True(t, w.players[0].Players()[3].Lagging)
-	require.Greater(t, w.players[0].status.Confirmed, Tick(710))
+	require.Greater(t, w.players[0].Status().Confirmed, lockstep.Tick(710))
 	away.cut(false)
 	w.Run(2 * time.Second)
 	back := w.q.Status().Confirmed
 	w.agree()
 
 	for _, p := range w.players[:3] {
-		require.Zero(t, p.status.StalledTicks)
+		require.Zero(t, p.Status().StalledTicks)
 	}
 	require.Less(t, slices.Max(away.ticksWhere(3, forced)), back)
 	require.Empty(t, away.ticksWhere(3, left))
-	require.Zero(t, away.status.Jumps, "it saw every frame")
-	require.False(t, away.status.Lagging)
+	require.Zero(t, away.Status().Jumps, "it saw every frame")
+	require.False(t, away.Status().Lagging)
 }
 
 // rollbackDepths plays a minute, and returns the 99th percentile and the maximum
 // of the depth in the first three players' updates.
-func rollbackDepths(t *testing.T, seed uint64, slow Config, trouble func(w *world, p *player)) (p99, deepest int) {
-	w := newWorld(t, "loss5", SequencerConfig{Rules: padRules(4), Seed: seed})
+func rollbackDepths(t *testing.T, seed uint64, slow lockstep.Config, trouble func(w *world, p *player)) (p99, deepest int) {
+	w := newWorld(t, "loss5", lockstep.SequencerConfig{Rules: padRules(4), Seed: seed})
 	var depths []int
 	for seat := range 3 {
-		healthy := w.seat(seat, Config{})
-		healthy.afterUpdate = func(st Status) { depths = append(depths, st.LastRollback) }
+		healthy := w.seat(seat, lockstep.Config{})
+		healthy.afterUpdate = func(st lockstep.Status) { depths = append(depths, st.LastRollback) }
 		// Without echoes, the deepest rollback is set by the odd frame that loses
 		// all its copies, whatever the fourth player does.
-		healthy.conn.down.echoes = true
+		healthy.conn.down.Echoes = true
 	}
 	p := w.seat(3, slow)
 	w.reach(1)
@@ -50,7 +54,7 @@ func rollbackDepths(t *testing.T, seed uint64, slow Config, trouble func(w *worl
 	w.Run(end - w.Elapsed())
 	w.agree()
 	for _, healthy := range w.players[:3] {
-		require.Zero(t, healthy.status.StalledTicks)
+		require.Zero(t, healthy.Status().StalledTicks)
 	}
 	slices.Sort(depths)
 	return depths[len(depths)*99/100], slices.Max(depths)
@@ -59,23 +63,23 @@ func rollbackDepths(t *testing.T, seed uint64, slow Config, trouble func(w *worl
 func TestASlowThenFrozenPlayerSpoilsOnlyItsOwnGame(t *testing.T) {
 	const grace = 3
 	slowness := map[string]struct {
-		cfg  Config
+		cfg  lockstep.Config
 		slow func(*player)
 	}{
-		"few updates of one step": {Config{MaxSteps: 2}, func(p *player) { p.interval = tick60 * 5 }},
-		"slow steps":              {Config{}, func(p *player) { p.interval, p.stepCost = ms, tick60*10/4 }},
-		"few updates":             {Config{}, func(p *player) { p.interval = tick60 * 10 / 4 }},
+		"few updates of one step": {lockstep.Config{MaxSteps: 2}, func(p *player) { p.interval = tick60 * 5 }},
+		"slow steps":              {lockstep.Config{}, func(p *player) { p.interval, p.stepCost = ms, tick60*10/4 }},
+		"few updates":             {lockstep.Config{}, func(p *player) { p.interval = tick60 * 10 / 4 }},
 	}
-	for seed := range uint64(seeds(1)) {
-		healthy99, healthyMax := rollbackDepths(t, seed, Config{}, func(*world, *player) {})
+	for seed := range seeds.Count(t, 1) {
+		healthy99, healthyMax := rollbackDepths(t, seed, lockstep.Config{}, func(*world, *player) {})
 		for name, c := range slowness {
 			p99, deepest := rollbackDepths(t, seed, c.cfg, func(w *world, p *player) {
 				w.Run(5 * time.Second)
 				c.slow(p)
 				w.Run(25 * time.Second)
 				if name != "few updates" {
-					require.True(t, p.status.Lagging, name)
-					require.Positive(t, p.status.Jumps, name)
+					require.True(t, p.Status().Lagging, name)
+					require.Positive(t, p.Status().Jumps, name)
 				}
 				p.freeze(10 * time.Second)
 				p.interval, p.stepCost = tick60, 0
@@ -103,7 +107,7 @@ func TestTheMatchHoldsWhenNobodyCanPlay(t *testing.T) {
 	}
 	for name, outage := range outages {
 		t.Run(name, func(t *testing.T) {
-			w := room(t, "clean", padRules(3), Config{})
+			w := room(t, "clean", padRules(3), lockstep.Config{})
 			w.reach(120)
 			before := w.q.Status().Confirmed
 			outage(w)
@@ -119,33 +123,33 @@ func TestTheMatchHoldsWhenNobodyCanPlay(t *testing.T) {
 
 func TestAPausedClientRecovers(t *testing.T) {
 	for pause, jumps := range map[time.Duration]int{3 * time.Second: 0, time.Minute: 1} {
-		w := room(t, "loss5", padRules(2), Config{})
+		w := room(t, "loss5", padRules(2), lockstep.Config{})
 		w.reach(60)
 		p := w.players[1]
 		p.freeze(pause)
 		w.Run(pause + 3*time.Second)
-		require.InDelta(t, int(w.q.Status().Confirmed), int(p.status.Confirmed), 10)
+		require.InDelta(t, int(w.q.Status().Confirmed), int(p.Status().Confirmed), 10)
 		require.Zero(t, w.q.Status().Lagging)
 		w.agree()
-		require.Equal(t, jumps, p.status.Jumps)
-		require.Zero(t, w.players[0].status.StalledTicks)
+		require.Equal(t, jumps, p.Status().Jumps)
+		require.Zero(t, w.players[0].Status().StalledTicks)
 	}
 }
 
 func TestCatchingUpIsBoundedAndFlagged(t *testing.T) {
-	w := room(t, "clean", padRules(2), Config{MaxSteps: 10})
+	w := room(t, "clean", padRules(2), lockstep.Config{MaxSteps: 10})
 	w.reach(60)
 	p := w.players[1]
 	p.freeze(10 * time.Second)
 	loud, quiet, updates := 0, 0, 0
-	p.game.onStep = func(_ *mixer, f *Frame) {
+	p.game.onStep = func(_ *mixer, f *lockstep.Frame) {
 		if f.Timing.CatchUp {
 			quiet++
 		} else if w.q.Status().Confirmed-f.Tick > 30 {
 			loud++
 		}
 	}
-	p.afterUpdate = func(st Status) {
+	p.afterUpdate = func(st lockstep.Status) {
 		require.LessOrEqual(t, st.Steps-st.LastRollback, 10)
 		if st.CatchingUp {
 			updates++
@@ -155,14 +159,14 @@ func TestCatchingUpIsBoundedAndFlagged(t *testing.T) {
 	require.Zero(t, loud)
 	require.InDelta(t, 650, quiet, 50)
 	require.Greater(t, updates, 55)
-	require.False(t, p.status.CatchingUp)
+	require.False(t, p.Status().CatchingUp)
 	w.agree()
 }
 
 func TestWaitHoldsEverybodyUpToItsTimeout(t *testing.T) {
 	rules := padRules(2)
-	rules.Late, rules.WaitTimeout = Wait, 3*time.Second
-	w := room(t, "loss20", rules, Config{})
+	rules.Late, rules.WaitTimeout = lockstep.Wait, 3*time.Second
+	w := room(t, "loss20", rules, lockstep.Config{})
 	a, b := w.players[0], w.players[1]
 	w.reach(300)
 	b.cut(true)
@@ -170,8 +174,8 @@ func TestWaitHoldsEverybodyUpToItsTimeout(t *testing.T) {
 	held := w.q.Status().Confirmed
 	w.Run(2 * time.Second)
 	require.Equal(t, held, w.q.Status().Confirmed)
-	require.Equal(t, WaitFrames, a.status.Waiting)
-	require.Positive(t, a.status.StalledTicks)
+	require.Equal(t, lockstep.WaitFrames, a.Status().Waiting)
+	require.Positive(t, a.Status().StalledTicks)
 	require.Zero(t, w.q.Status().Forced)
 
 	w.Run(2 * time.Second)
@@ -183,15 +187,17 @@ func TestWaitHoldsEverybodyUpToItsTimeout(t *testing.T) {
 }
 
 func TestEverybodyAppliesALeaveOnTheSameTick(t *testing.T) {
-	holding := Config{Input: func(_ Tick, _ int, dst []byte) { dst[0], dst[3] = 1, 80 }}
+	holding := lockstep.Config{Input: func(_ lockstep.Tick, _ int, dst []byte) { dst[0], dst[3] = 1, 80 }}
 	for name, moment := range map[string]func(w *world){
 		"holding a key": func(w *world) { w.reach(50) },
-		"at tick 0":     func(w *world) { w.until("the start", time.Minute, func() bool { return w.q.phase == Running }) },
+		"at tick 0": func(w *world) {
+			w.until("the start", time.Minute, func() bool { return w.q.Status().Phase == lockstep.Running })
+		},
 		"fully caught up": func(w *world) {
 			w.reach(50)
-			w.order(verbPause)
+			w.order(wire.VerbPause)
 			w.Run(time.Second)
-			w.order(verbResume)
+			w.order(wire.VerbResume)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -204,17 +210,17 @@ func TestEverybodyAppliesALeaveOnTheSameTick(t *testing.T) {
 
 			require.Len(t, watcher.ticksWhere(2, left), 1)
 			gone := watcher.at(watcher.ticksWhere(2, left)[0]).frame.Inputs[2]
-			require.Equal(t, Input{Data: make([]byte, 6), Left: true}, gone)
-			require.ErrorIs(t, w.players[2].err, ErrLeft)
-			require.Equal(t, []error{ErrLeft}, w.drops)
+			require.Equal(t, lockstep.Input{Data: make([]byte, 6), Left: true}, gone)
+			require.ErrorIs(t, w.players[2].err, lockstep.ErrLeft)
+			require.Equal(t, []error{lockstep.ErrLeft}, w.drops)
 			require.False(t, watcher.Players()[2].Occupied)
 		})
 	}
 }
 
 func TestTwoLocalPlayersLeaveAndReturnTogether(t *testing.T) {
-	w := newWorld(t, "loss5", SequencerConfig{Rules: padRules(3)})
-	a, pair := w.seat(0, Config{}), w.join(Attachment{Seats: Seats(1, 2)}, Config{})
+	w := newWorld(t, "loss5", lockstep.SequencerConfig{Rules: padRules(3)})
+	a, pair := w.seat(0, lockstep.Config{}), w.join(lockstep.Attachment{Seats: lockstep.Seats(1, 2)}, lockstep.Config{})
 	w.reach(60)
 	pair.hangUp()
 	w.q.Detach(w.Now(), pair.conn.member)
@@ -227,15 +233,15 @@ func TestTwoLocalPlayersLeaveAndReturnTogether(t *testing.T) {
 	require.Len(t, a.ticksWhere(1, joined), 2)
 	require.Equal(t, a.ticksWhere(1, left), a.ticksWhere(2, left))
 	require.Equal(t, a.ticksWhere(1, joined), a.ticksWhere(2, joined))
-	require.Equal(t, 1, pair.status.Rejoins)
+	require.Equal(t, 1, pair.Status().Rejoins)
 }
 
 func TestANewProcessIsBackInItsSeatWithinTwoSeconds(t *testing.T) {
-	for _, late := range []LatePolicy{Deadline, Wait} {
-		for _, played := range []Tick{550, 1100} {
+	for _, late := range []lockstep.LatePolicy{lockstep.Deadline, lockstep.Wait} {
+		for _, played := range []lockstep.Tick{550, 1100} {
 			rules := padRules(2)
 			rules.Late = late
-			w := room(t, "clean", rules, Config{})
+			w := room(t, "clean", rules, lockstep.Config{})
 			require.NoError(t, w.players[1].Choose(1, []byte("fox")))
 			w.reach(played)
 			require.NoError(t, w.players[1].Command(1, []byte("first life")))
@@ -243,13 +249,13 @@ func TestANewProcessIsBackInItsSeatWithinTwoSeconds(t *testing.T) {
 			w.players[1].kill()
 			w.Run(time.Second)
 
-			again := w.seat(1, Config{})
+			again := w.seat(1, lockstep.Config{})
 			w.until("it has a match", time.Second, func() bool { return again.Command(1, []byte("second life")) == nil })
 			w.until("it plays", 1500*ms, func() bool {
-				return w.q.last.forced == 0 && w.q.Status().Lagging == 0 && again.status.Confirmed > played+30
+				return w.forced == 0 && w.q.Status().Lagging == 0 && again.Status().Confirmed > played+30
 			})
 			w.agree()
-			require.Equal(t, []error{ErrReplaced}, w.drops)
+			require.Equal(t, []error{lockstep.ErrReplaced}, w.drops)
 			require.Empty(t, w.players[0].ticksWhere(1, left))
 			require.Equal(t, []string{"first life", "second life"}, w.players[0].commands(1))
 			require.Equal(t, "fox", string(again.Players()[1].Choice))
@@ -258,45 +264,45 @@ func TestANewProcessIsBackInItsSeatWithinTwoSeconds(t *testing.T) {
 }
 
 func TestALateSpectatorCatchesUpAndASilentOneIsDropped(t *testing.T) {
-	w := room(t, "loss5", padRules(2), Config{})
+	w := room(t, "loss5", padRules(2), lockstep.Config{})
 	a, b, silent := w.players[0], w.players[1], w.spectate()
 	w.reach(9000)
-	silent.conn.up.dark = true
+	silent.conn.up.Dark = true
 	w.reach(10000, a, b)
 	late := w.spectate()
 	w.Run(2 * time.Second)
-	require.InDelta(t, int(a.status.Confirmed), int(late.status.Confirmed), 15)
+	require.InDelta(t, int(a.Status().Confirmed), int(late.Status().Confirmed), 15)
 	w.Run(15 * time.Second)
 	w.agree(a, b, late)
 
-	require.ErrorIs(t, silent.err, ErrTooSlow)
-	require.Equal(t, []error{ErrTooSlow}, w.drops)
-	require.Greater(t, noticesOf[Restored](late)[0].Tick, Tick(9000))
-	require.Zero(t, late.status.Rollbacks)
-	require.Zero(t, a.status.StalledTicks+b.status.StalledTicks+w.q.Status().Forced)
-	require.Less(t, len(w.q.log.ends), 45*60, "the log is trimmed")
+	require.ErrorIs(t, silent.err, lockstep.ErrTooSlow)
+	require.Equal(t, []error{lockstep.ErrTooSlow}, w.drops)
+	require.Greater(t, noticesOf[lockstep.Restored](late)[0].Tick, lockstep.Tick(9000))
+	require.Zero(t, late.Status().Rollbacks)
+	require.Zero(t, a.Status().StalledTicks+b.Status().StalledTicks+w.q.Status().Forced)
+	require.Less(t, len(w.holdings().records), 45*60, "the log is trimmed")
 }
 
 func TestALatecomerWithStopAtRunsFromTickZeroOrIsToldWhyNot(t *testing.T) {
-	w := room(t, "clean", padRules(1), Config{})
+	w := room(t, "clean", padRules(1), lockstep.Config{})
 	a := w.players[0]
 	w.reach(700)
-	early := w.join(Attachment{Role: Spectator}, Config{StopAt: 300})
+	early := w.join(lockstep.Attachment{Role: lockstep.Spectator}, lockstep.Config{StopAt: 300})
 	w.reach(300, early)
-	require.Equal(t, a.at(299).sum, early.status.Checksum)
+	require.Equal(t, a.at(299).sum, early.Status().Checksum)
 
 	w.reach(3100, a)
-	late := w.join(Attachment{Role: Spectator}, Config{StopAt: 300})
+	late := w.join(lockstep.Attachment{Role: lockstep.Spectator}, lockstep.Config{StopAt: 300})
 	w.Run(time.Second)
-	require.ErrorIs(t, late.err, ErrNoSnapshot)
+	require.ErrorIs(t, late.err, lockstep.ErrNoSnapshot)
 }
 
 func TestAGameThatCannotSerialiseIsJoinedFromTickZeroUpToTheLogsCap(t *testing.T) {
 	rules := padRules(3)
 	rules.MinPlayers = 1
-	w := newWorld(t, "clean", SequencerConfig{Rules: rules, MaxLog: 24 << 10})
+	w := newWorld(t, "clean", lockstep.SequencerConfig{Rules: rules, MaxLog: 24 << 10})
 	join := func(seat int) *player {
-		return w.joinWith(Attachment{Seats: Seats(seat)}, newSlotMixer(), Config{}, nil)
+		return w.joinWith(lockstep.Attachment{Seats: lockstep.Seats(seat)}, newSlotMixer(), lockstep.Config{}, nil)
 	}
 	join(0)
 	w.reach(900)
@@ -310,13 +316,15 @@ func TestAGameThatCannotSerialiseIsJoinedFromTickZeroUpToTheLogsCap(t *testing.T
 	require.LessOrEqual(t, w.q.Status().LogBytes, 24<<10)
 	third := join(2)
 	w.Run(time.Second)
-	require.ErrorIs(t, third.err, ErrNoSnapshot)
+	require.ErrorIs(t, third.err, lockstep.ErrNoSnapshot)
 	w.agree(w.players[:2]...)
 }
 
+const maxCommandBacklog = 64 << 10
+
 func TestCommandsApplyOnceInOrderUnderReorderingForcingAndReconnects(t *testing.T) {
 	for _, size := range []int{0, 6} {
-		w := room(t, "delay=50ms,jitter=30ms,loss=20%,reorder=30%", Rules{Seats: 2, InputSize: size}, Config{})
+		w := room(t, "delay=50ms,jitter=30ms,loss=20%,reorder=30%", lockstep.Rules{Seats: 2, InputSize: size}, lockstep.Config{})
 		w.reach(10)
 		p := w.players[1]
 		var want []string
@@ -325,7 +333,8 @@ func TestCommandsApplyOnceInOrderUnderReorderingForcingAndReconnects(t *testing.
 				want = append(want, fmt.Sprint(order, i))
 				require.NoError(t, p.Command(1, []byte(want[len(want)-1])))
 			}
-			if p.cut(i%40 >= 30); i%47 == 46 {
+			p.cut(i%40 >= 30)
+			if i%47 == 46 {
 				p.connect()
 			}
 			w.Run(40 * ms)
@@ -335,23 +344,25 @@ func TestCommandsApplyOnceInOrderUnderReorderingForcingAndReconnects(t *testing.
 		w.agree()
 		require.Equal(t, want, w.players[0].commands(1))
 		require.NotEmpty(t, p.ticksWhere(1, forced))
-		require.Empty(t, p.match.orders[1].queue)
+		for range maxCommandBacklog / 256 {
+			require.NoError(t, p.Command(1, make([]byte, 254)), "the backlog was empty")
+		}
 	}
 }
 
 func TestABurstOfCommandsIsSpreadOrRefused(t *testing.T) {
-	w := room(t, "clean", padRules(2), Config{})
+	w := room(t, "clean", padRules(2), lockstep.Config{})
 	a, b := w.players[0], w.players[1]
-	require.ErrorIs(t, a.Command(0, nil), ErrNotRunning)
+	require.ErrorIs(t, a.Command(0, nil), lockstep.ErrNotRunning)
 	w.reach(10)
-	require.ErrorIs(t, a.Command(1, nil), ErrNotYourSeat)
-	require.ErrorIs(t, a.Command(0, make([]byte, 255)), ErrTooLarge)
+	require.ErrorIs(t, a.Command(1, nil), lockstep.ErrNotYourSeat)
+	require.ErrorIs(t, a.Command(0, make([]byte, 255)), lockstep.ErrTooLarge)
 	accepted := 0
 	for range 400 {
 		if err := a.Command(0, make([]byte, 200)); err == nil {
 			accepted++
 		} else {
-			require.ErrorIs(t, err, ErrBacklog)
+			require.ErrorIs(t, err, lockstep.ErrBacklog)
 		}
 	}
 	require.Equal(t, maxCommandBacklog/202, accepted)
@@ -365,7 +376,7 @@ func TestABurstOfCommandsIsSpreadOrRefused(t *testing.T) {
 }
 
 func TestBackPressureLosesNothing(t *testing.T) {
-	w := room(t, "clean", padRules(2), Config{})
+	w := room(t, "clean", padRules(2), lockstep.Config{})
 	p := w.players[1]
 	for i := range 40 {
 		p.conn.up.full, p.conn.down.full = i%4 == 1, i%4 != 3
@@ -382,18 +393,18 @@ func TestBackPressureLosesNothing(t *testing.T) {
 }
 
 func TestAClientsClockMayDriftOrStep(t *testing.T) {
-	w := room(t, "clean", padRules(2), Config{})
+	w := room(t, "clean", padRules(2), lockstep.Config{})
 	p := w.players[1]
-	p.afterUpdate = func(Status) { p.skew += tick60 / 200 }
+	p.afterUpdate = func(lockstep.Status) { p.skew += tick60 / 200 }
 	w.reach(1200)
-	require.Zero(t, w.q.Status().Forced+p.status.StalledTicks, "half a percent fast")
-	require.LessOrEqual(t, p.status.RollbackMax, 4)
+	require.Zero(t, w.q.Status().Forced+p.Status().StalledTicks, "half a percent fast")
+	require.LessOrEqual(t, p.Status().RollbackMax, 4)
 
 	for _, step := range []time.Duration{24 * time.Hour, -48 * time.Hour} {
 		p.skew += step
 		w.Run(3 * time.Second)
 		w.agree()
-		require.InDelta(t, int(w.players[0].status.Tick), int(p.status.Tick), 2)
+		require.InDelta(t, int(w.players[0].Status().Tick), int(p.Status().Tick), 2)
 	}
 	require.Zero(t, w.q.Status().Forced)
 }

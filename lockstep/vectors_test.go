@@ -1,9 +1,10 @@
-package lockstep
+package lockstep_test
 
 import (
-	"bytes"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/binary"
 	"encoding/hex"
-	"maps"
 	"os"
 	"regexp"
 	"strings"
@@ -12,151 +13,145 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
 
-var (
-	vectorRules = Rules{Seats: 3, InputSize: 2, Buttons: []byte{0xff}}.WithDefaults()
-	vectorKey   = []byte("key")
-)
+var vectorKey = []byte("key")
+
+// seal follows the protocol's page, and shares no code with the Sequencer.
+func seal(size int, purpose byte, data []byte, numbers ...uint64) []byte {
+	mac, context := hmac.New(sha256.New, vectorKey), []byte{purpose}
+	for _, n := range numbers {
+		context = binary.BigEndian.AppendUint64(context, n)
+	}
+	mac.Write(append(context, data...))
+	return mac.Sum(nil)[:size]
+}
+
+func sealedEntry(kind wire.EntryKind, body []byte) wire.Entry {
+	return wire.Entry{Kind: kind, Body: body, Seal: seal(wire.ShortSeal, 'j', body, uint64(kind))}
+}
 
 // vectors returns one of each kind of message, as the code writes it.
 func vectors() map[string][]byte {
-	rules, epoch, sealer := vectorRules, Epoch{2, 7}, newSealer(vectorKey)
-	c := &charter{
-		Setup:  Setup{Match: 1, Rules: rules, Seed: 5, Seats: Seats(0, 1), Choices: [][]byte{[]byte("a")}},
-		frozen: true, eras: []era{{Epoch{1, 7}, 0, 0}, {epoch, 200, 203}},
+	const stream, sum = 0x0a0b0c0d, 0x0102030405060708
+	rules := wire.Rules{
+		Seats: 3, InputSize: 2, TickRate: 60, MinPlayers: 3, Grace: 3, CommandBytes: 256, ChecksumInterval: 1,
+		WaitTimeout: 10 * time.Second, Buttons: []byte{0xff},
 	}
-	r := record{
-		present: Seats(0, 1), forced: Seats(1), size: 2, inputs: []byte{1, 2, 0, 9, 0, 0},
-		commands: []command{{0, 4, []byte("go")}},
-	}
-	log := internal.NewInputLog(2, 8)
+	epoch, label := wire.Epoch{Number: 2, Relay: 7}, wire.Label{Match: 1, Epoch: 2}
+	charter := (&wire.Charter{
+		Match: 1, Rules: rules, Seed: 5, Seats: 0b11, Choices: [][]byte{[]byte("a")}, Frozen: true,
+		Eras: []wire.Era{{Epoch: wire.Epoch{Number: 1, Relay: 7}}, {Epoch: epoch, Fork: 200, End: 203}},
+	}).Append(nil)
+	charter = append(charter, seal(wire.LongSeal, 'c', charter)...)
+
+	record := wire.NewRecord(&rules)
+	record.Set(0, []byte{1, 2})
+	record.Set(1, []byte{0, 9})
+	record.Force(1, nil)
+	record.Commands = []wire.Command{{Seat: 0, Number: 4, Data: []byte("go")}}
+	unsealed := record.AppendUnsealed(nil, 2, &rules)
+	run := wire.Run{First: 300, Records: append(unsealed, seal(wire.ShortSeal, 'r', unsealed, 1, 5, 2, 7, 300)...)}
+
+	log := rules.NewInputLog()
 	log.Reset(300)
 	for i, input := range [][]byte{{1, 0}, {1, 0}, {1, 5}} {
-		log.Put(300+int64(i), input)
+		log.Put(300+wire.Turn(i), input)
 	}
-	l, s := label{1, 2}, stream{id: 0x0a0b0c0d}
-	inputs, _ := internal.AppendBundle(append(l.encode(nil), 1), log, 300, maxBundleBytes)
+	inputs, _ := wire.AppendBundle(label.Append(nil), 1, log, 300, wire.MaxBundle)
 
-	all := map[string][]byte{
-		"rules":    rules.encode(nil),
-		"charter":  sealer.sealCharter(c),
-		"greeting": greeting{epoch, Seats(1), Player, true}.encode(s.header(0, kindGreeting)),
-		"follow":   follow{from: 296, checksums: true, serializes: true}.encode(append(s.header(3, kindFollow), 1)),
-		"frames":   sealer.sealRecord(internal.AppendInt(l.encode(nil), 300), c, epoch, 300, &r),
-		"inputs":   ping{1000, 1, 296}.encode(inputs),
-		"pong":     pong{1000, 5 * time.Second, 2 * ms, -ms, 303}.encode(l.encode(nil)),
+	snapshot := wire.Snapshot{Turn: 300, Data: append(wire.SnapshotHead{Last: record, Commands: []int64{5, 0, 0}}.Append(nil, &rules), 0)}
+	checksums := wire.Checksums{Match: 1, First: 295}
+	checksums.Add(sum)
+	command := wire.Command{Seat: 1, Data: []byte("go")}
+	profile := wire.Profile{Choice: []byte("a"), Values: map[string]string{"k": "v"}}
+
+	checkpoint := sealedEntry(wire.EntryCharter, charter).Append([]byte{wire.CheckpointVersion})
+	checkpoint = sealedEntry(wire.EntrySnapshot, wire.Snapshot{Turn: 300, Data: []byte("snapshot")}.Append(nil)).Append(checkpoint)
+	control := func(number int64, m wire.Message) []byte { return wire.AppendControl(nil, stream, number, m) }
+	return map[string][]byte{
+		"rules":      rules.Append(nil),
+		"charter":    charter,
+		"frames":     wire.Frames{Label: label, Run: run}.Append(nil),
+		"inputs":     wire.Ping{Stamp: 1000, Follows: 1, TurnsRun: 296}.Append(inputs),
+		"pong":       wire.Pong{Stamp: 1000, Arrived: 5 * time.Second, Held: 2 * ms, Origin: -ms, Needed: 303}.Append(label.Append(nil)),
+		"snapshot":   snapshot.Data,
+		"chunk":      wire.Chunk{Stream: stream, Match: 1, Turn: 300, Size: len(snapshot.Data), Data: snapshot.Data}.Append(nil),
+		"checkpoint": sealedEntry(wire.EntryRun, run.Append(nil)).Append(checkpoint),
+
+		"knock":       wire.AppendControl(nil, 0, wire.Unordered, wire.Knock{}),
+		"hello":       control(1, wire.Hello{Version: wire.Version, TurnsRun: 296, Charter: []byte("charter")}),
+		"heldframes":  control(2, wire.HeldFrames{Run: run}),
+		"heldinputs":  control(3, wire.HeldInputs{Field: bundleOf(1, 301, []byte{1, 5})}),
+		"heldcommand": control(4, wire.HeldCommand{Command: command}),
+		"heldall":     control(5, wire.HeldAll{}),
+		"follow":      control(3, wire.Follow{Match: 1, From: 296, CanChecksum: true, CanSerialize: true}),
+		"profile":     control(6, wire.SetProfile{Seat: 1, Profile: profile}),
+		"ready":       control(7, wire.Ready{Match: 1, Ready: true}),
+		"request":     control(8, wire.Request{Match: 1, Verb: wire.VerbKick, Seat: 2}),
+		"say":         control(9, wire.Say{To: 0b101, Data: []byte("hi")}),
+		"command":     control(10, wire.NewCommand{Match: 1, Command: command}),
+		"checksums":   control(11, checksums),
+		"vouch":       control(12, wire.Vouch{Match: 1, Voucher: snapshot.Voucher()}),
+		"result":      control(13, wire.Result{Match: 1, Checksum: sum, Data: []byte("won")}),
+		"leave":       control(14, wire.Leave{}),
+
+		"greeting": control(wire.Unordered, wire.Greeting{Version: wire.Version, Epoch: epoch, Seats: 0b10, Rebuilding: true}),
+		"goodbye":  control(wire.Unordered, wire.Goodbye{Cause: wire.CauseKicked}),
+		"room":     control(1, wire.Room{Phase: wire.Running, Turns: 301, Snapshot: 300, Origin: -ms, Charter: []byte("charter")}),
+		"seat":     control(2, wire.SeatNews{Seat: 1, Occupied: true, Ready: true, Loaded: true, Role: wire.Host, Name: "ann", Profile: profile}),
+		"heard":    control(3, wire.Heard{From: 0, Name: "bob", Data: []byte("hi")}),
+		"desync":   control(4, wire.Desync{Tick: 295, Culprits: 0b10, Differs: true}),
+		"upload":   control(5, wire.Upload{Turn: 300}),
 	}
-	sealed := sealer.sealRecord(nil, c, epoch, 300, &r)
-	maps.Copy(all, sessionVectors(c, sealed, r))
-	maps.Copy(all, sequencerVectors(c, sealed))
-	return all
 }
 
-// A tap names the messages that are sent on it, in order.
-type tap struct {
-	names []string
-	sent  map[string][]byte
-}
-
-func (t *tap) Send(_ uint8, msg []byte) error {
-	t.sent[t.names[0]], t.names = bytes.Clone(msg), t.names[1:]
-	return nil
-}
-
-func (t *tap) SendUnreliable(channel uint8, msg []byte) error { return t.Send(channel, msg) }
-func (t *tap) Flush()                                         {}
-func (t *tap) Poll(func(uint8, []byte)) error                 { return nil }
-
-func newTap(names string) *tap { return &tap{strings.Fields(names), map[string][]byte{}} }
-
-func sessionVectors(c *charter, sealed []byte, r record) map[string][]byte {
-	t := newTap("knock hello heldframes heldinputs heldcommand heldall profile ready request say command checksums vouch chunk result leave")
-	s, _ := NewSession(t, nil, Config{Result: func() []byte { return []byte("won") }})
-	s.now = knockInterval
-	s.knock()
-
-	m := newMatch(&c.Setup, 0)
-	s.match, s.charter, s.room = m, c, roomView{phase: Running, charter: []byte("charter")}
-	_ = s.SetGame(idleGame{})
-	m.known.restart(300)
-	m.known.confirm(300, sealed, &r)
-	m.known.learn(1, 301, []byte{1, 5})
-	m.sim.confirmed, m.orders[0].count, m.orders[1].queue = 296, 5, []command{{1, 0, []byte("go")}}
-	s.greeted(0x0a0b0c0d, greeting{Epoch{2, 7}, Seats(1), Host, true})
-
-	s.welcomed, s.status.Checksum, m.following = true, 0x0102030405060708, true
-	s.profiles[1] = profile{[]byte("a"), map[string]string{"k": "v"}}
-	s.tellWishes()
-	s.tellRequest(verbKick, 2)
-	_ = s.Say(Seats(0, 2), []byte("hi"))
-	s.sendCommands(m)
-	s.queueChecksum(m, 295, s.status.Checksum)
-	s.sendChecksums(m)
-	m.sim.save(m.sim.confirmed)
-	s.takeSnapshot(m, &r)
-	m.upload, m.known.end = upload{snapshot: m.taken, match: 1}, 300
-	s.report(m)
-	s.Leave()
-	t.sent["snapshot"] = m.taken.data
-	return t.sent
-}
-
-func sequencerVectors(c *charter, sealed []byte) map[string][]byte {
-	t := newTap("room seat heard desync upload goodbye")
-	q, _ := NewSequencer(time.Time{}, SequencerConfig{Rules: c.Rules, Key: vectorKey})
-	m, _ := q.Attach(time.Time{}, t, Attachment{Seats: Seats(1), Role: Host, Name: "ann"})
-	q.setCharter(c)
-	q.log, q.snapshots.latest = frameLog{start: 300}, snapshot{300, []byte("snapshot")}
-	q.log.append(sealed)
-	t.sent["checkpoint"], _ = q.Checkpoint(true)
-
-	m.stream.id, m.welcomed, m.ready, m.following, m.serializes = 0x0a0b0c0d, true, true, true, true
-	q.phase, q.timing.origin, q.sealedCharter, q.seatsChanged = Running, -ms, []byte("charter"), Seats(1)
-	q.seats[1].profile = profile{[]byte("a"), map[string]string{"k": "v"}}
-	q.announce()
-	say := internal.NewReader([]byte("\x00\x02hi"))
-	q.receiveSay(&Member{attachment: Attachment{Seats: Seats(0), Name: "bob"}}, &say)
-	m.stream.post(kindDesync, verdict{295, Seats(1), true, false}.encode(nil))
-	q.snapshots.round = 300
-	q.askForUpload()
-	q.drop(m, ErrKicked)
-	return t.sent
-}
-
-// The checkpoint is in format 1, which every later version must still read.
-func TestTheGoldenCheckpointBringsItsMatchBack(t *testing.T) {
-	checkpoint, err := hex.DecodeString(documentedVectors(t)["checkpoint"])
-	require.NoError(t, err)
-	var frames []*Frame
-	q, err := NewSequencer(time.Time{}, SequencerConfig{
-		Rules: vectorRules, Key: vectorKey, Epoch: Epoch{Number: 3}, Checkpoint: checkpoint,
-		OnFrame: func(f *Frame) { frames = append(frames, f.Clone()) },
-	})
-	require.NoError(t, err)
-	q.recoverMatch(q.rebuild)
-	require.Equal(t, []*Frame{{
-		Tick: 300, Seed: 5, Commands: []Command{{0, []byte("go")}},
-		Inputs: []Input{{Data: []byte{1, 2}, Status: Present}, {Data: []byte{0, 9}, Status: Forced}, {Data: []byte{0, 0}}},
-	}}, frames)
-	require.Equal(t, snapshot{300, []byte("snapshot")}, q.snapshots.latest)
-}
-
-func documentedVectors(t *testing.T) map[string]string {
+func documentedVectors(t testing.TB) map[string][]byte {
 	doc, err := os.ReadFile("../docs/lockstep-protocol.md")
 	require.NoError(t, err)
-	documented := map[string]string{}
+	documented := map[string][]byte{}
 	for _, row := range regexp.MustCompile("(?m)^\\| `(\\w+)` \\|.*\\| `([0-9a-f ]+)` \\|\r?$").FindAllStringSubmatch(string(doc), -1) {
-		documented[row[1]] = strings.ReplaceAll(row[2], " ", "")
+		documented[row[1]], err = hex.DecodeString(strings.ReplaceAll(row[2], " ", ""))
+		require.NoError(t, err)
 	}
 	return documented
 }
 
 func TestTheProtocolDocumentsVectorsAreWhatTheCodeWrites(t *testing.T) {
-	written := map[string]string{}
-	for name, data := range vectors() {
-		written[name] = hex.EncodeToString(data)
+	require.Equal(t, documentedVectors(t), vectors())
+}
+
+// rebuildVectorRoom rebuilds the vectors' room from a checkpoint alone.
+func rebuildVectorRoom(t *testing.T, checkpoint []byte, onFrame func(*lockstep.Frame)) (*lockstep.Sequencer, error) {
+	now := time.Unix(1, 0)
+	q, err := lockstep.NewSequencer(now, lockstep.SequencerConfig{
+		Rules: lockstep.Rules{Seats: 3, InputSize: 2, Buttons: []byte{0xff}},
+		Key:   vectorKey, Epoch: lockstep.Epoch{Number: 3}, Checkpoint: checkpoint, OnFrame: onFrame,
+	})
+	if err != nil {
+		return nil, err
 	}
-	require.Equal(t, written, documentedVectors(t))
+	newPuppet(t, q, now, lockstep.Attachment{Role: lockstep.Spectator}).send(wire.HeldAll{})
+	for range 16 {
+		now = now.Add(100 * ms)
+		q.Advance(now)
+	}
+	require.False(t, q.Status().Rebuilding)
+	return q, nil
+}
+
+// The checkpoint is in format 1, which every later version must still read.
+func TestTheGoldenCheckpointBringsItsMatchBack(t *testing.T) {
+	var frames []*lockstep.Frame
+	q, err := rebuildVectorRoom(t, documentedVectors(t)["checkpoint"], func(f *lockstep.Frame) { frames = append(frames, f.Clone()) })
+	require.NoError(t, err)
+	require.Equal(t, []*lockstep.Frame{{
+		Tick: 300, Seed: 5, Commands: []lockstep.Command{{0, []byte("go")}},
+		Inputs: []lockstep.Input{{Data: []byte{1, 2}, Status: lockstep.Present}, {Data: []byte{0, 9}, Status: lockstep.Forced}, {Data: []byte{0, 0}}},
+	}}, frames)
+	again, _ := q.Checkpoint(true)
+	snapshot := wire.Snapshot{Turn: 300, Data: []byte("snapshot")}
+	require.Contains(t, string(again), string(sealedEntry(wire.EntrySnapshot, snapshot.Append(nil)).Append(nil)))
 }

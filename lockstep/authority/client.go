@@ -7,7 +7,8 @@ import (
 
 	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/lockstep/authority/internal/wire"
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/internal/codec"
+	"github.com/stepwire/stepwire/lockstep/internal/rollback"
 )
 
 // maxBundle leaves room for the header in an unreliable message.
@@ -59,7 +60,7 @@ type Client struct {
 	host     lockstep.Link
 	config   ClientConfig
 	sim      replayer
-	timeline internal.Timeline
+	timeline rollback.Timeline[int64]
 	newest   stateHeader
 	assembly assembly
 
@@ -70,7 +71,7 @@ type Client struct {
 // A replayer lets the rewind loop drive a Predictor. Its ticks are the numbers of inputs.
 type replayer struct {
 	game    Predictor
-	pending *internal.InputLog
+	pending *codec.InputLog[int64]
 }
 
 // Restore has nothing to do: the state to go back to came from the host, and is loaded.
@@ -89,7 +90,7 @@ func NewClient(host lockstep.Link, game Predictor, config ClientConfig) (*Client
 	return &Client{
 		host:   host,
 		config: config,
-		sim:    replayer{game, internal.NewInputLog(config.InputSize, MaxPending)},
+		sim:    replayer{game, codec.NewInputLog[int64](config.InputSize, MaxPending)},
 		newest: stateHeader{tick: -1},
 	}, nil
 }
@@ -105,8 +106,8 @@ func (c *Client) Step(input []byte) error {
 	taken := pending.Put(pending.End(), input)
 	c.advance(!c.NoPrediction)
 
-	c.msg = append(internal.AppendInt(wire.Inputs.Begin(c.msg), c.newest.life), byte(len(input)))
-	c.msg, _ = internal.AppendBundle(c.msg, pending, pending.Tail(c.newest.received, maxBundle), maxBundle)
+	c.msg = append(codec.AppendInt(wire.Inputs.Begin(c.msg), c.newest.life), byte(len(input)))
+	c.msg, _ = codec.AppendBundle(c.msg, pending, pending.Tail(c.newest.received, maxBundle), maxBundle)
 	_ = c.host.SendUnreliable(wire.Prediction, c.msg) // as good as lost: the next bundle repeats it
 	if !taken {
 		return lockstep.ErrBacklog
@@ -133,7 +134,7 @@ func (c *Client) Receive(channel uint8, msg []byte) error {
 	return wire.State.Receive(msg, c.receiveState)
 }
 
-func (c *Client) receiveState(body internal.Reader) error {
+func (c *Client) receiveState(body codec.Reader) error {
 	h, part, data, ok := readStatePart(body)
 	if !ok {
 		return errors.New("a state's header is cut short or does not match its size")

@@ -8,7 +8,7 @@ import (
 
 	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/lockstep/authority/internal/wire"
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/internal/codec"
 )
 
 const (
@@ -55,7 +55,7 @@ type Host struct {
 	config     HostConfig
 	seats      []*Seat
 	next, due  lockstep.Tick // the lowest tick that Publish accepts, and that it sends
-	bundles    internal.BundleReader
+	bundles    codec.BundleReader[int64]
 	state, msg []byte // scratch
 }
 
@@ -90,7 +90,7 @@ func (h *Host) Join(client lockstep.Link, state func(dst []byte) []byte) *Seat {
 		host:   h,
 		client: client,
 		state:  state,
-		inbox:  internal.NewInputLog(h.config.InputSize, MaxPending),
+		inbox:  codec.NewInputLog[int64](h.config.InputSize, MaxPending),
 		last:   make([]byte, h.config.InputSize),
 	}
 	h.seats = append(h.seats, s)
@@ -106,8 +106,8 @@ func (s *Seat) Leave() {
 // with ticks that rise. A state over 16 KiB is not sent, and is reported with
 // [lockstep.ErrTooLarge] once the others have been.
 func (h *Host) Publish(tick lockstep.Tick) (err error) {
-	if tick < h.next || tick > internal.MaxIndex {
-		return invalid("cannot publish tick %d, the next must be %d to %d", tick, h.next, int64(internal.MaxIndex))
+	if tick < h.next || tick > codec.MaxIndex {
+		return invalid("cannot publish tick %d, the next must be %d to %d", tick, h.next, int64(codec.MaxIndex))
 	}
 	h.next = tick + 1
 	if tick < h.due {

@@ -1,9 +1,7 @@
 package authority_test
 
 import (
-	"cmp"
 	"context"
-	"os"
 	"strconv"
 	"testing"
 	"time"
@@ -15,6 +13,7 @@ import (
 	"github.com/stepwire/stepwire/lockstep/authority"
 	"github.com/stepwire/stepwire/lockstep/authority/entity"
 	"github.com/stepwire/stepwire/lockstep/authority/internal/pipe"
+	"github.com/stepwire/stepwire/lockstep/internal/seeds"
 	"github.com/stepwire/stepwire/session"
 	"github.com/stepwire/stepwire/session/simnet"
 	"github.com/stepwire/stepwire/udp/netsim"
@@ -23,10 +22,8 @@ import (
 const period = time.Second / 60
 
 func eachSeed(t *testing.T, test func(t *testing.T, seed uint64)) {
-	seeds, err := strconv.Atoi(cmp.Or(os.Getenv("STEPWIRE_SEEDS"), "3"))
-	require.NoError(t, err)
-	for seed := range seeds {
-		t.Run(strconv.Itoa(seed), func(t *testing.T) { test(t, uint64(seed)) })
+	for seed := range seeds.Count(t, 3) {
+		t.Run(strconv.FormatUint(seed, 10), func(t *testing.T) { test(t, seed) })
 	}
 }
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/lockstep/authority/internal/wire"
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/internal/codec"
 )
 
 // SeatStats counts what became of a seat's inputs.
@@ -24,7 +24,7 @@ type Seat struct {
 	state  func(dst []byte) []byte
 
 	life    int64
-	inbox   *internal.InputLog // its floor is the next input to hand out
+	inbox   *codec.InputLog[int64] // its floor is the next input to hand out
 	last    []byte
 	waited  int // steps since the first input came
 	started bool
@@ -40,7 +40,7 @@ func (s *Seat) Receive(channel uint8, msg []byte) error {
 	return wire.Inputs.Receive(msg, s.receiveInputs)
 }
 
-func (s *Seat) receiveInputs(r internal.Reader) error {
+func (s *Seat) receiveInputs(r codec.Reader) error {
 	life, size := r.Index(), int(r.Byte())
 	if r.Err() == nil && size != len(s.last) {
 		return fmt.Errorf("the client's InputSize is %d, the host's is %d", size, len(s.last))

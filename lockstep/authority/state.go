@@ -5,7 +5,7 @@ import (
 
 	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/lockstep/authority/internal/wire"
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/internal/codec"
 )
 
 // A state is cut into parts that each fit, with their header, in an unreliable message.
@@ -28,12 +28,12 @@ type stateHeader struct {
 func statePart(buffer []byte, h stateHeader, part int, state []byte) []byte {
 	dst := wire.State.Begin(buffer)
 	for _, field := range [...]int64{int64(h.tick), h.life, h.applied, h.received - h.applied, int64(h.last), int64(part)} {
-		dst = internal.AppendInt(dst, field)
+		dst = codec.AppendInt(dst, field)
 	}
 	return append(dst, state[part*partSize:min((part+1)*partSize, len(state))]...)
 }
 
-func readStatePart(r internal.Reader) (h stateHeader, part int, data []byte, ok bool) {
+func readStatePart(r codec.Reader) (h stateHeader, part int, data []byte, ok bool) {
 	h.tick, h.life, h.applied = lockstep.Tick(r.Index()), r.Index(), r.Index()
 	h.received, h.last = h.applied+int64(r.Int(MaxPending)), r.Int(maxParts-1)
 	part = r.Int(h.last)

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/stepwire/stepwire/lockstep"
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/internal/rollback"
 )
 
 // The causes of a [FaultError].
@@ -88,7 +88,7 @@ type trial struct {
 // subject is a copy of the game whose state is in slot 0 between ticks.
 type subject struct {
 	game   lockstep.Stepper
-	states *internal.States
+	states *rollback.States
 }
 
 func (s *subject) step(f *lockstep.Frame) (checksum uint64) {
@@ -111,7 +111,7 @@ func (c checker) newSubject() (*subject, error) {
 	if err != nil {
 		return nil, fmt.Errorf("locksteptest: NewGame: %w", err)
 	}
-	s := &subject{game, internal.NewStates(game)}
+	s := &subject{game, rollback.NewStates(game)}
 	if !s.states.CanChecksum() {
 		return nil, errNoChecksum(game)
 	}

@@ -7,9 +7,14 @@ import (
 	"time"
 
 	"github.com/stepwire/stepwire/lockstep"
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/internal/netmodel"
+	"github.com/stepwire/stepwire/lockstep/internal/rollback"
 	"github.com/stepwire/stepwire/udp/netsim"
 )
+
+// connection is like a real one: it has IP, UDP and session headers, and repeats a
+// reliable message in its next packets.
+var connection = netmodel.Model{Payload: 1200, PacketHeader: 56, MessageHeader: 3, Repeats: []time.Duration{15 * time.Millisecond}}
 
 // ErrStuck means that a match made no progress for a minute of virtual time.
 var ErrStuck = errors.New("the match is stuck")
@@ -55,7 +60,7 @@ type match struct {
 	clock     *netsim.Clock
 	sequencer *lockstep.Sequencer
 	wake      *netsim.Timer
-	downlinks []*wire
+	downlinks []*netmodel.Lane
 	players   []Seat
 	err       error
 }
@@ -65,7 +70,7 @@ func (m *match) start() error {
 	if err != nil {
 		return fmt.Errorf("locksteptest: NewGame: %w", err)
 	}
-	states := internal.NewStates(probe)
+	states := rollback.NewStates(probe)
 	if !states.CanChecksum() {
 		return errNoChecksum(probe)
 	}
@@ -91,22 +96,20 @@ func (m *match) advance() {
 }
 
 // connect attaches a seat to the sequencer.
-func (m *match) connect(seat int) (*transport, error) {
-	dice := m.dice(0, seat)
-	up := &wire{clock: m.clock, link: netsim.NewLink(m.link, netsim.Up, dice.Uint64())}
-	down := &wire{clock: m.clock, link: netsim.NewLink(m.link, netsim.Down, dice.Uint64())}
+func (m *match) connect(seat int) (lockstep.Transport, error) {
+	dice, inbox := m.dice(0, seat), new(netmodel.Inbox)
+	uplink := netsim.NewLink(m.link, netsim.Up, dice.Uint64())
+	down := netmodel.NewLane(connection, m.clock, netsim.NewLink(m.link, netsim.Down, dice.Uint64()), inbox.Deliver)
 	member, err := m.sequencer.Attach(m.clock.Now(), down, lockstep.Attachment{Seats: lockstep.Seats(seat)})
 	if err != nil {
 		return nil, err
 	}
-	t := &transport{wire: up}
-	down.deliver = func(msg message) { t.inbox = append(t.inbox, msg) }
-	up.deliver = func(msg message) {
-		m.sequencer.Receive(m.clock.Now(), member, msg.channel, msg.data)
+	up := netmodel.NewLane(connection, m.clock, uplink, func(channel uint8, msg []byte) {
+		m.sequencer.Receive(m.clock.Now(), member, channel, msg)
 		m.wake.Reset(0)
-	}
+	})
 	m.downlinks = append(m.downlinks, down)
-	return t, nil
+	return netmodel.Transport{Lane: up, Inbox: inbox}, nil
 }
 
 func (m *match) seat(seat int, predict bool) error {

@@ -6,7 +6,7 @@ import (
 	"io"
 
 	"github.com/stepwire/stepwire/lockstep"
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/internal/rollback"
 )
 
 // ErrNoState means that a replay goes on from a tick which the game cannot reach.
@@ -32,7 +32,7 @@ func (*MismatchError) Unwrap() error { return lockstep.ErrDesync }
 type Playback struct {
 	reader   *Reader
 	game     lockstep.Stepper
-	states   *internal.States
+	states   *rollback.States
 	next     lockstep.Tick
 	verified int
 	err      error
@@ -41,7 +41,7 @@ type Playback struct {
 // NewPlayback plays r on a game that was newly built from r's header. A replay has
 // no index: to seek, step to the tick, on a new Playback if it lies behind.
 func NewPlayback(r *Reader, game lockstep.Stepper) *Playback {
-	return &Playback{reader: r, game: game, states: internal.NewStates(game)}
+	return &Playback{reader: r, game: game, states: rollback.NewStates(game)}
 }
 
 // Step plays the next frame and returns it, with the events that the game

@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/stepwire/stepwire/lockstep"
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/internal/codec"
 )
 
 // Entry is one step of a replay: a frame or a state, never both. What it points
@@ -110,7 +110,7 @@ func (r *Reader) readEntry() (Entry, error) {
 	}
 	var entry Entry
 	var next lockstep.Tick
-	fields := internal.NewReader(body)
+	fields := codec.NewReader(body)
 	switch kind {
 	case kindFrame:
 		if len(body) > 0 && body[0]&^knownFlags != 0 {
@@ -133,7 +133,7 @@ func (r *Reader) readEntry() (Entry, error) {
 	return entry, nil
 }
 
-func (r *Reader) decodeFrame(fields *internal.Reader) (checksum uint64) {
+func (r *Reader) decodeFrame(fields *codec.Reader) (checksum uint64) {
 	flags, f := fields.Byte(), &r.frame
 	*f = lockstep.Frame{
 		Tick: r.next, Seed: r.header.Setup.Seed, Paused: flags&flagPaused != 0, Last: flags&flagLast != 0,
@@ -141,7 +141,7 @@ func (r *Reader) decodeFrame(fields *internal.Reader) (checksum uint64) {
 	}
 	if flags&flagTick != 0 {
 		f.Tick = lockstep.Tick(fields.Index())
-	} else if f.Tick > internal.MaxIndex {
+	} else if f.Tick > codec.MaxIndex {
 		fields.Fail()
 	}
 	r.decodeChanges(fields)
@@ -160,7 +160,7 @@ func (r *Reader) decodeFrame(fields *internal.Reader) (checksum uint64) {
 	return checksum
 }
 
-func (r *Reader) decodeChanges(fields *internal.Reader) {
+func (r *Reader) decodeChanges(fields *codec.Reader) {
 	for seat := range lockstep.SeatSet(fields.Uvarint()).All() {
 		p := fields.Byte()
 		status := lockstep.InputStatus(p &^ (presenceJoined | presenceLeft))

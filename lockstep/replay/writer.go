@@ -11,7 +11,7 @@ import (
 	"io"
 
 	"github.com/stepwire/stepwire/lockstep"
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/internal/codec"
 )
 
 var errClosed = errors.New("replay: the writer is closed")
@@ -60,13 +60,13 @@ func (w *Writer) WriteFrame(f *lockstep.Frame, checksum uint64) error {
 	b := w.record[:0]
 	b = append(b, kindFrame, flags)
 	if flags&flagTick != 0 {
-		b = internal.AppendInt(b, f.Tick)
+		b = codec.AppendInt(b, f.Tick)
 	}
 	b = w.appendChanges(b, f.Inputs)
 	if flags&flagCommands != 0 {
-		b = internal.AppendInt(b, len(f.Commands))
+		b = codec.AppendInt(b, len(f.Commands))
 		for _, c := range f.Commands {
-			b = internal.AppendBytes(internal.AppendInt(b, c.Seat), c.Data)
+			b = codec.AppendBytes(codec.AppendInt(b, c.Seat), c.Data)
 		}
 	}
 	if flags&flagChecksum != 0 {
@@ -99,8 +99,8 @@ func (w *Writer) fits(f *lockstep.Frame) error {
 }
 
 func checkTick(tick lockstep.Tick) error {
-	if tick < 0 || tick > internal.MaxIndex {
-		return fmt.Errorf("replay: tick %d is not from 0 to %d", tick, int64(internal.MaxIndex))
+	if tick < 0 || tick > codec.MaxIndex {
+		return fmt.Errorf("replay: tick %d is not from 0 to %d", tick, int64(codec.MaxIndex))
 	}
 	return nil
 }
@@ -130,7 +130,7 @@ func (w *Writer) WriteState(s lockstep.Restored) error {
 	if err := checkTick(s.Tick); err != nil {
 		return err
 	}
-	w.writeRecord(append(internal.AppendInt([]byte{kindState}, s.Tick), s.State...))
+	w.writeRecord(append(codec.AppendInt([]byte{kindState}, s.Tick), s.State...))
 	w.next = s.Tick
 	return w.Flush()
 }

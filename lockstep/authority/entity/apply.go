@@ -5,7 +5,7 @@ import (
 
 	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/lockstep/authority/internal/wire"
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/internal/codec"
 )
 
 // Receive handles a message from the host, unless it is for another channel. It may call
@@ -22,7 +22,7 @@ func (r *Replica[E]) Receive(channel uint8, msg []byte) error {
 	return nil
 }
 
-func (r *Replica[E]) receiveDiff(in internal.Reader) error {
+func (r *Replica[E]) receiveDiff(in codec.Reader) error {
 	size := wire.KindSize + uint64(in.Len())
 	number, at := readUint(&in, r.applied.below+diffWindow-1), stamp(readUint(&in, maxTick))+1
 	if err := r.check(in, false); err != nil {
@@ -32,7 +32,7 @@ func (r *Replica[E]) receiveDiff(in internal.Reader) error {
 		return nil
 	}
 	for in.Len() > 0 {
-		switch rec := r.codec.readRecord(&in); rec.kind {
+		switch rec := r.coder.readRecord(&in); rec.kind {
 		case wholeRecord, confirmationRecord:
 			r.applyWhole(at, &rec)
 		case changeRecord:
@@ -56,7 +56,7 @@ func (r *Replica[E]) receiveDiff(in internal.Reader) error {
 	return nil
 }
 
-func (r *Replica[E]) receiveMotion(in internal.Reader) error {
+func (r *Replica[E]) receiveMotion(in codec.Reader) error {
 	size := wire.KindSize + uint64(in.Len())
 	at := stamp(readUint(&in, maxTick)) + 1
 	if err := r.check(in, true); err != nil {
@@ -66,7 +66,7 @@ func (r *Replica[E]) receiveMotion(in internal.Reader) error {
 		r.sendReceipt()
 	}
 	for in.Len() > 0 {
-		rec := r.codec.readMotion(&in)
+		rec := r.coder.readMotion(&in)
 		r.applyChange(at, &rec)
 	}
 	r.stats.MotionBytes += size
@@ -79,20 +79,20 @@ func (r *Replica[E]) sendReceipt() {
 }
 
 // check reads to the end of a message, trying out every record in it.
-func (r *Replica[E]) check(in internal.Reader, motion bool) error {
+func (r *Replica[E]) check(in codec.Reader, motion bool) error {
 	for in.Len() > 0 {
 		var rec record
 		if motion {
-			rec = r.codec.readMotion(&in)
+			rec = r.coder.readMotion(&in)
 		} else {
-			rec = r.codec.readRecord(&in)
+			rec = r.coder.readRecord(&in)
 		}
 		if in.Err() != nil || rec.parts == 0 {
 			continue
 		}
-		err := r.codec.decode(&r.trial, rec.data, rec.parts, rec.parts)
+		err := r.coder.decode(&r.trial, rec.data, rec.parts, rec.parts)
 		if err == nil && rec.kind <= confirmationRecord {
-			err = r.codec.checkTemplate(rec.template)
+			err = r.coder.checkTemplate(rec.template)
 		}
 		if err != nil {
 			return fmt.Errorf("entity %v: %w", rec.id, err)
@@ -133,7 +133,7 @@ func (r *Replica[E]) introduce(c *cell[E], rec *record, provisional *replicated[
 	}
 	r.setParts(held, c.since, rec)
 	if provisional == nil {
-		r.codec.runTemplate(rec.template, rec.id, &held.entity)
+		r.coder.runTemplate(rec.template, rec.id, &held.entity)
 		r.alive++
 	}
 	c.held = held
@@ -162,7 +162,7 @@ func (r *Replica[E]) setParts(held *replicated[E], at stamp, rec *record) (newer
 			newer |= 1 << i
 		}
 	}
-	_ = r.codec.decode(&held.entity, rec.data, rec.parts, newer) // it passed the trial
+	_ = r.coder.decode(&held.entity, rec.data, rec.parts, newer) // it passed the trial
 	return newer
 }
 

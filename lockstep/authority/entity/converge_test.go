@@ -1,12 +1,11 @@
 package entity
 
 import (
-	"cmp"
 	"errors"
 	"flag"
 	"maps"
-	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -14,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/stepwire/stepwire/lockstep/authority/internal/pipe"
+	"github.com/stepwire/stepwire/lockstep/internal/seeds"
 )
 
 // chaos plays a host and its clients over links that do their worst.
@@ -50,8 +50,8 @@ func (c *chaos) joinOne(t *rapid.T) {
 		},
 	})
 	c.sight[cl], c.gone[cl] = sight, map[ID]bool{}
-	log := cl.codec.schema.OnRemove
-	cl.codec.schema.OnRemove = func(id ID, e *thing, why Reason) {
+	log := cl.coder.schema.OnRemove
+	cl.coder.schema.OnRemove = func(id ID, e *thing, why Reason) {
 		log(id, e, why)
 		c.gone[cl][id] = why != Hidden
 		require.False(t, why == Destroyed && c.Get(id) != nil, "%v is alive", id)
@@ -179,7 +179,7 @@ func TestReplicasConvergeWhateverTheLinksDo(t *testing.T) {
 
 // setSeeds gives rapid a fixed first seed, and its number of runs from STEPWIRE_SEEDS.
 func setSeeds(t *testing.T) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": cmp.Or(os.Getenv("STEPWIRE_SEEDS"), "300")} {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": strconv.FormatUint(seeds.Count(t, 300), 10)} {
 		if f := flag.Lookup(name); f.Value.String() == f.DefValue {
 			require.NoError(t, f.Value.Set(value))
 		}

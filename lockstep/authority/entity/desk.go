@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/internal/codec"
 )
 
 var errNotAllowed = errors.New("the host takes no such requests")
@@ -25,7 +25,7 @@ type verdict struct {
 	refusal error
 }
 
-func (v *Viewer[E]) receiveRequest(body internal.Reader) error {
+func (v *Viewer[E]) receiveRequest(body codec.Reader) error {
 	d := &v.desk
 	q, ok := readRequest(body)
 	answered := d.done - Request(len(d.verdicts))
@@ -66,10 +66,10 @@ func (v *Viewer[E]) decide(q request) (ID, error) {
 func (v *Viewer[E]) spawnProposal(q request) (ID, error) {
 	var e E
 	w := v.world
-	if err := w.codec.checkTemplate(q.template); err != nil {
+	if err := w.coder.checkTemplate(q.template); err != nil {
 		return 0, err
 	}
-	if err := w.codec.decode(&e, q.data, w.codec.all, w.codec.all); err != nil {
+	if err := w.coder.decode(&e, q.data, w.coder.all, w.coder.all); err != nil {
 		return 0, err
 	}
 	if err := v.config.Spawn(q.template, &e); err != nil {

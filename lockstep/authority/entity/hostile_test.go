@@ -64,7 +64,7 @@ func TestUpdatesForUnknownOrDeadEntitiesAreDroppedWithoutMemory(t *testing.T) {
 
 	for i := range 4096 {
 		id := makeID(uint32(i), 1)
-		change := record{kind: changeRecord, id: id, parts: c.codec.all, data: encodedThing}
+		change := record{kind: changeRecord, id: id, parts: c.coder.all, data: encodedThing}
 		require.NoError(t, c.Receive(wire.Diffs, diffOf(2+i, 100+i, change)))
 		require.NoError(t, c.Receive(wire.Motions, thingLayout.appendParts(appendID([]byte{byte(wire.Motion), 100}, id), encodedThing, motionPart)))
 	}
@@ -123,7 +123,7 @@ func FuzzReplica(f *testing.F) {
 			}
 		}
 		require.Len(t, c.contents(), c.Len())
-		require.LessOrEqual(t, len(c.cells), c.codec.schema.MaxEntities)
+		require.LessOrEqual(t, len(c.cells), c.coder.schema.MaxEntities)
 	})
 }
 

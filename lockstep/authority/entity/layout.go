@@ -3,7 +3,7 @@ package entity
 import (
 	"bytes"
 
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/internal/codec"
 )
 
 // A partSet has a bit for each part of an entity: its motion, then its components.
@@ -19,12 +19,12 @@ const varies = -1
 
 func (l layout) appendPart(dst []byte, i int, part []byte) []byte {
 	if l[i] == varies {
-		return internal.AppendBytes(dst, part)
+		return codec.AppendBytes(dst, part)
 	}
 	return append(dst, part...)
 }
 
-func (l layout) readPart(r *internal.Reader, i int) []byte {
+func (l layout) readPart(r *codec.Reader, i int) []byte {
 	if l[i] == varies {
 		return r.Bytes(maxSize)
 	}
@@ -33,7 +33,7 @@ func (l layout) readPart(r *internal.Reader, i int) []byte {
 
 // appendParts appends some of the parts of an encoding.
 func (l layout) appendParts(dst, encoded []byte, parts partSet) []byte {
-	r := internal.NewReader(encoded)
+	r := codec.NewReader(encoded)
 	for i := 0; parts>>i != 0; i++ {
 		if part := l.readPart(&r, i); parts&(1<<i) != 0 {
 			dst = l.appendPart(dst, i, part)
@@ -43,7 +43,7 @@ func (l layout) appendParts(dst, encoded []byte, parts partSet) []byte {
 }
 
 // readParts reads what appendParts wrote.
-func (l layout) readParts(r *internal.Reader, parts partSet) []byte {
+func (l layout) readParts(r *codec.Reader, parts partSet) []byte {
 	start := r.Unread()
 	for i := 0; parts>>i != 0; i++ {
 		if parts&(1<<i) != 0 {
@@ -59,7 +59,7 @@ func (l layout) readParts(r *internal.Reader, parts partSet) []byte {
 
 // differing returns the parts in which two encodings differ.
 func (l layout) differing(before, after []byte) (changed partSet) {
-	a, b := internal.NewReader(before), internal.NewReader(after)
+	a, b := codec.NewReader(before), codec.NewReader(after)
 	for i := range l {
 		if !bytes.Equal(l.readPart(&a, i), l.readPart(&b, i)) {
 			changed |= 1 << i

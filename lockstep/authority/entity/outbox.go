@@ -5,7 +5,7 @@ import (
 
 	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/lockstep/authority/internal/wire"
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/internal/codec"
 )
 
 // fullDiff is the size at which a diff is sent. With the record that takes it there, it
@@ -105,7 +105,7 @@ func (o *outbox) end() {
 	}
 }
 
-func (o *outbox) receiveReceipt(body internal.Reader) error {
+func (o *outbox) receiveReceipt(body codec.Reader) error {
 	got := receipt{below: readUint(&body, o.sent.below), bytes: readUint(&body, o.sent.bytes)}
 	if !body.Done() {
 		return errors.New("a receipt is cut short, too long, or for diffs that were never sent")

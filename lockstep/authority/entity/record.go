@@ -6,12 +6,12 @@ import (
 	"math"
 
 	"github.com/stepwire/stepwire/lockstep/authority/internal/wire"
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/internal/codec"
 )
 
 const (
 	maxRefusal = 256 // bytes of the text of a refusal
-	maxTick    = internal.MaxIndex
+	maxTick    = codec.MaxIndex
 	maxCount   = math.MaxInt64
 	// diffWindow is how far a diff's number may be past the oldest one still missing.
 	diffWindow = 1024
@@ -50,7 +50,7 @@ func appendUint[N ~int | ~uint16 | ~uint32 | ~uint64](dst []byte, n N) []byte {
 	return binary.AppendUvarint(dst, uint64(n))
 }
 
-func readUint(r *internal.Reader, limit uint64) uint64 {
+func readUint(r *codec.Reader, limit uint64) uint64 {
 	n := r.Uvarint()
 	if n > limit {
 		r.Fail()
@@ -79,17 +79,17 @@ func (rec *record) appendTo(dst []byte, l layout) []byte {
 	case consentRecord:
 		dst = append(appendID(appendUint(dst, rec.request), rec.id), byte(rec.reason))
 	case refusalRecord:
-		dst = internal.AppendBytes(appendUint(dst, rec.request), rec.data)
+		dst = codec.AppendBytes(appendUint(dst, rec.request), rec.data)
 	case caughtUpRecord:
 	}
 	return dst
 }
 
-func (c *codec[E]) readID(r *internal.Reader) ID {
+func (c *coder[E]) readID(r *codec.Reader) ID {
 	return makeID(uint32(readUint(r, uint64(c.schema.MaxEntities-1))), uint32(readUint(r, maxGeneration)))
 }
 
-func (c *codec[E]) readRecord(r *internal.Reader) (rec record) {
+func (c *coder[E]) readRecord(r *codec.Reader) (rec record) {
 	rec.kind = recordKind(readUint(r, uint64(caughtUpRecord)))
 	switch rec.kind {
 	case confirmationRecord:
@@ -116,7 +116,7 @@ func (c *codec[E]) readRecord(r *internal.Reader) (rec record) {
 }
 
 // readMotion reads one item of a motion batch, which is a change without its kind and parts.
-func (c *codec[E]) readMotion(r *internal.Reader) record {
+func (c *coder[E]) readMotion(r *codec.Reader) record {
 	return record{kind: changeRecord, id: c.readID(r), parts: motionPart, data: c.layout.readParts(r, motionPart)}
 }
 
@@ -144,7 +144,7 @@ func (q request) message(buffer []byte) []byte {
 	return append(dst, q.data...)
 }
 
-func readRequest(r internal.Reader) (q request, ok bool) {
+func readRequest(r codec.Reader) (q request, ok bool) {
 	q.number, q.kind = Request(readUint(&r, maxCount)), requestKind(readUint(&r, uint64(spawnRequest)))
 	if q.kind == spawnRequest {
 		q.template = Template(readUint(&r, math.MaxUint16))

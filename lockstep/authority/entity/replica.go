@@ -25,7 +25,7 @@ type ReplicaStats struct {
 // valid until it is removed. Changes that the client makes to shared fields stay local,
 // and last until the host next changes the same component.
 type Replica[E any] struct {
-	codec  codec[E]
+	coder  coder[E]
 	config ReplicaConfig[E]
 	host   lockstep.Link
 
@@ -72,7 +72,7 @@ func NewReplica[E any](host lockstep.Link, schema Schema[E], config ReplicaConfi
 	if err != nil {
 		return nil, err
 	}
-	return &Replica[E]{codec: c, config: config, host: host}, nil
+	return &Replica[E]{coder: c, config: config, host: host}, nil
 }
 
 // Get returns an entity, or nil if the replica does not hold it.
@@ -129,7 +129,7 @@ func (r *Replica[E]) cellOf(id ID) *cell[E] {
 func (r *Replica[E]) obtain() *replicated[E] {
 	last := len(r.spare) - 1
 	if last < 0 {
-		return &replicated[E]{stamps: make([]stamp, len(r.codec.parts))}
+		return &replicated[E]{stamps: make([]stamp, len(r.coder.parts))}
 	}
 	held := r.spare[last]
 	r.spare = r.spare[:last]
@@ -146,7 +146,7 @@ func (r *Replica[E]) recycle(held *replicated[E]) {
 func (r *Replica[E]) discard(id ID, held *replicated[E], why Reason) {
 	if held != nil {
 		r.alive--
-		r.codec.runOnRemove(id, &held.entity, why)
+		r.coder.runOnRemove(id, &held.entity, why)
 		r.recycle(held)
 	}
 }

@@ -30,8 +30,8 @@ func TestEntityCannotBeSeenUntilItsTemplateHasRun(t *testing.T) {
 	h := newHost(t)
 	c := h.join(ViewerConfig[thing]{Spawn: allowSpawns})
 	var seen []*thing
-	h.codec.schema.Templates[crab] = func(id ID, _ *thing) { seen = append(seen, h.Get(id)) }
-	c.codec.schema.Templates[crab] = func(id ID, _ *thing) { seen = append(seen, c.Get(id)) }
+	h.coder.schema.Templates[crab] = func(id ID, _ *thing) { seen = append(seen, h.Get(id)) }
+	c.coder.schema.Templates[crab] = func(id ID, _ *thing) { seen = append(seen, c.Get(id)) }
 	h.spawn(shared{})
 	_, err := c.Spawn(crab, thing{})
 	require.NoError(t, err)

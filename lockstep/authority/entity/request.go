@@ -33,12 +33,12 @@ func (r *Replica[E]) Request(action []byte) (Request, error) {
 // takes the host's ID and shared fields, and keeps its local ones. If not, it is removed
 // as [Rejected]. Spawn fails as Request does.
 func (r *Replica[E]) Spawn(template Template, e E) (ID, error) {
-	if err := r.codec.checkTemplate(template); err != nil {
+	if err := r.coder.checkTemplate(template); err != nil {
 		return 0, fmt.Errorf("entity: %w", err)
 	}
 	g := guess[E]{held: r.obtain()}
 	g.held.entity = e
-	encoded, err := r.codec.encode(nil, &g.held.entity)
+	encoded, err := r.coder.encode(nil, &g.held.entity)
 	if err == nil {
 		g.request, err = r.send(request{kind: spawnRequest, template: template, data: encoded})
 	}
@@ -46,7 +46,7 @@ func (r *Replica[E]) Spawn(template Template, e E) (ID, error) {
 		r.recycle(g.held)
 		return 0, err
 	}
-	r.codec.runTemplate(template, g.id(), &g.held.entity)
+	r.coder.runTemplate(template, g.id(), &g.held.entity)
 	r.guesses[g.request%maxRequests] = g
 	r.alive++
 	return g.id(), nil

@@ -6,7 +6,7 @@ import (
 	"maps"
 
 	"github.com/stepwire/stepwire/lockstep"
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/internal/codec"
 )
 
 const (
@@ -49,8 +49,8 @@ type Schema[E any] struct {
 	MaxEntities int
 }
 
-// A codec is a checked Schema.
-type codec[E any] struct {
+// A coder is a checked Schema.
+type coder[E any] struct {
 	schema Schema[E]
 	parts  []Component[E]
 	layout layout
@@ -58,7 +58,7 @@ type codec[E any] struct {
 	part   []byte // scratch
 }
 
-func newCodec[E any](s Schema[E]) (codec[E], error) {
+func newCodec[E any](s Schema[E]) (coder[E], error) {
 	s.MaxEntities = cmp.Or(s.MaxEntities, defaultMaxEntities)
 	s.Templates = maps.Clone(s.Templates)
 	var problem string
@@ -84,9 +84,9 @@ func newCodec[E any](s Schema[E]) (codec[E], error) {
 		}
 	}
 	if problem != "" {
-		return codec[E]{}, fmt.Errorf("entity: %w: %s", lockstep.ErrInvalidConfig, problem)
+		return coder[E]{}, fmt.Errorf("entity: %w: %s", lockstep.ErrInvalidConfig, problem)
 	}
-	return codec[E]{schema: s, parts: parts, layout: sizes, all: 1<<len(parts) - 1}, nil
+	return coder[E]{schema: s, parts: parts, layout: sizes, all: 1<<len(parts) - 1}, nil
 }
 
 func nothing[E any]() Component[E] {
@@ -103,27 +103,27 @@ func partName(i int) string {
 	return fmt.Sprintf("Components[%d]", i-1)
 }
 
-func (c *codec[E]) checkTemplate(t Template) error {
+func (c *coder[E]) checkTemplate(t Template) error {
 	if _, ok := c.schema.Templates[t]; !ok {
 		return fmt.Errorf("%w: template %d is unknown, list it in Schema.Templates on both sides", lockstep.ErrInvalidConfig, t)
 	}
 	return nil
 }
 
-func (c *codec[E]) runTemplate(t Template, id ID, e *E) {
+func (c *coder[E]) runTemplate(t Template, id ID, e *E) {
 	if hook := c.schema.Templates[t]; hook != nil {
 		hook(id, e)
 	}
 }
 
-func (c *codec[E]) runOnRemove(id ID, e *E, why Reason) {
+func (c *coder[E]) runOnRemove(id ID, e *E, why Reason) {
 	if c.schema.OnRemove != nil {
 		c.schema.OnRemove(id, e, why)
 	}
 }
 
 // encode appends every part of e.
-func (c *codec[E]) encode(dst []byte, e *E) ([]byte, error) {
+func (c *coder[E]) encode(dst []byte, e *E) ([]byte, error) {
 	start := len(dst)
 	for i, part := range c.parts {
 		c.part = part.Append(c.part[:0], e)
@@ -143,8 +143,8 @@ func (c *codec[E]) encode(dst []byte, e *E) ([]byte, error) {
 }
 
 // decode reads the parts in present, and sets those that are also in wanted.
-func (c *codec[E]) decode(e *E, encoded []byte, present, wanted partSet) error {
-	r := internal.NewReader(encoded)
+func (c *coder[E]) decode(e *E, encoded []byte, present, wanted partSet) error {
+	r := codec.NewReader(encoded)
 	for i, part := range c.parts {
 		if present&(1<<i) == 0 {
 			continue

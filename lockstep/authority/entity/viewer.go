@@ -91,7 +91,7 @@ func (w *World[E]) Join(to lockstep.Link, config ViewerConfig[E]) (*Viewer[E], e
 		config: config,
 		out: outbox{
 			to:     to,
-			layout: w.codec.layout,
+			layout: w.coder.layout,
 			budget: cmp.Or(config.Budget, defaultBudget),
 			window: uint64(cmp.Or(config.Window, defaultWindow)),
 		},

@@ -14,7 +14,7 @@ const restTicks = 15
 
 // A World holds the host's entities. A pointer to an entity is valid until it is removed.
 type World[E any] struct {
-	codec   codec[E]
+	coder   coder[E]
 	slots   []*slot[E]
 	free    []uint32 // slots to reuse
 	edited  []*slot[E]
@@ -43,27 +43,27 @@ func NewWorld[E any](schema Schema[E]) (*World[E], error) {
 	if err != nil {
 		return nil, err
 	}
-	return &World[E]{codec: c}, nil
+	return &World[E]{coder: c}, nil
 }
 
 // Spawn adds a shallow copy of e to the world and runs its template's hook. Its error
 // matches [ErrFull], [lockstep.ErrTooLarge] or [lockstep.ErrInvalidConfig].
 func (w *World[E]) Spawn(template Template, e E) (ID, error) {
-	if err := w.codec.checkTemplate(template); err != nil {
+	if err := w.coder.checkTemplate(template); err != nil {
 		return 0, fmt.Errorf("entity: %w", err)
 	}
 	s := w.vacantSlot()
 	if s == nil {
-		return 0, fmt.Errorf("entity: %w at %d entities: raise Schema.MaxEntities on both sides", ErrFull, w.codec.schema.MaxEntities)
+		return 0, fmt.Errorf("entity: %w at %d entities: raise Schema.MaxEntities on both sides", ErrFull, w.coder.schema.MaxEntities)
 	}
 	s.template, s.entity = template, e
 	var err error
-	if s.encoded, err = w.codec.encode(s.encoded[:0], &s.entity); err != nil {
+	if s.encoded, err = w.coder.encode(s.encoded[:0], &s.entity); err != nil {
 		w.vacate(s)
 		return 0, fmt.Errorf("entity: %w", err)
 	}
 	s.id = makeID(s.id.index(), s.id.generation()+1)
-	w.codec.runTemplate(template, s.id, &s.entity)
+	w.coder.runTemplate(template, s.id, &s.entity)
 	s.alive = true
 	w.alive++
 	w.touch(s)
@@ -76,7 +76,7 @@ func (w *World[E]) vacantSlot() *slot[E] {
 		w.free = w.free[:last]
 		return s
 	}
-	if len(w.slots) == w.codec.schema.MaxEntities {
+	if len(w.slots) == w.coder.schema.MaxEntities {
 		return nil
 	}
 	s := &slot[E]{id: makeID(uint32(len(w.slots)), 0)}
@@ -101,7 +101,7 @@ func (w *World[E]) Remove(id ID) bool {
 	s.alive = false
 	w.alive--
 	w.touch(s)
-	w.codec.runOnRemove(id, &s.entity, Destroyed)
+	w.coder.runOnRemove(id, &s.entity, Destroyed)
 	w.vacate(s)
 	return true
 }
@@ -184,10 +184,10 @@ func (w *World[E]) reencode(s *slot[E]) (changed partSet, err error) {
 	if !s.alive {
 		return 0, nil
 	}
-	if w.scratch, err = w.codec.encode(w.scratch[:0], &s.entity); err != nil {
+	if w.scratch, err = w.coder.encode(w.scratch[:0], &s.entity); err != nil {
 		return 0, fmt.Errorf("entity %v: %w", s.id, err)
 	}
-	changed = w.codec.layout.differing(s.encoded, w.scratch)
+	changed = w.coder.layout.differing(s.encoded, w.scratch)
 	s.encoded = append(s.encoded[:0], w.scratch...)
 	if changed&motionPart != 0 {
 		s.movedAt = w.now

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/stepwire/stepwire/lockstep"
-	"github.com/stepwire/stepwire/lockstep/internal"
+	"github.com/stepwire/stepwire/lockstep/internal/codec"
 )
 
 // The channels, each of which carries one kind of message in each direction.
@@ -44,8 +44,8 @@ func (k Kind) Begin(buffer []byte) []byte { return append(buffer[:0], byte(k)) }
 
 // Receive gives the rest of msg to handle if it is of this kind. It skips an
 // optional message, and refuses any other. An error matches lockstep.ErrProtocol.
-func (k Kind) Receive(msg []byte, handle func(body internal.Reader) error) (err error) {
-	body := internal.NewReader(msg)
+func (k Kind) Receive(msg []byte, handle func(body codec.Reader) error) (err error) {
+	body := codec.NewReader(msg)
 	switch got := Kind(body.Byte()); {
 	case got == k:
 		err = handle(body)

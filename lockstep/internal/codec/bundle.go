@@ -1,4 +1,4 @@
-package internal
+package codec
 
 import "bytes"
 
@@ -57,13 +57,13 @@ func ReadDelta(r *Reader, input []byte) {
 //
 // A bundle is its first index and its count; then, for each eight inputs, a
 // mask of those that differ from the one before, and their deltas.
-func AppendBundle(dst []byte, l *InputLog, from int64, limit int) (out []byte, next int64) {
+func AppendBundle[I ~int64](dst []byte, l *InputLog[I], from I, limit int) (out []byte, next I) {
 	limit += len(dst)
 	dst = append(AppendInt(dst, from), 0)
 	count, mask := len(dst)-1, 0
 	last := neutral[:l.size]
 	for n := range MaxBundle {
-		input, ok := l.Get(from + int64(n))
+		input, ok := l.Get(from + I(n))
 		if !ok {
 			break
 		}
@@ -86,12 +86,12 @@ func AppendBundle(dst []byte, l *InputLog, from int64, limit int) (out []byte, n
 		dst[count]++
 		last = input
 	}
-	return dst, from + int64(dst[count])
+	return dst, from + I(dst[count])
 }
 
 // Tail returns an index, from or later, whose bundle is sure to reach End
 // within limit bytes, and to start as early as a worst-case first input allows.
-func (l *InputLog) Tail(from int64, limit int) int64 {
+func (l *InputLog[I]) Tail(from I, limit int) I {
 	masks := (l.size + 7) / 8
 	room := limit - bundleHeader - 1 - masks - l.size
 	start := l.end - 1
@@ -126,22 +126,22 @@ func differing(a, b []byte) (n int) {
 
 // A BundleReader holds the buffer that bundles are decoded in, so that reading
 // does not allocate. The zero value is ready.
-type BundleReader struct{ input [MaxInputSize]byte }
+type BundleReader[I ~int64] struct{ input [MaxInputSize]byte }
 
 // Read reads one bundle of inputs of the given size and calls each for them in
 // order; the input is valid during the call. If the bundle is malformed, r
 // fails and each is never called. A nil each only skips the bundle.
-func (b *BundleReader) Read(r *Reader, size int, each func(i int64, input []byte)) {
+func (b *BundleReader[I]) Read(r *Reader, size int, each func(i I, input []byte)) {
 	again := *r
-	walkBundle(r, b.input[:size], nil)
+	walkBundle[I](r, b.input[:size], nil)
 	if !r.failed && each != nil {
 		walkBundle(&again, b.input[:size], each)
 	}
 }
 
-func walkBundle(r *Reader, input []byte, each func(i int64, input []byte)) {
+func walkBundle[I ~int64](r *Reader, input []byte, each func(i I, input []byte)) {
 	clear(input)
-	first, count := r.Index(), int(r.Byte())
+	first, count := I(r.Index()), int(r.Byte())
 	var mask byte
 	for n := range count {
 		if n%8 == 0 {
@@ -151,7 +151,7 @@ func walkBundle(r *Reader, input []byte, each func(i int64, input []byte)) {
 			ReadDelta(r, input)
 		}
 		if each != nil {
-			each(first+int64(n), input)
+			each(first+I(n), input)
 		}
 	}
 }

@@ -1,34 +1,34 @@
-package internal
+package codec
 
-// An InputLog holds one player's inputs, all of one size, by index. It is a
+// An InputLog holds one player's inputs, all of one size, by tick or turn. It is a
 // ring: it accepts indexes from Floor up to its capacity above, in any order.
-type InputLog struct {
+type InputLog[I ~int64] struct {
 	size  int
 	data  []byte
-	index []int64 // one more than the index that each slot holds; 0 for none
+	index []I // one more than the index that each slot holds; 0 for none
 
-	floor, next, end int64
+	floor, next, end I
 }
 
 // NewInputLog returns an empty log with its floor at 0. The log allocates
 // nothing afterwards.
-func NewInputLog(size, capacity int) *InputLog {
-	return &InputLog{size: size, data: make([]byte, size*capacity), index: make([]int64, capacity)}
+func NewInputLog[I ~int64](size, capacity int) *InputLog[I] {
+	return &InputLog[I]{size: size, data: make([]byte, size*capacity), index: make([]I, capacity)}
 }
 
 // Floor returns the lowest index that the log can hold.
-func (l *InputLog) Floor() int64 { return l.floor }
+func (l *InputLog[I]) Floor() I { return l.floor }
 
 // Next returns the first missing index at or above Floor.
-func (l *InputLog) Next() int64 { return l.next }
+func (l *InputLog[I]) Next() I { return l.next }
 
 // End returns one more than the highest index held, or Floor if none is.
-func (l *InputLog) End() int64 { return l.end }
+func (l *InputLog[I]) End() I { return l.end }
 
 // Put copies input into the log. It reports false, and changes nothing, if i
 // is out of range or already held, or if input has the wrong size.
-func (l *InputLog) Put(i int64, input []byte) bool {
-	if i < l.floor || i-l.floor >= int64(len(l.index)) || len(input) != l.size {
+func (l *InputLog[I]) Put(i I, input []byte) bool {
+	if i < l.floor || i-l.floor >= I(len(l.index)) || len(input) != l.size {
 		return false
 	}
 	slot := l.slot(i)
@@ -43,7 +43,7 @@ func (l *InputLog) Put(i int64, input []byte) bool {
 }
 
 // Get returns input i, which stays valid until the floor passes it.
-func (l *InputLog) Get(i int64) ([]byte, bool) {
+func (l *InputLog[I]) Get(i I) ([]byte, bool) {
 	if i < l.floor || i >= l.end {
 		return nil, false
 	}
@@ -56,7 +56,7 @@ func (l *InputLog) Get(i int64) ([]byte, bool) {
 }
 
 // Trim forgets every input below floor. It never lowers the floor.
-func (l *InputLog) Trim(floor int64) {
+func (l *InputLog[I]) Trim(floor I) {
 	if floor <= l.floor {
 		return
 	}
@@ -65,14 +65,14 @@ func (l *InputLog) Trim(floor int64) {
 }
 
 // Reset empties the log and sets its floor.
-func (l *InputLog) Reset(floor int64) {
+func (l *InputLog[I]) Reset(floor I) {
 	clear(l.index)
 	l.floor, l.next, l.end = floor, floor, floor
 }
 
-func (l *InputLog) slot(i int64) int { return int(i % int64(len(l.index))) }
+func (l *InputLog[I]) slot(i I) int { return int(i % I(len(l.index))) }
 
-func (l *InputLog) skipHeld() {
+func (l *InputLog[I]) skipHeld() {
 	for l.next < l.end && l.index[l.slot(l.next)] == l.next+1 {
 		l.next++
 	}

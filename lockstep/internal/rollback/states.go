@@ -1,4 +1,4 @@
-package internal
+package rollback
 
 import (
 	"errors"
@@ -53,7 +53,8 @@ type savedState struct {
 // NewStates finds out what game can do.
 func NewStates(game any) *States {
 	s := new(States)
-	if s.slots, _ = game.(slotSaver); s.slots != nil {
+	s.slots, _ = game.(slotSaver)
+	if s.slots != nil {
 		s.serializer, _ = game.(slotSerializer)
 		s.slotSummer, _ = game.(slotSummer)
 	} else {

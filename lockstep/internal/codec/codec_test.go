@@ -1,8 +1,7 @@
-package internal
+package codec
 
 import (
 	"bytes"
-	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -12,7 +11,7 @@ import (
 func TestInputLogMatchesAMap(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		const capacity = 8
-		log, model, floor := NewInputLog(1, capacity), map[int64]byte{}, int64(0)
+		log, model, floor := NewInputLog[int64](1, capacity), map[int64]byte{}, int64(0)
 		for range 60 {
 			i := floor + rapid.Int64Range(-2, capacity+2).Draw(t, "index")
 			switch rapid.IntRange(0, 9).Draw(t, "action") {
@@ -56,7 +55,7 @@ func TestBundlesRoundTripWithinTheirLimit(t *testing.T) {
 		size := rapid.IntRange(0, MaxInputSize).Draw(t, "size")
 		first := rapid.Int64Range(0, MaxIndex-400).Draw(t, "first")
 		limit := rapid.IntRange(MinBundle, 600).Draw(t, "limit")
-		log, input := NewInputLog(size, 300), make([]byte, size)
+		log, input := NewInputLog[int64](size, 300), make([]byte, size)
 		log.Reset(first)
 		for i := range rapid.Int64Range(1, 300).Draw(t, "count") {
 			copy(input, rapid.SliceOfN(rapid.Byte(), 0, size).Draw(t, "change"))
@@ -71,7 +70,7 @@ func TestBundlesRoundTripWithinTheirLimit(t *testing.T) {
 				require.Equal(t, log.End(), next)
 			}
 			r, at := NewReader(bundle), from
-			new(BundleReader).Read(&r, size, func(i int64, got []byte) {
+			new(BundleReader[int64]).Read(&r, size, func(i int64, got []byte) {
 				if want, _ := log.Get(at); i != at || !bytes.Equal(want, got) {
 					t.Fatalf("input %d is %x, want %d: %x", i, got, at, want)
 				}
@@ -88,38 +87,10 @@ func FuzzReadBundle(f *testing.F) {
 	f.Add([]byte{5, 3, 0b101, 1, 9, 4, 7}, uint8(2))
 	f.Fuzz(func(t *testing.T, data []byte, size uint8) {
 		r, calls := NewReader(data), 0
-		new(BundleReader).Read(&r, int(size)%(MaxInputSize+1), func(int64, []byte) { calls++ })
+		new(BundleReader[int64]).Read(&r, int(size)%(MaxInputSize+1), func(int64, []byte) { calls++ })
 		if r.Err() != nil {
 			require.Zero(t, calls, "a malformed bundle must have no effect")
 		}
 		require.LessOrEqual(t, calls, MaxBundle)
 	})
-}
-
-// script records what a Timeline asks. It saves only at even ticks.
-type script []string
-
-func (s *script) Restore(tick int64) int64 {
-	*s = append(*s, fmt.Sprint("load ", tick&^1))
-	return tick &^ 1
-}
-
-func (s *script) Step(tick int64, replay bool) { *s = append(*s, fmt.Sprint(tick, replay)) }
-
-func TestTimelineReplaysFromTheEarliestWrongTick(t *testing.T) {
-	var line Timeline
-	line.Run(new(script), 5)
-	line.Invalidate(4)
-	line.Invalidate(3)
-	line.Invalidate(9)
-
-	var got script
-	replayed, fresh := line.Run(&got, 6)
-	require.Equal(t, script{"load 2", "2 true", "3 true", "4 true", "5 false"}, got)
-	require.Equal(t, [2]int{3, 1}, [2]int{replayed, fresh})
-
-	got = nil
-	line.Run(&got, 5)
-	require.Equal(t, script{"load 4", "4 true"}, got, "a target in the past unwinds")
-	require.EqualValues(t, 5, line.Next())
 }

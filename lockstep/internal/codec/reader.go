@@ -1,8 +1,8 @@
-// Package internal holds what lockstep and its sub-packages share: the input
-// log, the bundle codec, the rewind loop, saved states and the wire reader.
+// Package codec holds the encodings that lockstep, replays and authority mode
+// share: a reader of fields, a log of inputs, and the bundles that carry them.
 //
 // Nothing in it is safe for concurrent use.
-package internal
+package codec
 
 import (
 	"encoding/binary"

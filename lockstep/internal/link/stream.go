@@ -1,0 +1,124 @@
+// Package link turns a connection that keeps no order and may push back into
+// what lockstep needs: a Stream of ordered control messages, the Handshake that
+// opens one, snapshots in chunks, and datagrams of a bounded size.
+//
+// Only a Pipe is safe for concurrent use.
+package link
+
+import (
+	"bytes"
+
+	"github.com/stepwire/stepwire/lockstep/internal/wire"
+)
+
+// Limits on the control messages that wait in a Stream, in each direction.
+const (
+	MaxWaitingBytes    = 4 << 20
+	MaxWaitingMessages = 8192
+)
+
+// A Conn sends messages. It is lockstep.Link, which documents it.
+type Conn interface {
+	Send(channel uint8, msg []byte) error
+	SendUnreliable(channel uint8, msg []byte) error
+}
+
+// A Stream puts the control messages of one handshake in order, and holds them
+// while the connection pushes back. Each handshake has a new id, so nothing left
+// over from an earlier connection can enter it.
+type Stream struct {
+	conn Conn
+	id   uint32
+
+	sent     int64
+	outbox   [][]byte
+	outBytes int
+	scratch  []byte
+
+	received   int64
+	early      map[int64]wire.Envelope
+	earlyBytes int
+
+	overflowed bool
+}
+
+// NewStream starts a stream on conn.
+func NewStream(conn Conn, id uint32) Stream { return Stream{conn: conn, id: id} }
+
+// Conn returns the stream's connection.
+func (s *Stream) Conn() Conn { return s.conn }
+
+// ID returns the id that the stream's messages carry.
+func (s *Stream) ID() uint32 { return s.id }
+
+// Overflowed reports whether a message was lost because too many were waiting.
+// The stream is then of no more use.
+func (s *Stream) Overflowed() bool { return s.overflowed }
+
+// Send sends m after all that was sent before it. It does not keep m.
+func (s *Stream) Send(m wire.Message) {
+	s.sent++
+	s.scratch = wire.AppendControl(s.scratch[:0], s.id, s.sent, m)
+	if len(s.outbox) == 0 && s.conn.Send(wire.ChannelControl, s.scratch) == nil {
+		return
+	}
+	if s.outBytes+len(s.scratch) > MaxWaitingBytes || len(s.outbox) == MaxWaitingMessages {
+		s.overflowed = true
+		return
+	}
+	s.outbox = append(s.outbox, bytes.Clone(s.scratch))
+	s.outBytes += len(s.scratch)
+}
+
+// SendUnordered sends m outside the order, and reports whether the connection
+// took it.
+func (s *Stream) SendUnordered(m wire.Message) bool {
+	s.scratch = wire.AppendControl(s.scratch[:0], s.id, wire.Unordered, m)
+	return s.conn.Send(wire.ChannelControl, s.scratch) == nil
+}
+
+// Retry sends what the connection refused, and reports whether all of it has gone.
+func (s *Stream) Retry() bool { return len(s.outbox) == 0 || s.retry() }
+
+func (s *Stream) retry() bool {
+	for len(s.outbox) > 0 && s.conn.Send(wire.ChannelControl, s.outbox[0]) == nil {
+		s.outBytes -= len(s.outbox[0])
+		s.outbox[0] = nil
+		s.outbox = s.outbox[1:]
+	}
+	return len(s.outbox) == 0
+}
+
+// Accept takes in a numbered message, and reports whether it is the next in
+// order. If it is, handle it, and then each one that Next returns.
+func (s *Stream) Accept(e wire.Envelope) bool {
+	_, held := s.early[e.Number]
+	switch {
+	case e.Stream != s.id || e.Number <= s.received || held:
+		return false
+	case e.Number == s.received+1:
+		s.received++
+		return true
+	case s.earlyBytes+len(e.Body) > MaxWaitingBytes || len(s.early) == MaxWaitingMessages:
+		s.overflowed = true
+		return false
+	}
+	if s.early == nil {
+		s.early = make(map[int64]wire.Envelope)
+	}
+	e.Body = bytes.Clone(e.Body)
+	s.early[e.Number] = e
+	s.earlyBytes += len(e.Body)
+	return false
+}
+
+// Next returns the next message in order, if it came early.
+func (s *Stream) Next() (wire.Envelope, bool) {
+	e, ok := s.early[s.received+1]
+	if ok {
+		s.received++
+		s.earlyBytes -= len(e.Body)
+		delete(s.early, s.received)
+	}
+	return e, ok
+}
