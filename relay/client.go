@@ -2,12 +2,14 @@ package relay
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/relay/internal/intro"
+	"github.com/stepwire/stepwire/relay/internal/proto"
+	"github.com/stepwire/stepwire/relay/internal/search"
 	"github.com/stepwire/stepwire/session"
 )
 
@@ -19,17 +21,18 @@ import (
 // methods copy the messages that they are given, and what they return is the
 // caller's.
 type Client struct {
-	opts JoinOptions
-	now  func() time.Time
+	opts  JoinOptions
+	hello proto.Hello // a newcomer's
+	now   func() time.Time
 
 	mu         sync.Mutex
-	conn       *session.Conn // nil between connections
-	parting    *session.Conn // to the previous owner, while it closes
-	via        *attempt      // the login that made the latest connection
-	welcome    welcome       // its answer, with the newest notice
-	search     search
-	direct     *directPaths // nil unless this player has opted in
-	reported   string       // the ticket that OnTicket last had
+	conn       *session.Conn   // nil between connections
+	direct     *intro.Paths    // of conn; nil unless this player has opted in
+	closing    *session.Conn   // to the room's previous owner
+	via        *search.Attempt // the login that made the latest connection
+	welcome    proto.Welcome   // its answer, with the newest notice
+	search     *search.Search
+	reported   string // the ticket that OnTicket last had
 	reconnects int
 	err        error // final
 }
@@ -69,7 +72,7 @@ func (c *Client) Seats() lockstep.SeatSet { return lockstep.Seats(c.admitted().S
 // It is renewed from time to time; JoinOptions.OnTicket tells when.
 func (c *Client) Ticket() string { return c.admitted().Ticket }
 
-func (c *Client) admitted() welcome {
+func (c *Client) admitted() proto.Welcome {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.welcome
@@ -77,11 +80,13 @@ func (c *Client) admitted() welcome {
 
 // Stats returns the state of the connection.
 func (c *Client) Stats() ClientStats {
+	direct := c.directView().Reached()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	stats := ClientStats{Epoch: c.welcome.Epoch, Reconnects: c.reconnects, Direct: c.direct.reached()}
+	stats := ClientStats{Epoch: c.welcome.Epoch, Reconnects: c.reconnects, Direct: direct}
 	if c.via != nil {
-		stats.Stats, stats.Relay = c.via.conn.Stats(), c.via.target.url.Host
+		stats.Stats = c.via.Conn.Stats()
+		stats.Relay = c.via.Host()
 		stats.Connected = c.conn != nil && stats.Silence < silenceLimit
 	}
 	return stats
@@ -129,10 +134,10 @@ func (c *Client) Poll(handle func(channel uint8, msg []byte)) error {
 	if conn, err := c.current(); err == nil {
 		ended = conn.Poll(func(channel uint8, msg []byte) {
 			switch channel {
-			case noticeChannel:
-				c.noticed(msg)
-			case directChannel:
-				c.introduced(msg)
+			case proto.NoticeChannel:
+				c.receiveNotice(msg)
+			case proto.DirectChannel:
+				c.receiveIntroduction(msg)
 			default:
 				handle(channel, msg)
 			}
@@ -141,15 +146,15 @@ func (c *Client) Poll(handle func(channel uint8, msg []byte)) error {
 	return c.advance(ended)
 }
 
-func (c *Client) noticed(msg []byte) {
-	var n notice
-	if json.Unmarshal(msg, &n) != nil || n.Ticket == "" {
+func (c *Client) receiveNotice(msg []byte) {
+	notice, ok := proto.ParseRelayNotice(msg)
+	if !ok {
 		return
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.welcome.notice = n
-	c.search.learn(n.Relays, c.via.target)
+	c.welcome.Notice = notice
+	c.search.Learn(notice.Relays, c.via)
 }
 
 // advance acts on the end of the connection, if it has ended, and on the logins
@@ -161,7 +166,7 @@ func (c *Client) advance(ended error) error {
 		if err := c.reconnect(now, ended); err != nil {
 			c.end(withLockstepCause(err))
 		}
-		c.tendDirect(now)
+		c.updateDirect(now)
 	}
 	ticket, err := c.welcome.Ticket, c.err
 	fresh := ticket != c.reported && ticket != ""
@@ -173,30 +178,14 @@ func (c *Client) advance(ended error) error {
 	return err
 }
 
-func (c *Client) end(err error) {
-	c.err = err
-	c.search.cancel()
-	c.hangUp()
-	if c.parting != nil {
-		c.parting.Abort()
-	}
-}
-
-func (c *Client) hangUp() {
-	if c.conn != nil {
-		c.conn.Abort()
-		c.conn = nil
-	}
-}
-
-// closePatience keeps a lost relay from holding up a game that is quitting.
-const closePatience = 2 * time.Second
+// closeTimeout keeps a lost relay from holding up a game that is quitting.
+const closeTimeout = 2 * time.Second
 
 // Close gives up the place in the room. It waits for the relay to confirm what
 // was sent, for up to 2 s or until ctx ends; so on virtual time, pass a ctx that
 // has ended.
 func (c *Client) Close(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, closePatience)
+	ctx, cancel := context.WithTimeout(ctx, closeTimeout)
 	defer cancel()
 	if conn := c.release(); conn != nil {
 		return conn.Close(ctx, "left the room")
@@ -215,8 +204,8 @@ func (c *Client) Abort() {
 func (c *Client) release() *session.Conn {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	conn := c.conn
-	if c.conn = nil; c.err == nil {
+	conn := c.takeConn()
+	if c.err == nil {
 		c.end(&session.ClosedError{Code: session.ErrClosed, Reason: "left the room"})
 	}
 	return conn

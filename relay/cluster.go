@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/stepwire/stepwire/relay/internal/proto"
 	"github.com/stepwire/stepwire/relay/store"
 )
 
@@ -30,9 +31,9 @@ type cluster struct {
 
 	syncing sync.Mutex // held through a round of updates
 
-	mu       sync.Mutex
-	seen     clusterView
-	expected bool // the store should have this relay on its list
+	mu        sync.Mutex
+	seen      clusterView
+	announced bool // so the store should have this relay on its list
 }
 
 // A clusterView is what the relay last learned from the store.
@@ -64,12 +65,13 @@ func (c *cluster) successor() string {
 // announce keeps this relay on the store's list, unless it is stopping, and
 // learns who else is.
 func (c *cluster) announce(ctx context.Context) error {
-	s, ttl := c.server, leaseTTL
-	if s.draining.Load() {
+	s := c.server
+	ttl := leaseTTL
+	if !s.life.serving() {
 		ttl = 0
 	}
 	c.mu.Lock()
-	expected := c.expected
+	expectListed := c.announced
 	c.mu.Unlock()
 
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
@@ -81,17 +83,17 @@ func (c *cluster) announce(ctx context.Context) error {
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.expected = true
+	c.announced = true
 	if err != nil {
 		return err
 	}
 	if at, listed := slices.BinarySearch(relays, s.name); !listed {
 		relays = slices.Insert(relays, at, s.name)
-		if expected {
+		if expectListed { // the store has restarted, or this relay was cut off from it
 			c.seen.settled = s.listener.Now().Add(settleTime)
 		}
 	}
-	c.seen.relays = relays[:min(len(relays), maxRelays)]
+	c.seen.relays = relays[:min(len(relays), proto.MaxRelays)]
 	return nil
 }
 
@@ -102,7 +104,7 @@ func (c *cluster) observe(err error) {
 	c.seen.err = err
 	c.mu.Unlock()
 	if err != nil {
-		c.server.count(func(s *Stats) { s.StoreErrors++ })
+		c.server.totals.add(func(s *Stats) { s.StoreErrors++ })
 	}
 	if err != nil && before == nil {
 		c.server.log.Error("the store is down: running rooms go on, new ones are refused", "error", err)
@@ -115,7 +117,7 @@ func (c *cluster) schedule(after time.Duration) {
 	c.server.listener.AfterFunc(after, func() {
 		c.syncing.Lock()
 		defer c.syncing.Unlock()
-		if !c.server.stopped.Load() {
+		if !c.server.life.stopped() {
 			c.sync()
 			c.schedule(syncInterval)
 		}
@@ -129,20 +131,22 @@ func (c *cluster) sync() {
 	}
 	var rooms []*room
 	var updates []store.Update
-	c.server.eachRoom(func(now time.Time, r *room) {
-		if !r.stopped || r.closed { // a surrendered room is the next owner's to write
-			rooms, updates = append(rooms, r), append(updates, r.nextUpdate(now))
+	c.server.rooms.each(func(now time.Time, r *room) {
+		if r.life.running() || r.life == roomClosed { // any other is the next owner's to write
+			rooms = append(rooms, r)
+			updates = append(updates, r.nextUpdate(now))
 		}
 	})
 	outcomes, err := c.write(updates)
 	c.observe(err) // only a whole round shows that the store works
 	for i, r := range rooms {
-		// Only syncs touch r.stored, and they take turns.
-		r.stored.whole = err == nil && outcomes[i] == store.Stored
+		r.stored.upToDate = err == nil && outcomes[i] == store.Stored
+		if err != nil || outcomes[i] == store.Gap {
+			continue // the next update rewrites the whole record
+		}
 		switch {
-		case err != nil || outcomes[i] == store.Gap:
-		case updates[i].Owner == "":
-			c.server.forget(r)
+		case updates[i].Owner == "": // the last update of a closed room
+			c.server.rooms.remove(r)
 		case outcomes[i] == store.Fenced:
 			c.fenced(r)
 		}
@@ -158,28 +162,16 @@ func (c *cluster) write(updates []store.Update) ([]store.Outcome, error) {
 	return c.store.Write(ctx, updates)
 }
 
-// fenced stops a room that a later epoch has taken over. But if the record is
-// that of a stranger, who took the name while the store did not know the room,
-// a match here has nowhere else to go, and plays on. A lobby joins the stranger.
+// fenced finds out what the store has in place of a room's epoch, and tells the room.
 func (c *cluster) fenced(r *room) {
 	ctx, cancel := context.WithTimeout(context.Background(), storeTimeout)
 	defer cancel()
-	record, err := c.store.Lookup(ctx, r.name)
-	head, _ := parseHead(record.Head)
+	record, err := c.store.Lookup(ctx, r.Name)
 	if err == nil && len(record.Head) == 0 && record.TTL > 0 {
 		return // the new owner has yet to say which room it has
 	}
-	stranger := head.Version != 0 && head.RoomID != r.id
-	r.group.Do(func(now time.Time) {
-		heard := r.roster.find(func(m *member) bool { return m.peer != nil && m.peer.Reachable() }) != nil
-		switch {
-		case !stranger || r.stopped || r.setup.Match != 0 && !heard:
-			r.surrender(now, "another relay has taken the room over")
-		case r.setup.Match == 0:
-			r.stop(now, errStartOver, "another relay has opened a room of this name")
-			c.server.forget(r)
-		}
-	})
+	head, _ := proto.ParseHead(record.Head) // one of a later version is as good as none
+	r.group.Do(func(now time.Time) { r.fencedByStore(now, head) })
 }
 
 // leave stops each room, and gives the store its last state with the lease
@@ -188,10 +180,10 @@ func (c *cluster) leave(stop func(time.Time, *room)) {
 	c.syncing.Lock()
 	defer c.syncing.Unlock()
 	var updates []store.Update
-	c.server.eachRoom(func(now time.Time, r *room) {
+	c.server.rooms.each(func(now time.Time, r *room) {
 		stop(now, r)
 		u := r.nextUpdate(now)
-		u.Owner, u.TTL = "", 0
+		u.Lease = store.Lease{Epoch: r.epoch}
 		updates = append(updates, u)
 	})
 	if c.announce(context.Background()) == nil {

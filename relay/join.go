@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/relay/internal/proto"
+	"github.com/stepwire/stepwire/relay/internal/search"
 	"github.com/stepwire/stepwire/session"
 )
 
@@ -57,6 +59,9 @@ type JoinOptions struct {
 	Dial session.DialOptions
 }
 
+// joinPoll is how often Join looks whether another login is due.
+const joinPoll = 50 * time.Millisecond
+
 // Join enters a room on the relay at url, or on the relay that it redirects to.
 // ctx limits only the joining.
 func Join(ctx context.Context, url string, opts JoinOptions) (*Client, error) {
@@ -64,7 +69,7 @@ func Join(ctx context.Context, url string, opts JoinOptions) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	pace := time.NewTicker(retryAfterFailure / 5)
+	pace := time.NewTicker(joinPoll)
 	defer pace.Stop()
 	for {
 		if err := c.advance(nil); err != nil {
@@ -74,8 +79,7 @@ func Join(ctx context.Context, url string, opts JoinOptions) (*Client, error) {
 			return c, nil
 		}
 		select {
-		case <-c.search.newest:
-			c.search.newest = nil
+		case <-c.search.Ready(): // nobody else has the Client yet, so this needs no lock
 		case <-pace.C:
 		case <-ctx.Done():
 			c.Abort()
@@ -88,25 +92,26 @@ func Join(ctx context.Context, url string, opts JoinOptions) (*Client, error) {
 // for virtual time. [Client.Poll] completes the login or returns its error, so
 // the Client can go straight to lockstep.NewSession.
 func Connect(url string, opts JoinOptions) (*Client, error) {
-	home, err := session.ParseURL(url)
+	invite, err := session.ParseURL(url)
 	if err != nil {
 		return nil, err
 	}
 	opts.Reconnect = cmp.Or(opts.Reconnect, 2*time.Minute)
 	opts.Dial.Timeout = cmp.Or(opts.Dial.Timeout, loginTimeout)
-	opts.Dial.Protocol, opts.Dial.Token = protocolName, strings.TrimSpace(cmp.Or(opts.Token, opts.Dial.Token))
-	h := hello{
+	opts.Dial.Protocol = proto.Name
+	opts.Dial.Token = strings.TrimSpace(cmp.Or(opts.Token, opts.Dial.Token))
+	h := proto.Hello{
 		Room: opts.Room, Player: opts.Player, Game: opts.Game, Rules: opts.Rules,
 		Seats: slices.Clone(opts.Seats), LocalPlayers: opts.LocalPlayers, Spectate: opts.Spectate, Host: opts.Host,
 		Client: hex.EncodeToString(randomOf(opts.Dial.Network, 16)),
 	}
-	if len(opts.Ticket) <= maxTicket {
+	if len(opts.Ticket) <= proto.MaxTicket {
 		h.Ticket = opts.Ticket
 	}
-	if err := h.validate(); err != nil {
+	if err := h.Validate(); err != nil {
 		return nil, err
 	}
-	c := &Client{opts: opts, now: clockOf(opts.Dial.Network), search: newSearch(home, h, opts.Dial)}
+	c := &Client{opts: opts, now: clockOf(opts.Dial.Network), hello: h, search: search.New(invite, opts.Dial)}
 	if err := c.advance(nil); err != nil {
 		return nil, err
 	}

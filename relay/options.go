@@ -3,8 +3,13 @@ package relay
 import (
 	"cmp"
 	"crypto/rand"
+	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
+	"net"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/stepwire/stepwire/auth"
@@ -63,6 +68,49 @@ type Options struct {
 	// closed under it, no seat has Reported. A match whose relay is lost as it ends
 	// may be reported twice, with the same Setup.
 	OnEnd func(Outcome)
+}
+
+// complete checks the options, and fills in what was left to the relay.
+func (o *Options) complete() error {
+	switch {
+	case o.TokensOnly && len(o.TokenKeys) == 0:
+		return errors.New("relay: TokensOnly without TokenKeys would admit nobody")
+	case o.Store != nil && (o.TicketKey == auth.TicketKey{} || o.AccessKey == "" && !o.TokensOnly):
+		return errors.New("relay: relays that share a Store must be given the same TicketKey and AccessKey")
+	case o.TokensOnly:
+		o.AccessKey = ""
+	case o.AccessKey == "":
+		o.AccessKey = hex.EncodeToString(randomOf(o.Listen.Network, 16))
+	}
+	if o.TicketKey == (auth.TicketKey{}) {
+		o.TicketKey = auth.TicketKey(randomOf(o.Listen.Network, len(o.TicketKey)))
+	}
+	o.Limits = o.Limits.WithDefaults()
+	return o.Limits.validate()
+}
+
+// publicURL turns the listener's URL into the one that players can use.
+func (o *Options) publicURL(u session.URL, boundPort uint16) (session.URL, error) {
+	if o.Public != "" {
+		host, port, err := net.SplitHostPort(o.Public)
+		if err != nil {
+			host = strings.Trim(o.Public, "[]")
+		}
+		if port == "" || port == "0" {
+			port = strconv.Itoa(int(boundPort))
+		}
+		u.Host = net.JoinHostPort(host, port)
+	}
+	u.Key = o.AccessKey
+	u.Fingerprint = cmp.Or(o.Fingerprint, u.Fingerprint)
+	if o.PublicCA {
+		u.Fingerprint = ""
+		u.Plain = false
+	}
+	if parsed, err := session.ParseURL(u.String()); err != nil || parsed != u {
+		return u, fmt.Errorf("relay: Public %q and Fingerprint %q make no URL: %w", o.Public, o.Fingerprint, cmp.Or(err, session.ErrBadURL))
+	}
+	return u, nil
 }
 
 // A Recorder receives the confirmed frames of one match, in order and one call

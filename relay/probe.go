@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stepwire/stepwire/relay/internal/proto"
 	"github.com/stepwire/stepwire/session"
 )
 
@@ -17,7 +18,8 @@ const (
 // For a minute the relay then sends every message back, unreliably, so that the
 // caller can measure the path.
 func Probe(ctx context.Context, url string, opts session.DialOptions) (*session.Conn, error) {
-	opts.Protocol, opts.Hello = protocolName, encode(hello{Probe: true})
+	opts.Protocol = proto.Name
+	opts.Hello = proto.Hello{Probe: true}.Encode()
 	return session.Dial(ctx, url, opts)
 }
 
@@ -41,7 +43,7 @@ func newProbes(l *session.Listener) *probes {
 func (h *probes) admission() session.Admission {
 	return session.Admission{Group: h.group, Join: func(now time.Time, p *session.Peer) ([]byte, error) {
 		if len(h.open) >= maxProbes {
-			return nil, refuse(session.ErrLimit, "this relay is at its limit of %d probes", maxProbes)
+			return nil, proto.Refuse(session.ErrLimit, "this relay is at its limit of %d probes", maxProbes)
 		}
 		h.open = append(h.open, probe{p, now.Add(probeLifetime)})
 		return nil, nil

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/stepwire/stepwire/relay/internal/proto"
+	"github.com/stepwire/stepwire/relay/internal/search"
 	"github.com/stepwire/stepwire/session"
 )
 
@@ -12,128 +14,183 @@ import (
 // the room elsewhere. The slowest keepalive comes once a second.
 const silenceLimit = 1250 * time.Millisecond
 
-// reconnect does whatever gets the Client a working connection. A silent one is
-// kept meanwhile, because it loses nothing if it resumes. An error is final.
+// A clientState is what a Client is doing about its connection.
+type clientState uint8
+
+const (
+	// clientJoining has no place, and logs in as a newcomer until Dial.Timeout.
+	clientJoining clientState = iota
+	// clientConnected has a place and a connection that works.
+	clientConnected
+	// clientSilent searches for the room, but keeps a connection that has fallen
+	// silent, because that loses nothing if it resumes.
+	clientSilent
+	// clientSearching has a place and no connection, until JoinOptions.Reconnect.
+	clientSearching
+	// clientEnded is final.
+	clientEnded
+)
+
+// state is worked out from what the Client holds, so the two cannot disagree.
+// The caller holds the lock, as in the rest of this file.
+func (c *Client) state() clientState {
+	switch {
+	case c.err != nil:
+		return clientEnded
+	case c.welcome.Ticket == "":
+		return clientJoining
+	case c.conn == nil:
+		return clientSearching
+	case c.opts.Reconnect >= 0 && c.conn.Stats().Silence >= silenceLimit:
+		return clientSilent
+	}
+	return clientConnected
+}
+
+// reconnect does whatever gets the Client a working connection. ended is why the
+// present one has ended, if it has. An error is final.
 func (c *Client) reconnect(now time.Time, ended error) error {
 	if ended != nil {
 		if err := c.disconnected(ended); err != nil {
 			return err
 		}
 	}
-	for a := c.search.finished(); a != nil; a = c.search.finished() {
-		if err := c.conclude(now, a); err != nil {
+	for a := c.search.Finished(); a != nil; a = c.search.Finished() {
+		if err := c.loginEnded(now, a); err != nil {
 			return err
 		}
 	}
-	if c.conn != nil && (c.opts.Reconnect < 0 || c.conn.Stats().Silence < silenceLimit) {
-		c.search.since = time.Time{}
+	state := c.state()
+	if state == clientConnected {
+		c.search.Idle()
 		return nil
 	}
-	if c.search.since.IsZero() {
-		c.search.since, c.search.witness = now, nil
-	}
-	if err := c.checkPatience(now); err != nil {
+	if err := c.checkDeadline(state, c.search.Begin(now)); err != nil {
 		return err
 	}
-	h := c.search.hello
-	if c.welcome.Ticket != "" {
-		h.Room, h.Ticket, h.Resuming = c.welcome.Room, c.welcome.Ticket, true
-	}
-	if c.conn != nil {
-		h.Connected = c.via.number
-	}
-	return c.search.dial(now, h)
+	return c.search.Dial(now, c.helloIn(state))
 }
 
-func (c *Client) disconnected(cause error) error {
-	c.hangUp()
-	switch codeOf(cause) {
-	case errKicked, errReplaced, ErrDropped, ErrRoomClosed, session.ErrClosed, session.ErrViolation:
-		return cause
-	case errStartOver:
-		c.welcome = welcome{}
-	default:
-		if c.opts.Reconnect < 0 {
-			return fmt.Errorf("relay: %w: %w", ErrRelayLost, cause)
-		}
+func (c *Client) helloIn(state clientState) proto.Hello {
+	h := c.hello
+	if state != clientJoining {
+		h.Room = c.welcome.Room
+		h.Ticket = c.welcome.Ticket
+		h.Resuming = true
 	}
-	c.search.lastErr = cause
-	return nil
+	if state == clientSilent {
+		h.Connected = c.via.Number
+	}
+	return h
 }
 
-func (c *Client) checkPatience(now time.Time) error {
-	waited, cause := now.Sub(c.search.since), c.search.lastErr
+// checkDeadline gives up a search that has lasted too long. A silent connection
+// or a first login needs no deadline here, since it times out by itself.
+func (c *Client) checkDeadline(state clientState, waited time.Duration) error {
+	cause := c.search.Err()
+	if cause == nil {
+		return nil
+	}
 	switch {
-	case c.conn != nil || cause == nil: // the connection or the first login will time out by itself
-	case c.welcome.Ticket == "" && waited >= c.opts.Dial.Timeout:
+	case state == clientJoining && waited >= c.opts.Dial.Timeout:
 		return fmt.Errorf("relay: could not join within %v: %w", c.opts.Dial.Timeout, cause)
-	case c.welcome.Ticket != "" && waited >= c.opts.Reconnect:
+	case state == clientSearching && waited >= c.opts.Reconnect:
 		return fmt.Errorf("relay: room %q was not found again within %v (%w): %w", c.welcome.Room, c.opts.Reconnect, ErrRelayLost, cause)
 	}
 	return nil
 }
 
-// conclude acts on a login that has ended.
-func (c *Client) conclude(now time.Time, a *attempt) error {
-	err := a.conn.Err()
-	if _, wasOpen := errors.AsType[*session.ClosedError](err); err == nil || wasOpen && a.conn.Welcome() != nil {
-		return c.adopt(now, a)
+// disconnected leads to clientSearching, or to clientJoining if the place is gone
+// but another is to be had. Otherwise it returns the error that ends the Client.
+func (c *Client) disconnected(cause error) error {
+	c.hangUp()
+	switch proto.CodeOf(cause) {
+	case proto.ErrKicked, proto.ErrReplaced, ErrDropped, ErrRoomClosed, session.ErrClosed, session.ErrViolation:
+		return cause
+	case proto.ErrStartOver:
+		c.welcome = proto.Welcome{}
+	default:
+		if c.opts.Reconnect < 0 {
+			return fmt.Errorf("relay: %w: %w", ErrRelayLost, cause)
+		}
 	}
-	c.search.failed(now, a, err)
+	c.search.Disconnected(cause)
+	return nil
+}
 
-	resuming, alone := c.welcome.Ticket != "", len(c.search.targets) == 1
-	switch code := codeOf(err); code {
-	case errRedirect, errRetry, errConnected:
+func (c *Client) loginEnded(now time.Time, a *search.Attempt) error {
+	err := a.Conn.Err()
+	_, closed := errors.AsType[*session.ClosedError](err)
+	// A connection that was welcomed and has closed since still brought a ticket.
+	if err == nil || closed && a.Conn.Welcome() != nil {
+		return c.welcomed(now, a)
+	}
+	c.search.Failed(now, a, err)
+	if c.search.WorthRetrying(err, c.state() != clientJoining) {
 		return nil
-	case ErrStoreDown, ErrDraining, ErrTooManyRooms, session.ErrLimit, session.ErrShutdown:
-		if resuming {
-			return nil // these pass, and there is a match to lose
-		}
-	case "", session.ErrTimeout:
-		if !alone || resuming && !errors.Is(err, session.ErrFingerprint) {
-			return nil
-		}
-	case session.ErrBadKey, ErrBadToken, session.ErrVersion, session.ErrWrongProtocol, session.ErrUnknownPath:
-		if resuming && !alone {
-			return nil // one misconfigured relay says nothing about the others
-		}
 	}
 	return err
 }
 
-// adopt makes a successful login the Client's connection. Here players do the
-// fencing: they never go back to an older epoch.
-func (c *Client) adopt(now time.Time, a *attempt) error {
-	w, err := parseWelcome(a.conn.Welcome())
+// welcomed leads to clientConnected, unless the welcome is from an older epoch
+// than the last. That refusal is the players' share of the fencing.
+func (c *Client) welcomed(now time.Time, a *search.Attempt) error {
+	w, err := proto.ParseWelcome(a.Conn.Welcome())
 	if err != nil {
-		a.conn.Abort()
+		a.Conn.Abort()
 		return err
 	}
 	if w.Epoch.Compare(c.welcome.Epoch) < 0 {
-		a.conn.Abort()
-		c.search.failed(now, a, refuse(errRetry, "%s has an outdated epoch of the room", a.target.url.Host))
+		a.Conn.Abort()
+		c.search.Failed(now, a, proto.Refuse(proto.ErrRetry, "%s has an outdated epoch of the room", a.Host()))
 		return nil
 	}
 	if c.via != nil {
 		c.reconnects++
 	}
-	if c.conn != nil && c.via.target != a.target {
-		c.depose(w.Ticket)
+	if c.conn != nil && !c.via.SameRelay(a) {
+		c.fenceOldOwner(w.Ticket)
 	}
 	c.hangUp()
-	c.conn, c.via, c.welcome = a.conn, a, w
-	c.search.succeeded(a, w)
-	_ = c.conn.Send(noticeChannel, encode(notice{})) // if the connection has ended already, Poll finds out
+	c.conn = a.Conn
+	c.via = a
+	c.welcome = w
+	c.search.Succeeded(a, w)
+	_ = c.conn.Send(proto.NoticeChannel, proto.Notice{}.Encode()) // if the connection has ended already, Poll finds out
 	return nil
 }
 
-// depose shows the old owner a ticket of the new epoch. If it was only frozen,
-// or cut off from the store, it then stops and sends its players on at once.
-func (c *Client) depose(ticket string) {
-	if c.parting != nil {
-		c.parting.Abort()
+// fenceOldOwner shows the old owner a ticket of the new epoch. If it was only
+// frozen, or cut off from the store, it then stops and sends its players on at once.
+func (c *Client) fenceOldOwner(ticket string) {
+	if c.closing != nil {
+		c.closing.Abort()
 	}
-	c.parting, c.conn = c.conn, nil
-	_ = c.parting.Send(noticeChannel, encode(notice{Ticket: ticket})) // the store will tell it too
-	c.parting.Disconnect(errMoved, "the room has another owner")
+	c.closing = c.takeConn()
+	_ = c.closing.Send(proto.NoticeChannel, proto.Notice{Ticket: ticket}.Encode()) // the store will tell it too
+	c.closing.Disconnect(proto.ErrMoved, "the room has another owner")
+}
+
+// end leads to clientEnded.
+func (c *Client) end(err error) {
+	c.err = err
+	c.search.Cancel()
+	c.hangUp()
+	if c.closing != nil {
+		c.closing.Abort()
+	}
+}
+
+func (c *Client) hangUp() {
+	if conn := c.takeConn(); conn != nil {
+		conn.Abort()
+	}
+}
+
+// takeConn removes the connection, with its direct paths, and returns it or nil.
+func (c *Client) takeConn() *session.Conn {
+	conn := c.conn
+	c.conn = nil
+	c.direct = nil
+	return conn
 }

@@ -5,12 +5,14 @@ import (
 	"time"
 
 	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/relay/internal/hooks"
 )
 
 var errGamePanicked = errors.New("the game panicked")
 
 // A referee runs the server's own copy of the game, outside the room's lock. To
-// the Sequencer it is a member like any other, whose word counts for more.
+// the Sequencer it is a member like any other, whose checksums and snapshots
+// overrule the players'.
 type referee struct {
 	room    *room
 	member  *lockstep.Member
@@ -27,7 +29,7 @@ func (r *room) startReferee(now time.Time) {
 	if err == nil {
 		ref.member = member
 		ref.session, err = lockstep.NewSession(transport, nil, lockstep.Config{
-			NewGame: func(setup lockstep.Setup) (lockstep.Stepper, error) { return newGame(r.name, setup) },
+			NewGame: func(setup lockstep.Setup) (lockstep.Stepper, error) { return newGame(r.Name, setup) },
 		})
 	}
 	if err != nil {
@@ -41,16 +43,18 @@ func (r *room) startReferee(now time.Time) {
 // then carry on without it.
 func (ref *referee) update() {
 	r, listener := ref.room, ref.room.server.listener
-	start, err := listener.Now(), errGamePanicked
-	r.protect(func() { _, err = ref.session.Update(start) })
-	var stopped bool
+	start := listener.Now()
+	err := errGamePanicked
+	hooks.Protect(r.log, func() { _, err = ref.session.Update(start) })
+	var running bool
 	r.group.Do(func(now time.Time) { // which also wakes the Sequencer to what was sent
-		if stopped = r.stopped; err != nil {
+		running = r.life.running()
+		if err != nil {
 			r.log.Error("the server's game stopped", "error", err)
 			r.sequencer.Detach(now, ref.member)
 		}
 	})
-	if err == nil && !stopped {
-		listener.AfterFunc(r.rules.TickDuration()-listener.Now().Sub(start), ref.update)
+	if err == nil && running {
+		listener.AfterFunc(r.Rules.TickDuration()-listener.Now().Sub(start), ref.update)
 	}
 }

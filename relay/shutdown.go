@@ -2,13 +2,30 @@ package relay
 
 import (
 	"context"
-	"maps"
-	"slices"
+	"sync/atomic"
 	"time"
 )
 
 // drainPoll is how often Shutdown looks whether it may go on.
 const drainPoll = 100 * time.Millisecond
+
+// A serverLife is where a relay stands. It is safe for concurrent use.
+type serverLife struct{ state atomic.Uint32 }
+
+const (
+	serverServing  = iota
+	serverDraining // it runs its rooms, and opens no more
+	serverStopped  // it runs none, and leaves the store alone
+)
+
+func (l *serverLife) serving() bool { return l.state.Load() == serverServing }
+func (l *serverLife) stopped() bool { return l.state.Load() == serverStopped }
+
+// drain leads from serverServing to serverDraining.
+func (l *serverLife) drain() { l.state.CompareAndSwap(serverServing, serverDraining) }
+
+// stop leads to serverStopped, and reports whether this call was the one that did.
+func (l *serverLife) stop() bool { return l.state.Swap(serverStopped) != serverStopped }
 
 // Shutdown stops the relay without ending anybody's match. It opens no more
 // rooms, and waits until another relay can take them over, or no match is being
@@ -18,18 +35,18 @@ const drainPoll = 100 * time.Millisecond
 // It returns once the hooks have been called and the port is closed. The end of
 // ctx is not an error.
 func (s *Server) Shutdown(ctx context.Context) error {
-	s.draining.Store(true)
+	s.life.drain()
 	for !s.mayLeave(ctx) && ctx.Err() == nil {
 		select {
 		case <-ctx.Done():
 		case <-time.After(drainPoll):
 		}
 	}
-	return s.finish(func(now time.Time, r *room) { r.surrender(now, "the relay is stopping") })
+	return s.finish(func(now time.Time, r *room) { r.handOver(now, "the relay is stopping") })
 }
 
 func (s *Server) mayLeave(ctx context.Context) bool {
-	if s.stopped.Load() || s.cluster != nil && s.cluster.announce(ctx) == nil && s.cluster.successor() != "" {
+	if s.life.stopped() || s.cluster != nil && s.cluster.announce(ctx) == nil && s.cluster.successor() != "" {
 		return true
 	}
 	return s.Stats().Matches == 0
@@ -38,31 +55,25 @@ func (s *Server) mayLeave(ctx context.Context) bool {
 // Close ends every room for good, and tells their players [ErrRoomClosed]. It
 // returns once the hooks have been called and the port is closed.
 func (s *Server) Close() error {
-	s.draining.Store(true)
 	return s.finish(func(now time.Time, r *room) { r.close(now, ErrRoomClosed, "the relay was closed") })
 }
 
 // Abort stops the relay as a crash would, without a word to the players or the
 // store. It is for testing what a game does then.
 func (s *Server) Abort() {
-	s.draining.Store(true)
-	s.stopped.Store(true)
+	s.life.stop()
 	s.listener.Abort()
-	s.eachRoom(func(now time.Time, r *room) { r.surrender(now, "the relay was aborted") })
+	s.rooms.each(func(now time.Time, r *room) { r.handOver(now, "the relay was aborted") })
 }
 
 // finish stops each room in the given way, and then the relay.
 func (s *Server) finish(stop func(time.Time, *room)) error {
-	if first := !s.stopped.Swap(true); first && s.cluster != nil {
+	first := s.life.stop()
+	if first && s.cluster != nil {
 		s.cluster.leave(stop)
 	} else {
-		s.eachRoom(stop)
+		s.rooms.each(stop)
 	}
-	s.mu.Lock()
-	queues := slices.Collect(maps.Keys(s.hooks))
-	s.mu.Unlock()
-	for _, q := range queues {
-		q.drain()
-	}
+	s.hooks.Drain()
 	return s.listener.Close()
 }

@@ -5,9 +5,11 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/relay/internal/seating"
 	"github.com/stepwire/stepwire/session"
 )
 
@@ -63,8 +65,8 @@ type MemberInfo struct {
 // Stats returns the relay's counters.
 func (s *Server) Stats() Stats {
 	var rooms, matches, players, spectators int
-	s.eachRoom(func(now time.Time, r *room) {
-		if r.stopped {
+	s.rooms.each(func(now time.Time, r *room) {
+		if !r.life.running() {
 			return
 		}
 		r.count(now)
@@ -72,27 +74,29 @@ func (s *Server) Stats() Stats {
 		if r.playing() {
 			matches++
 		}
-		for _, m := range r.peers {
-			if players += m.Seats.Len(); m.Seats == 0 {
+		for m := range r.connections.byMember {
+			players += m.Seats.Len()
+			if m.Seats == 0 {
 				spectators++
 			}
 		}
 	})
-	var stats Stats
-	s.count(func(totals *Stats) {
-		stats = *totals
-		stats.Refusals = maps.Clone(totals.Refusals)
-	})
-	stats.Rooms, stats.Matches, stats.Players, stats.Spectators = rooms, matches, players, spectators
-	stats.Relays, stats.Session = max(1, len(s.cluster.view().relays)), s.listener.Stats()
+	stats := s.totals.get()
+	stats.Rooms = rooms
+	stats.Matches = matches
+	stats.Players = players
+	stats.Spectators = spectators
+	stats.Relays = max(1, len(s.cluster.view().relays))
+	stats.HookOverflows = s.hooks.Overflows()
+	stats.Session = s.listener.Stats()
 	return stats
 }
 
 // Rooms lists the rooms on this relay, by name.
 func (s *Server) Rooms() []RoomInfo {
 	var rooms []RoomInfo
-	s.eachRoom(func(_ time.Time, r *room) {
-		if !r.stopped {
+	s.rooms.each(func(_ time.Time, r *room) {
+		if r.life.running() {
 			rooms = append(rooms, r.info())
 		}
 	})
@@ -101,15 +105,18 @@ func (s *Server) Rooms() []RoomInfo {
 
 func (r *room) info() RoomInfo {
 	status := r.sequencer.Status()
-	info := RoomInfo{Name: r.name, Rules: r.rules, Phase: status.Phase, Tick: status.Confirmed, Epoch: r.epoch, Opened: r.opened}
-	info.Rules.Buttons = slices.Clone(r.rules.Buttons)
-	bySeat := func(a, b *member) int { return cmp.Compare(uint(a.Seats.First()), uint(b.Seats.First())) }
-	for _, m := range slices.SortedStableFunc(slices.Values(r.roster.members), bySeat) {
-		mi := MemberInfo{Player: m.Player, Seats: m.Seats, Role: m.Role}
-		if m.peer != nil {
-			mi.Connected, mi.Addr, mi.Stats = m.peer.Reachable(), m.peer.RemoteAddr(), m.peer.Stats()
+	info := RoomInfo{Name: r.Name, Rules: r.Rules, Phase: status.Phase, Tick: status.Confirmed, Epoch: r.epoch, Opened: r.opened}
+	info.Rules.Buttons = slices.Clone(r.Rules.Buttons)
+	// A spectator's first seat is -1, which as a uint sorts last.
+	bySeat := func(a, b *seating.Member) int { return cmp.Compare(uint(a.Seats.First()), uint(b.Seats.First())) }
+	for _, m := range slices.SortedStableFunc(slices.Values(r.roster.Members()), bySeat) {
+		member := MemberInfo{Player: m.Player, Seats: m.Seats, Role: m.Role}
+		if c := r.connections.byMember[m]; c != nil {
+			member.Connected = c.peer.Reachable()
+			member.Addr = c.peer.RemoteAddr()
+			member.Stats = c.peer.Stats()
 		}
-		info.Members = append(info.Members, mi)
+		info.Members = append(info.Members, member)
 	}
 	return info
 }
@@ -117,48 +124,55 @@ func (r *room) info() RoomInfo {
 // playing reports whether somebody is connected to a match that has yet to end.
 func (r *room) playing() bool {
 	phase := r.sequencer.Status().Phase
-	return len(r.peers) > 0 && (phase == lockstep.Loading || phase == lockstep.Running || phase == lockstep.Paused)
+	return !r.connections.empty() && (phase == lockstep.Loading || phase == lockstep.Running || phase == lockstep.Paused)
 }
 
 // count adds what the room has done since it last counted to the server's totals.
+// New frames also show that the room is not idle.
 func (r *room) count(now time.Time) {
-	status, last := r.sequencer.Status(), r.counted
+	status, last := r.sequencer.Status(), r.counter.counted
 	if status.Frames != last.Frames {
 		r.lastActive = now
 	}
 	if status.BadSnapshots != last.BadSnapshots {
 		r.log.Warn("refused a snapshot that was damaged or over the limit on snapshots", "limit", r.server.opts.Limits.SnapshotBytes)
 	}
-	r.server.count(func(s *Stats) {
-		s.Frames += uint64(status.Frames - last.Frames)
-		s.ForcedInputs += uint64(status.Forced - last.Forced)
-		s.Desyncs += uint64(status.Desyncs - last.Desyncs)
-		s.BadMessages += uint64(status.BadMessages-last.BadMessages) + r.ignored
-	})
-	r.counted, r.ignored = status, 0
+	r.counter.flush(status, &r.server.totals)
 }
 
-func (s *Server) count(update func(*Stats)) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	update(&s.totals)
+// A roomCounter lets a room count under its own lock, and take the one on the
+// server's totals only now and then.
+type roomCounter struct {
+	counted     lockstep.SequencerStatus // as of the last flush
+	badMessages uint64                   // since then, outside the Sequencer's channels
 }
 
-// countLogin records how a login ended, and passes its error on.
-func (s *Server) countLogin(req *session.Request, err error) error {
-	code := cmp.Or(codeOf(err), session.ErrRefused)
-	s.count(func(s *Stats) {
-		switch {
-		case err == nil:
-			s.Logins++
-		case code == errRedirect:
-			s.Redirects++
-		default:
-			s.Refusals[code]++
-		}
+func (c *roomCounter) flush(status lockstep.SequencerStatus, to *totals) {
+	to.add(func(s *Stats) {
+		s.Frames += uint64(status.Frames - c.counted.Frames)
+		s.ForcedInputs += uint64(status.Forced - c.counted.Forced)
+		s.Desyncs += uint64(status.Desyncs - c.counted.Desyncs)
+		s.BadMessages += uint64(status.BadMessages-c.counted.BadMessages) + c.badMessages
 	})
-	if err != nil {
-		s.log.Debug("login refused", "addr", req.RemoteAddr, "error", err)
-	}
-	return err
+	*c = roomCounter{counted: status}
+}
+
+// totals are a server's counters. They are safe for concurrent use.
+type totals struct {
+	mu    sync.Mutex
+	stats Stats
+}
+
+func (t *totals) add(update func(*Stats)) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	update(&t.stats)
+}
+
+func (t *totals) get() Stats {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	stats := t.stats
+	stats.Refusals = maps.Clone(stats.Refusals)
+	return stats
 }

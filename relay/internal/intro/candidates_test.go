@@ -1,14 +1,10 @@
-package relay
+package intro
 
 import (
 	"net/netip"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
-
-	"github.com/stepwire/stepwire/session"
 )
 
 func TestOnlyPlausibleCandidatesArePassedOn(t *testing.T) {
@@ -35,21 +31,4 @@ func TestOnlyPlausibleCandidatesArePassedOn(t *testing.T) {
 		ip := netip.MustParseAddr
 		assert.Equal(t, c.want, plausible(ip(c.candidate), ip(c.owner), ip(c.prober)), "%+v", c)
 	}
-}
-
-func FuzzDirectMessage(f *testing.F) {
-	f.Add([]byte(`{"offer":{"serial":1,"candidates":["192.0.2.1:7777","[2001:db8::1]:1",""]}}`))
-	f.Add([]byte(`{"signal":{"other":1,"data":"AA=="}}`))
-	f.Fuzz(func(t *testing.T, msg []byte) {
-		in, now := introducer{opts: &Options{}}, time.Now()
-		ok := in.receive(now, &member{place: place{Seats: 1}, peer: &session.Peer{}}, msg)
-		if len(in.members) == 0 {
-			return
-		}
-		require.True(t, ok)
-		in.members[0].published = in.members[0].latest
-		dir := in.directoryFor(now, &directMember{peer: &session.Peer{}})
-		require.LessOrEqual(t, len(dir.Contacts[0].Candidates), session.MaxMeshCandidates)
-		require.NotEmpty(t, encode(directMessage{Directory: dir}))
-	})
 }

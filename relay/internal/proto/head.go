@@ -1,0 +1,84 @@
+package proto
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/session"
+)
+
+const (
+	// HeadVersion is the version that this relay writes, and the latest that it reads.
+	HeadVersion = 1
+	// HeadRefresh is the longest that an owner leaves a head unwritten.
+	HeadRefresh = 10 * time.Second
+)
+
+// A Head is the first part of a room's record in the store. The other, its log,
+// is the Sequencer's checkpoint.
+type Head struct {
+	Version int            `json:"version"`
+	RoomID  uint64         `json:"room_id,string"`
+	Closed  bool           `json:"closed,omitempty"`
+	Seen    time.Time      `json:"seen"` // when the owner wrote it
+	Game    string         `json:"game,omitempty"`
+	Rules   lockstep.Rules `json:"rules"`
+	Roster
+}
+
+// A Roster is who has a place in a room, and who had one.
+type Roster struct {
+	Members    []Place     `json:"members,omitempty"`
+	Departures []Departure `json:"departures,omitempty"`
+	// Unclaimed seats are kept for ticket holders whom the room has yet to hear from.
+	Unclaimed lockstep.SeatSet `json:"unclaimed,omitempty,string"`
+}
+
+// A Departure is a place that has ended, and why. Its tickets are void.
+type Departure struct {
+	Place
+	Cause session.Code `json:"cause"`
+	// Unclaimed marks the kick of a seat whose holder the room had yet to hear
+	// from. It stands for every earlier place with that seat.
+	Unclaimed bool `json:"unclaimed,omitempty"`
+}
+
+// Room returns the room that the head describes. The name is the record's key.
+func (h *Head) Room(name string) Room {
+	return Room{Name: name, ID: h.RoomID, Game: h.Game, Rules: h.Rules}
+}
+
+// Encode returns the head as it is stored.
+func (h *Head) Encode() []byte { return encode(*h) }
+
+// ParseHead returns nil for a head that is absent or damaged, since tickets can
+// stand in for it. Rules that this relay cannot use count as damage, so a relay
+// that stores new ones must raise the version. Only a later version is an error.
+func ParseHead(data []byte) (*Head, error) {
+	var format struct{ Version int }
+	if json.Unmarshal(data, &format) == nil && format.Version > HeadVersion {
+		return nil, fmt.Errorf("the room's record has version %d, and this relay reads %d: upgrade it", format.Version, HeadVersion)
+	}
+	var h Head
+	readable := json.Unmarshal(data, &h) == nil
+	if !readable || !h.valid() {
+		return nil, nil
+	}
+	return &h, nil
+}
+
+func (h *Head) valid() bool {
+	if h.Version != HeadVersion || h.Rules.Validate() != nil {
+		return false
+	}
+	free := AllSeats(h.Rules)
+	for _, p := range h.Members {
+		if p.Seats&^free != 0 {
+			return false
+		}
+		free &^= p.Seats
+	}
+	return true
+}

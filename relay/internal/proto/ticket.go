@@ -1,0 +1,95 @@
+package proto
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/stepwire/stepwire/auth"
+	"github.com/stepwire/stepwire/lockstep"
+)
+
+// A ticket can bring its room back on a relay that has no other knowledge of it,
+// so it is short-lived, and renewed for as long as its holder is connected.
+const (
+	TicketLifetime = time.Hour
+	TicketRenewal  = TicketLifetime / 3
+)
+
+// A Room is what stays the same through a room's epochs.
+type Room struct {
+	Name  string
+	ID    uint64 // random: tells apart the rooms that have had this name
+	Game  string
+	Rules lockstep.Rules
+}
+
+// CheckGame refuses a hello that means to play something else.
+func (r Room) CheckGame(h *Hello) error {
+	if h.Game != r.Game {
+		return Refuse(ErrRulesDiffer, "room %q plays the game %q, not %q", r.Name, r.Game, h.Game)
+	}
+	if diff := r.Rules.Diff(h.Rules); diff != "" && !h.Rules.IsZero() {
+		return Refuse(ErrRulesDiffer, "in room %q %s", r.Name, diff)
+	}
+	return nil
+}
+
+// FrameKey returns the key that seals the room's frames. With it, whichever relay
+// rebuilds the room can tell confirmed frames from those that a player made up.
+func (r Room) FrameKey(key auth.TicketKey) []byte {
+	mac := hmac.New(sha256.New, key[:])
+	fmt.Fprintf(mac, "frames %d %s", r.ID, r.Name)
+	return mac.Sum(nil)
+}
+
+// A Place is what one member has in a room: a name, a role and any seats.
+type Place struct {
+	ID      uint64           `json:"id,string"` // a later admission has a greater one
+	Player  string           `json:"player,omitempty"`
+	Subject bool             `json:"subject,omitempty"` // a token vouched for Player
+	Seats   lockstep.SeatSet `json:"seats,string"`
+	Role    lockstep.Role    `json:"role"`
+}
+
+// A Ticket is a relay's signed statement that its bearer has a place in a room.
+type Ticket struct {
+	Room   Room
+	Place  Place
+	Epoch  lockstep.Epoch // that issued it
+	Issued time.Time      // to the second
+}
+
+// Sign returns the ticket as it travels.
+func (t Ticket) Sign(key auth.TicketKey) string {
+	// Only malformed JSON in Rules could make signing fail.
+	text, _ := key.Sign(auth.Ticket{
+		Room: t.Room.Name, RoomID: t.Room.ID, Rules: encode(t.Room.Rules), Game: t.Room.Game,
+		Epoch: t.Epoch.Number, Relay: t.Epoch.Relay,
+		Member: t.Place.ID, Player: t.Place.Player, Subject: t.Place.Subject,
+		Seats: slices.Collect(t.Place.Seats.All()), Role: t.Place.Role.String(),
+		Expires: t.Issued.Add(TicketLifetime).UTC().Truncate(time.Second),
+	})
+	return text
+}
+
+// ParseTicket returns nil for a ticket that is absent, damaged or expired.
+func ParseTicket(now time.Time, key auth.TicketKey, text string) *Ticket {
+	signed, err := key.Verify(text, now)
+	if err != nil {
+		return nil
+	}
+	t := &Ticket{
+		Room:   Room{Name: signed.Room, ID: signed.RoomID, Game: signed.Game},
+		Place:  Place{ID: signed.Member, Player: signed.Player, Subject: signed.Subject, Seats: lockstep.Seats(signed.Seats...)},
+		Epoch:  lockstep.Epoch{Number: signed.Epoch, Relay: signed.Relay},
+		Issued: signed.Expires.Add(-TicketLifetime),
+	}
+	if json.Unmarshal(signed.Rules, &t.Room.Rules) != nil || t.Place.Role.UnmarshalText([]byte(signed.Role)) != nil {
+		return nil
+	}
+	return t
+}

@@ -1,0 +1,57 @@
+package seating
+
+import (
+	"time"
+
+	"github.com/stepwire/stepwire/relay/internal/proto"
+)
+
+// A Presence is whether a member has a connection, and what losing it would mean.
+type Presence uint8
+
+const (
+	// Away has no connection. Its place is held for its ticket, until the seat hold ends.
+	Away Presence = iota
+	// Unconfirmed is a newcomer that was sent its welcome, and has said nothing yet.
+	// It may never have got its ticket, so its place is not stored, and ends with
+	// its connection.
+	Unconfirmed
+	// Connected has its ticket and a connection.
+	Connected
+)
+
+// A Member has a place in a room, whether or not it is connected.
+type Member struct {
+	proto.Place
+
+	presence  Presence
+	awaySince time.Time
+	client    string // the secret of the last client to log in for it in this epoch
+	attempt   uint64 // which of that client's logins
+}
+
+// Presence returns the member's state.
+func (m *Member) Presence() Presence { return m.presence }
+
+// IsClient reports whether the hello is from the client that last logged in for m.
+func (m *Member) IsClient(h *proto.Hello) bool { return m.client == h.Client }
+
+// Connect records a login. It leads from Away to Connected.
+func (m *Member) Connect(h *proto.Hello) {
+	m.client = h.Client
+	m.attempt = h.Attempt
+	if m.presence == Away {
+		m.presence = Connected
+	}
+}
+
+// Disconnect leads to Away.
+func (m *Member) Disconnect(now time.Time) {
+	m.presence = Away
+	m.awaySince = now
+}
+
+// AwayFor reports whether the member has been Away for at least d.
+func (m *Member) AwayFor(now time.Time, d time.Duration) bool {
+	return m.presence == Away && now.Sub(m.awaySince) >= d
+}

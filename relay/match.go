@@ -1,0 +1,104 @@
+package relay
+
+import (
+	"log/slog"
+
+	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/relay/internal/hooks"
+)
+
+// How many of a room's calls may be waiting for a slow hook when another joins
+// them. The limits rise, so that a backlog of frames never costs a result, and
+// neither costs a recorder its Close.
+const (
+	frameBacklog  = 1 << 14 // over four minutes at 60 ticks a second
+	resultBacklog = 2 * frameBacklog
+	closeBacklog  = 3 * frameBacklog
+)
+
+// matchHooks follow one room's matches, and tell Options.Record and Options.OnEnd
+// about them. The room's lock guards them.
+type matchHooks struct {
+	room   string
+	opts   *Options
+	log    *slog.Logger
+	totals *totals
+	queue  *hooks.Queue
+
+	setup     lockstep.Setup // of the latest match to start in this epoch
+	recording *recording     // nil unless frames are being recorded
+}
+
+func (m *matchHooks) hasStarted() bool { return m.setup.Match != 0 }
+
+func (m *matchHooks) started(setup lockstep.Setup) {
+	m.setup = setup
+	m.log.Info("match started", "match", setup.Match)
+	m.totals.add(func(s *Stats) { s.MatchesStarted++ })
+	m.stopRecording()
+	if m.opts.Record == nil {
+		return
+	}
+	rec := &recording{log: m.log}
+	if m.queue.Push(frameBacklog, func() { rec.recorder = m.opts.Record(m.room, setup) }) {
+		m.recording = rec
+	}
+}
+
+func (m *matchHooks) confirmed(f *lockstep.Frame) {
+	rec := m.recording
+	if rec == nil {
+		return
+	}
+	frame := f.Clone()
+	if !m.queue.Push(frameBacklog, func() { rec.write(frame) }) {
+		m.log.Error("recording stopped: the recorder cannot keep up", "tick", f.Tick)
+		m.stopRecording()
+	}
+}
+
+func (m *matchHooks) ended(outcome lockstep.Outcome, players []string) {
+	m.log.Info("match ended", "match", outcome.Setup.Match, "ticks", outcome.Ticks)
+	m.totals.add(func(s *Stats) { s.MatchesEnded++ })
+	m.stopRecording()
+	if m.opts.OnEnd == nil {
+		return
+	}
+	if !m.queue.Push(resultBacklog, func() { m.opts.OnEnd(Outcome{Room: m.room, Players: players, Outcome: outcome}) }) {
+		m.log.Error("result lost: the hooks cannot keep up", "match", outcome.Setup.Match)
+	}
+}
+
+func (m *matchHooks) stopRecording() {
+	if m.recording != nil {
+		m.queue.Push(closeBacklog, m.recording.close)
+		m.recording = nil
+	}
+}
+
+// A recording is one match's Recorder. Only the hook queue's calls touch it.
+type recording struct {
+	log      *slog.Logger
+	recorder Recorder // nil if the application gave none, and once it is closed
+}
+
+func (r *recording) write(f *lockstep.Frame) {
+	if r.recorder == nil {
+		return
+	}
+	if err := r.recorder.WriteFrame(f); err != nil {
+		r.log.Error("recording stopped", "error", err)
+		r.close()
+	}
+}
+
+func (r *recording) close() {
+	recorder := r.recorder
+	if recorder == nil {
+		return
+	}
+	r.recorder = nil // first, in case Close panics
+	if err := recorder.Close(); err != nil {
+		r.log.Error("recording not closed", "error", err)
+	}
+}

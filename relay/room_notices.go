@@ -1,0 +1,44 @@
+package relay
+
+import (
+	"slices"
+	"time"
+
+	"github.com/stepwire/stepwire/relay/internal/proto"
+	"github.com/stepwire/stepwire/relay/internal/seating"
+)
+
+// noticeFor returns what the member needs in order to find its place again.
+func (r *room) noticeFor(now time.Time, m *seating.Member) proto.Notice {
+	ticket := proto.Ticket{Room: r.Room, Place: m.Place, Epoch: r.epoch, Issued: now}
+	return proto.Notice{Ticket: ticket.Sign(r.server.opts.TicketKey), Relays: r.server.cluster.view().relays}
+}
+
+// renewNotices sends a notice to each connected member whose last is out of date.
+// One that meets back-pressure is tried again at the next sweep.
+func (r *room) renewNotices(now time.Time) {
+	relays := r.server.cluster.view().relays
+	for _, m := range r.roster.Members() {
+		c := r.connections.byMember[m]
+		if c == nil || now.Sub(c.noticeAt) < proto.TicketRenewal && slices.Equal(c.relays, relays) {
+			continue
+		}
+		notice := r.noticeFor(now, m)
+		if c.peer.Send(proto.NoticeChannel, notice.Encode()) == nil {
+			c.noticeAt = now
+			c.relays = notice.Relays
+		}
+	}
+}
+
+// receiveNotice takes in a member's notice, and reports whether it was well formed.
+func (r *room) receiveNotice(now time.Time, msg []byte) bool {
+	notice, ok := proto.ParsePlayerNotice(msg)
+	if !ok {
+		return false
+	}
+	if t := proto.ParseTicket(now, r.server.opts.TicketKey, notice.Ticket); t != nil {
+		r.fenceBy(now, t)
+	}
+	return true
+}

@@ -1,0 +1,43 @@
+package relay
+
+import (
+	"time"
+
+	"github.com/stepwire/stepwire/relay/internal/proto"
+	"github.com/stepwire/stepwire/relay/store"
+)
+
+// storeProgress is how far the store has followed a room.
+type storeProgress struct {
+	upToDate bool // it has every update so far
+	serial   uint64
+	headAt   time.Time
+}
+
+// nextUpdate returns what the store has yet to hear. For a closed room that is
+// a record which says so, and voids its tickets on every relay.
+func (r *room) nextUpdate(now time.Time) store.Update {
+	r.stored.serial++
+	u := store.Update{Room: r.Name, Lease: store.Lease{Epoch: r.epoch}, Serial: r.stored.serial}
+	head := proto.Head{Version: proto.HeadVersion, RoomID: r.ID, Seen: now.UTC(), Game: r.Game, Rules: r.Rules}
+	if r.life == roomClosed {
+		head.Closed = true
+		u.Reset = true
+		u.Head = head.Encode()
+		return u
+	}
+
+	u.Owner = r.server.name
+	u.TTL = leaseTTL
+	checkpoint, replace := r.sequencer.Checkpoint(!r.stored.upToDate)
+	u.Reset = replace || !r.stored.upToDate
+	if len(checkpoint) > 0 {
+		u.Entries = [][]byte{checkpoint}
+	}
+	if u.Reset || r.roster.Changed() || now.Sub(r.stored.headAt) >= proto.HeadRefresh {
+		head.Roster = r.roster.Save()
+		u.Head = head.Encode()
+		r.stored.headAt = now
+	}
+	return u
+}
