@@ -34,7 +34,7 @@ var mayImport = map[string][]string{
 
 // confined says where each heavy dependency may be imported outside tests.
 var confined = map[string][]string{
-	"github.com/pion":          {"session/dtls", "session/webrtc"},
+	"github.com/pion":          {"session/dtls", "session/webrtc", "session/internal/virtual"},
 	"github.com/redis":         {"relay/redisstore", "cmd/relay"},
 	"github.com/prometheus":    {"cmd"},
 	"golang.org/x/crypto/acme": {"cmd"},

@@ -8,7 +8,9 @@ import (
 
 	"github.com/stepwire/stepwire/ack"
 	"github.com/stepwire/stepwire/auth"
-	"github.com/stepwire/stepwire/session/internal/seam"
+	"github.com/stepwire/stepwire/session/internal/extension"
+	"github.com/stepwire/stepwire/session/internal/route"
+	"github.com/stepwire/stepwire/session/internal/wire"
 	"github.com/stepwire/stepwire/udp"
 )
 
@@ -40,9 +42,9 @@ type CarrierConn interface {
 	Close()
 }
 
-// maxOverhead leaves package ack the room that it needs in the smallest datagram,
+// maxCarrierOverhead leaves package ack the room that it needs in the smallest datagram,
 // even inside the tunnel.
-const maxOverhead = minDatagram - ack.MinPayload - 2*maxSeal
+const maxCarrierOverhead = wire.MinDatagram - ack.MinPayload - 2*wire.MaxOverhead
 
 // A CarrierLink is a carrier's way into its connection. It is safe for
 // concurrent use: its methods take the connection's lock, keep no memory, and do
@@ -55,42 +57,44 @@ func (l *CarrierLink) Side() auth.Side { return l.p.e.side }
 // ServerAddrs returns, on a client, the server's UDP addresses as far as the
 // control channel has revealed them. A browser knows only a literal address.
 func (l *CarrierLink) ServerAddrs() (addrs []netip.AddrPort) {
-	l.p.group.Do(func(time.Time) { addrs = slices.Clone(l.p.addresses.candidates) })
+	l.p.group.Do(func(time.Time) { addrs = slices.Clone(l.p.addresses.Candidates()) })
 	return addrs
 }
 
 // Deliver hands over, and overwrites, a datagram that the other end sent.
 func (l *CarrierLink) Deliver(datagram []byte) {
 	p := l.p
-	h, ok := parseHeader(datagram)
-	if !ok || h.id != p.id || h.kind == kindTunnel || len(datagram) > maxDatagram {
+	h, ok := wire.ParseConnHeader(datagram)
+	if !ok || h.ID != p.id || h.Kind == wire.KindTunnel {
 		p.e.counters.drop(dropMalformed)
 		return
 	}
-	p.group.Do(func(now time.Time) { p.receivePacket(now, h, datagram, address{}) })
+	p.group.Do(func(now time.Time) { p.receivePacket(now, h, datagram, route.Address{}) })
 }
 
 // Signal sends up to [MaxHello] bytes over the control channel, and reports
 // whether it could. A message is lost if the channel then breaks.
 func (l *CarrierLink) Signal(msg []byte) (sent bool) {
 	l.p.group.Do(func(time.Time) {
-		sent = len(msg) <= MaxHello && l.p.writeControl(append([]byte{byte(msgSignal)}, msg...))
+		sent = len(msg) <= MaxHello && l.p.control.write(wire.Signal(msg).Encode())
 	})
 	return sent
 }
 
-func (p *Peer) openCarrier() (err error) {
+func (p *Peer) openCarrier() error {
 	if !p.want.needsCarrier() {
 		return nil
 	}
-	if p.carrier, err = p.e.opts.carrier(p.want).Open(&CarrierLink{p}); err != nil {
-		p.carrier = nil
+	carrier, err := p.e.opts.carrier(p.want).Open(&CarrierLink{p})
+	if err != nil {
 		return fmt.Errorf("opening the %s path: %w", p.want, err)
 	}
-	if n := p.carrier.Overhead(); n < 0 || n > maxOverhead {
-		return fmt.Errorf("the %s path has an overhead of %d bytes; it must be from 0 to %d", p.want, n, maxOverhead)
+	p.carrier = carrier
+	if n := carrier.Overhead(); n < 0 || n > maxCarrierOverhead {
+		return fmt.Errorf("the %s path has an overhead of %d bytes; it must be from 0 to %d", p.want, n, maxCarrierOverhead)
 	}
-	if p.tunneler, _ = p.carrier.(seam.Tunneler); p.tunneler != nil {
+	if tunneler, ok := carrier.(extension.Tunneler); ok {
+		p.tunneler = tunneler
 		p.tunneler.Attach(p.tunnel)
 	}
 	return nil
@@ -99,9 +103,9 @@ func (p *Peer) openCarrier() (err error) {
 // tunnel sends one of the carrier's own packets from our UDP port.
 func (p *Peer) tunnel(packet []byte) {
 	p.group.Do(func(now time.Time) {
-		if p.keys.live(now) && len(packet) <= maxDatagram-maxSeal {
-			buffer := p.group.turn.buffer()
-			p.sendTo(p.sealNext(now, kindTunnel, buffer, copy(buffer[maxHeader:], packet)), address{})
+		if p.keys.Live(now) && len(packet) <= wire.MaxDatagram-wire.MaxOverhead {
+			buffer := p.group.batch.buffer()
+			p.sendDatagram(p.keys.SealNext(now, wire.KindTunnel, buffer, copy(buffer[wire.MaxHeader:], packet)), route.Address{})
 		}
 	})
 }
@@ -109,7 +113,7 @@ func (p *Peer) tunnel(packet []byte) {
 func (e *Endpoint) invitePortGuests() error {
 	write := func(packet udp.Packet) { e.driver.WriteDatagrams([]udp.Packet{packet}) }
 	for _, carrier := range e.opts.Carriers {
-		if sharer, ok := carrier.(seam.PortSharer); ok {
+		if sharer, ok := carrier.(extension.PortSharer); ok {
 			guest, err := sharer.SharePort(e.driver.Addr(), write)
 			if err != nil {
 				e.release()

@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/netip"
 	"time"
@@ -45,7 +44,7 @@ func Dial(ctx context.Context, url string, opts DialOptions) (*Conn, error) {
 		return nil, fmt.Errorf("%w at %s: %w", ErrUnreachable, c.p.dialer.url.Host, ctx.Err())
 	}
 	// A server may close at once; its messages and reason are still to be read.
-	if !c.inbox.admitted {
+	if c.inbox.outcome == outcomeFailed {
 		c.p.e.driver.Wait()
 		return nil, c.Err()
 	}
@@ -73,7 +72,8 @@ func Connect(url string, opts DialOptions) (*Conn, error) {
 	return c, nil
 }
 
-// view runs f under the connection's lock, to read only.
+// view runs f under the connection's lock. As no update follows, f must not send
+// anything or bring a deadline forward.
 func (c *Conn) view(f func()) {
 	c.p.group.enter(c.p.e.now(), nil)
 	defer c.p.group.exit()
@@ -159,17 +159,20 @@ func (c *Conn) Flush() {
 // valid only during its call; handle may send. Once the connection has ended and
 // its last message is read, Poll returns why.
 func (c *Conn) Poll(handle func(channel uint8, msg []byte)) (err error) {
-	var batch letterQueue
-	c.view(func() { batch, err = c.inbox.takeAll(), c.p.cause })
-	if batch.head == nil {
+	var arrived entryQueue
+	c.view(func() {
+		arrived = c.inbox.takeAll()
+		err = c.p.cause
+	})
+	if arrived.head == nil {
 		return err
 	}
-	for l := batch.head; l != nil; l = l.next {
-		handle(l.channel, l.data)
+	for m := arrived.head; m != nil; m = m.next {
+		handle(m.channel, m.data)
 	}
 	c.p.group.Do(func(time.Time) {
-		for l := batch.pop(); l != nil; l = batch.pop() {
-			c.inbox.recycle(l)
+		for m := arrived.pop(); m != nil; m = arrived.pop() {
+			c.inbox.recycle(m)
 		}
 	})
 	return err
@@ -179,19 +182,21 @@ func (c *Conn) Poll(handle func(channel uint8, msg []byte)) (err error) {
 // unharmed. Once it has ended and its last message is read, Receive returns why.
 func (c *Conn) Receive(ctx context.Context) (Message, error) {
 	for {
-		var m Message
+		var msg Message
 		var found bool
 		var err error
 		c.p.group.Do(func(time.Time) {
-			if l := c.inbox.take(); l != nil {
-				m, found, l.data = Message{Channel: l.channel, Data: l.data}, true, nil
-				c.inbox.recycle(l)
+			if m := c.inbox.take(); m != nil {
+				msg = Message{Channel: m.channel, Data: m.data}
+				found = true
+				m.data = nil // the caller has it now
+				c.inbox.recycle(m)
 			} else {
 				err = c.p.cause
 			}
 		})
 		if found || err != nil {
-			return m, err
+			return msg, err
 		}
 		select {
 		case <-c.inbox.arrived:
@@ -205,16 +210,7 @@ func (c *Conn) Receive(ctx context.Context) (Message, error) {
 // NetworkChanged makes a client replace its sockets at once. Call it when the
 // system reports a new network; without it, the client finds out in a few seconds.
 func (c *Conn) NetworkChanged() {
-	c.p.group.Do(func(now time.Time) {
-		if p := c.p; p.dialer != nil && p.stage == stageOpen {
-			p.reopen(now)
-			p.ack.PathChanged(now)
-			if p.stream != nil {
-				p.dialer.backOff = 0
-				p.loseStream(now, errors.New("the local network changed"))
-			}
-		}
-	})
+	c.p.group.Do(c.p.networkChanged)
 }
 
 // Close ends the connection once the other end has every reliable message and
@@ -232,7 +228,7 @@ func (c *Conn) Close(ctx context.Context, reason string) (err error) {
 	if c.p.e.side == auth.Client {
 		c.p.e.driver.Wait()
 	}
-	c.view(func() { err = c.p.farewell.err })
+	c.view(func() { err = c.p.undelivered })
 	return err
 }
 

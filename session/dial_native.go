@@ -55,7 +55,8 @@ func (d *sockets) dialWebSocket(ctx context.Context, u URL) (*websocket.Conn, []
 }
 
 func clientTLS(config *tls.Config, fingerprint string) *tls.Config {
-	if config = config.Clone(); config == nil {
+	config = config.Clone()
+	if config == nil {
 		config = &tls.Config{MinVersion: tls.VersionTLS12}
 	}
 	if fingerprint != "" {

@@ -5,15 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"time"
-)
 
-const (
-	minBackOff = 50 * time.Millisecond
-	maxBackOff = time.Second
-	// attemptTime limits one try to resume, on top of its round trips. A fresh SYN
-	// finds the end of an outage sooner than one that is backing off.
-	attemptTime  = 3 * time.Second
-	attemptTrips = 6
+	"github.com/stepwire/stepwire/session/internal/timing"
+	"github.com/stepwire/stepwire/session/internal/wire"
 )
 
 // A dialer is a client's part of a connection: it logs in, and replaces the
@@ -21,157 +15,161 @@ const (
 type dialer struct {
 	url     URL
 	timeout time.Duration
-	loginBy time.Time // zero once the connection is ready
+	login   firstLogin
+	redial  redialer
+
+	// From the server's welcome.
 	welcome []byte
 	udpPort uint16
-	spares  spares
-	nudgeAt time.Time // zero until a channel has opened
-
-	dialed   time.Time
-	redialAt time.Time
-	backOff  time.Duration
-	rtt      time.Duration
 }
 
-// dial opens a control channel, and says the first message on it.
-func (p *Peer) dial(now time.Time, first []byte) {
-	c := p.dialControl()
-	c.pipe.Write(first)
-	p.stream, p.dialer.dialed = &stream{control: c}, now
-}
-
-func (p *Peer) dialControl() *Control {
+// dial starts to open a control channel.
+func (p *Peer) dial() *Control {
 	c := &Control{e: p.e, peer: p}
 	c.pipe = p.e.driver.Dial(p.dialer.url, c)
 	return c
 }
 
+// ask makes c the control channel, and sends the hello or resume on it.
+func (p *Peer) ask(c *Control, first []byte) {
+	c.pipe.Write(first)
+	p.control.ask(c)
+}
+
 func (p *Peer) logIn(now time.Time, u URL, opts *DialOptions) {
-	p.dialer = &dialer{url: u, timeout: opts.Timeout, loginBy: now.Add(opts.Timeout)}
-	first := encode(msgHello, hello{
-		MinVersion: minVersion, MaxVersion: maxVersion, Protocol: opts.Protocol, Path: string(p.want),
+	hello := wire.Hello{
+		MinVersion: wire.MinVersion, MaxVersion: wire.MaxVersion, Protocol: opts.Protocol, Path: string(p.want),
 		Key: u.Key, Token: opts.Token, Data: opts.Hello, Terms: opts.terms(),
-	})
-	p.dial(now, first)
-	p.dialer.spares = spares{hello: first, next: now.Add(spareInterval)}
-	p.review()
+	}.Encode()
+	p.dialer = &dialer{url: u, timeout: opts.Timeout}
+	first := p.dial()
+	p.dialer.login = newFirstLogin(now, opts.Timeout, first, hello)
+	p.ask(first, hello)
+	p.requestTimers()
+}
+
+// connected hears that a channel has opened, which may decide the login's race.
+func (p *Peer) connected(now time.Time, c *Control) {
+	if p.dialer.login.opened(now, c) {
+		p.control.ask(c)
+		p.requestTimers()
+	}
 }
 
 // receiveAnswer handles the server's first message on a control channel.
-func (p *Peer) receiveAnswer(now time.Time, typ messageType, body []byte) error {
+func (p *Peer) receiveAnswer(now time.Time, typ wire.Type, body []byte) error {
 	switch {
-	case typ == msgRefuse:
-		refusal, err := decode[RefusedError](body)
-		if err == nil {
-			p.refused(now, &refusal)
-		}
-		return err
-	case typ == msgWelcome && p.stage == stageLogin:
-		return p.welcomed(now, body)
-	case typ == msgKey && p.stage != stageLogin:
-		p.dialer.backOff = 0
-		p.resumed(now)
-		p.aimAt(now, p.stream.control.addrs, p.dialer.udpPort)
+	case typ == wire.TypeRefusal:
+		return p.receiveRefusal(now, body)
+	case typ == wire.TypeWelcome && p.stage == stageLogin:
+		return p.receiveWelcome(now, body)
+	case typ == wire.TypeKey && p.stage != stageLogin:
+		c := p.control.current
+		p.dialer.redial.resetBackOff()
+		p.resumeOn(now, c)
+		p.addresses.Aim(now, c.addrs, p.dialer.udpPort, p.prober.Health())
 		return p.receiveKey(now, body)
 	}
 	return fmt.Errorf("control message of type %d in answer to a login", typ)
 }
 
-func (p *Peer) refused(now time.Time, refusal *RefusedError) {
+func (p *Peer) receiveRefusal(now time.Time, body []byte) error {
+	r, err := wire.ParseRefusal(body)
+	if err != nil {
+		return err
+	}
+	refusal := &RefusedError{Code: Code(r.Code), Reason: r.Reason, Detail: r.Detail}
 	switch {
 	case p.stage == stageLogin:
 		p.abort(refusal)
-	case refusal.Code == ErrLimit:
-		p.loseStream(now, refusal)
+	case refusal.Code == ErrLimit: // the server may have room for the next attempt
+		p.loseControl(now, refusal)
 	default:
 		p.abort(&ClosedError{Code: refusal.Code, Reason: refusal.Reason, Remote: true})
 	}
+	return nil
 }
 
-func (p *Peer) welcomed(now time.Time, body []byte) error {
-	w, err := decode[welcome](body)
-	if err = cmp.Or(err, w.Terms.check()); err != nil {
+func (p *Peer) receiveWelcome(now time.Time, body []byte) error {
+	w, err := wire.ParseWelcome(body)
+	if err != nil {
 		return err
 	}
-	if w.Version < minVersion || w.Version > maxVersion {
-		return fmt.Errorf("the server chose version %d, which was not offered", w.Version)
-	}
-	d := p.dialer
-	d.spares.abort()
-	p.id, p.identity, p.resumeSecret = w.ID, w.Identity, w.Resume
-	d.welcome, d.udpPort = w.Data, w.UDPPort
+	d, c := p.dialer, p.control.current
+	d.login.welcomed()
+	d.welcome = w.Data
+	d.udpPort = w.UDPPort
+	p.id = w.ID
+	p.identity = w.Identity
+	p.resumeSecret = w.Resume
 	p.establish(now, w.Terms)
-	p.stream.start(now)
-	p.aimAt(now, p.stream.control.addrs, d.udpPort)
-
-	p.e.mu.Lock()
-	p.e.peers[p.id] = p
-	p.e.mu.Unlock()
+	p.control.open(now, c)
+	p.addresses.Aim(now, c.addrs, d.udpPort, p.prober.Health())
+	p.e.remember(p)
 	if err := p.openCarrier(); err != nil {
-		p.cause = err
+		p.cause = err // the application gets this error, and the server a violation
 		return err
 	}
 	return p.acceptKey(now, w.Key)
 }
 
-// tendLogin holds the first login to its deadline. On the UDP path, which has
-// no other way, that includes a first answer by UDP.
-func (p *Peer) tendLogin(a *agenda) {
-	d := p.dialer
-	switch {
-	case d.loginBy.IsZero():
-	case p.ready():
-		d.loginBy = time.Time{}
-	case !a.due(d.loginBy):
-		p.dialSpare(a)
-		p.nudge(a)
-	case p.stage == stageLogin:
-		p.abort(fmt.Errorf("%w at %s: no answer within %v: %w", ErrUnreachable, d.url.Host, d.timeout, ErrTimeout))
-	default:
-		p.cause = cmp.Or(p.cause, ErrNoUDP)
-		p.fail(&ClosedError{Code: ErrTimeout, Reason: "UDP got no answer"})
-	}
+// ready reports whether the connection is fit for use. Its key comes last in a
+// login. A client on the UDP path has no other way, so it also needs an answer.
+func (p *Peer) ready() bool {
+	needsAnswer := p.dialer != nil && p.want == UDP
+	return p.keys.Installed() && (!needsAnswer || !p.prober.LastAnswer().IsZero())
 }
 
-// ready reports whether the connection is fit for use. Its key comes last.
-func (p *Peer) ready() bool {
-	return !p.keys.expires.IsZero() && (p.dialer == nil || p.want != UDP || !p.prober.proof.IsZero())
+// advanceLogin helps the first login along, and holds it to its deadline.
+func (p *Peer) advanceLogin(a *timing.Agenda) {
+	d := p.dialer
+	if p.ready() {
+		d.login.finish()
+	}
+	if timedOut := d.login.advance(a, p.dial); !timedOut {
+		return
+	}
+	if p.stage == stageLogin {
+		p.abort(fmt.Errorf("%w at %s: no answer within %v: %w", ErrUnreachable, d.url.Host, d.timeout, ErrTimeout))
+		return
+	}
+	p.cause = cmp.Or(p.cause, ErrNoUDP)
+	p.fail(&ClosedError{Code: ErrTimeout, Reason: "UDP got no answer"})
 }
 
 func (p *Peer) dialFailed(now time.Time, cause error) {
-	d := p.dialer
 	if p.stage == stageLogin {
-		p.abort(fmt.Errorf("%w at %s: %w", ErrUnreachable, d.url.Host, cause))
+		p.abort(fmt.Errorf("%w at %s: %w", ErrUnreachable, p.dialer.url.Host, cause))
 		return
 	}
-	// Jitter spreads out the clients that one failure cut off together.
-	jitter := d.backOff / 2 * time.Duration(p.e.newSecret()[0]) / 256
-	d.redialAt = now.Add(d.backOff - jitter)
-	d.backOff = min(max(2*d.backOff, minBackOff), maxBackOff)
+	p.dialer.redial.failed(now, p.e.newSecret()[0])
 }
 
-// hurry cuts the back-off short, because there is a sign that the network is back.
-func (d *dialer) hurry(a *agenda) {
-	if d.redialAt.After(a.now) {
-		d.redialAt, d.backOff = a.now, 0
-		a.add(a.now)
-	}
-}
-
-func (p *Peer) tendRedial(a *agenda) {
-	d := p.dialer
-	if p.streamOpen() {
-		d.rtt = p.stream.window.rtt
+// advanceRedial replaces a control channel that is down, or that gets no answer.
+func (p *Peer) advanceRedial(a *timing.Agenda) {
+	r := &p.dialer.redial
+	if p.control.state == controlOpen {
+		r.rtt = p.control.lane.RTT()
 		return
 	}
-	limit := attemptTime + attemptTrips*min(d.rtt, time.Second)
-	if p.stream != nil && a.due(d.dialed.Add(limit)) {
-		d.backOff = 0 // it has waited enough
-		p.loseStream(a.now, errors.New("no answer to a resume"))
+	if p.control.state == controlAsking && r.giveUp(a) {
+		p.loseControl(a.Now, errors.New("no answer to a resume"))
 	}
-	if p.stream == nil && a.due(d.redialAt) {
-		p.attempt++
-		p.dial(a.now, encode(msgResume, resume{ID: p.id, Secret: p.resumeSecret, Attempt: p.attempt}))
-		a.add(a.now.Add(limit))
+	if p.control.state == controlDown && r.begin(a) {
+		p.control.attempt++
+		p.ask(p.dial(), wire.Resume{ID: p.id, Secret: p.resumeSecret, Attempt: p.control.attempt}.Encode())
+	}
+}
+
+// networkChanged replaces a client's socket and its control channel.
+func (p *Peer) networkChanged(now time.Time) {
+	if p.dialer == nil || p.stage != stageOpen {
+		return
+	}
+	p.reopenSocket(now)
+	p.ack.PathChanged(now)
+	if p.control.state != controlDown {
+		p.dialer.redial.resetBackOff()
+		p.loseControl(now, errors.New("the local network changed"))
 	}
 }

@@ -10,8 +10,19 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/stepwire/stepwire/auth"
-	"github.com/stepwire/stepwire/session/internal/seam"
-	"github.com/stepwire/stepwire/udp"
+	"github.com/stepwire/stepwire/session/internal/extension"
+	"github.com/stepwire/stepwire/session/internal/wire"
+)
+
+type endpointState uint8
+
+const (
+	// endpointServing takes new connections.
+	endpointServing endpointState = iota
+	// endpointDraining takes none, and waits for the last one to end.
+	endpointDraining
+	// endpointReleased has closed its driver.
+	endpointReleased
 )
 
 // An Endpoint is the core of one client or server: every connection behind one
@@ -26,27 +37,26 @@ type Endpoint struct {
 	side     auth.Side
 	driver   Driver
 	listener *Listener // nil on a client
-	guests   []seam.PortGuest
+	guests   []extension.PortGuest
 
 	counters    counters
 	stunAnswers *rate.Limiter
 	mesh        atomic.Pointer[Mesh] // nil until a client asks for it
 
 	// mu is taken after a group's lock, never before.
-	mu       sync.Mutex
-	peers    map[connID]*Peer
-	timers   timerHeap
-	armed    time.Time // when the driver will next call Advance; zero for never
-	spare    []*turn
-	active   int  // turns under way
-	draining bool // release the driver once no peer is left
-	released bool
+	mu     sync.Mutex
+	state  endpointState
+	peers  map[wire.ConnID]*Peer
+	timers timerHeap
+	armed  time.Time // when the driver will next call Advance; zero for never
+	spare  []*batch
+	active int // batches under way
 }
 
 func newEndpoint(side auth.Side, opts Options) *Endpoint {
 	return &Endpoint{
 		opts: opts, side: side, stunAnswers: rate.NewLimiter(stunPerSecond, stunPerSecond/10),
-		peers: map[connID]*Peer{}, timers: timerHeap{epoch: opts.Network.Now()},
+		peers: map[wire.ConnID]*Peer{}, timers: timerHeap{epoch: opts.Network.Now()},
 	}
 }
 
@@ -54,58 +64,53 @@ func newEndpoint(side auth.Side, opts Options) *Endpoint {
 func (e *Endpoint) open(listen string) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	var err error
-	if e.driver, err = e.opts.Network.Open(e, listen); err != nil {
+	driver, err := e.opts.Network.Open(e, listen)
+	if err != nil {
 		return err
 	}
+	e.driver = driver
 	if e.side == auth.Server {
 		return e.invitePortGuests()
 	}
 	return nil
 }
 
+// awaitOpen lets a goroutine of the driver wait until open has returned.
+func (e *Endpoint) awaitOpen() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+}
+
 func (e *Endpoint) now() time.Time { return e.opts.Network.Now() }
 
-// Receive handles datagrams, whose memory it overwrites but does not keep. Each
-// group answers once, after all of them.
-func (e *Endpoint) Receive(now time.Time, packets []udp.Packet) {
-	t := e.begin()
-	defer t.finish(now)
-	for _, packet := range packets {
-		e.counters.packetsIn.Add(1)
-		e.counters.bytesIn.Add(uint64(len(packet.Data)))
-		if !ours(packet.Data) && e.offerToGuests(packet) || e.divert(t, now, packet) {
-			continue
-		}
-		if p, h, ok := e.addressee(packet.Data); ok {
-			t.visit(now, p.group, func(now time.Time) {
-				p.receivePacket(now, h, packet.Data, address{packet.Remote, packet.Local})
-			})
-		}
-	}
-}
-
-// addressee finds the connection that a packet names, or counts it as dropped.
-func (e *Endpoint) addressee(packet []byte) (*Peer, header, bool) {
-	h, ok := parseHeader(packet)
-	switch {
-	case len(packet) > maxDatagram:
-		e.counters.drop(dropOversized)
-	case !ok:
-		e.counters.drop(dropMalformed)
-	default:
-		if p := e.lookup(h.id); p != nil {
-			return p, h, true
-		}
-		e.counters.drop(dropUnknown)
-	}
-	return nil, h, false
-}
-
-func (e *Endpoint) lookup(id connID) *Peer {
+func (e *Endpoint) lookup(id wire.ConnID) *Peer {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return e.peers[id]
+}
+
+// remember lists a client's connection, under the id that its server chose.
+func (e *Endpoint) remember(p *Peer) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.peers[p.id] = p
+}
+
+// register gives a server's connection an id and lists it, if there is room.
+func (e *Endpoint) register(p *Peer, maxConns int) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	switch {
+	case e.state != endpointServing:
+		return refusef(ErrShutdown, "the server is stopping")
+	case len(e.peers) >= maxConns:
+		return refusef(ErrLimit, "the server is at its limit of %d connections", maxConns)
+	}
+	for p.id == 0 || e.peers[p.id] != nil {
+		p.id = wire.ConnID(e.newToken() >> 32)
+	}
+	e.peers[p.id] = p
+	return nil
 }
 
 func (e *Endpoint) forget(p *Peer) {
@@ -126,10 +131,10 @@ func (e *Endpoint) everyPeer(f func(p *Peer)) {
 	}
 	e.mu.Unlock()
 
-	now, t := e.now(), e.begin()
-	defer t.finish(now)
+	now, b := e.now(), e.beginBatch()
+	defer b.finish(now)
 	for _, p := range peers {
-		t.visit(now, p.group, func(time.Time) { f(p) })
+		b.visit(now, p.group, func(time.Time) { f(p) })
 	}
 }
 
@@ -137,12 +142,14 @@ func (e *Endpoint) everyPeer(f func(p *Peer)) {
 func (e *Endpoint) drain() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.draining = true
+	if e.state == endpointServing {
+		e.state = endpointDraining
+	}
 }
 
 // release lets go of the driver and the port's guests. The caller holds mu.
 func (e *Endpoint) release() {
-	e.released = true
+	e.state = endpointReleased
 	for _, guest := range e.guests {
 		guest.Close()
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/stepwire/stepwire/auth"
+	"github.com/stepwire/stepwire/session/internal/wire"
 	"github.com/stepwire/stepwire/udp"
 )
 
@@ -20,7 +21,7 @@ func FuzzControl(f *testing.F) {
 	w.client.deliverTo(w.server)
 	for _, seed := range [][]byte{
 		hello, w.server.messages[0], {0, 0, 0, 0, 0, 1}, {1, 0, 1, 0, 0}, []byte("\x07\x00\x01ab"), []byte("\x08s"),
-		encode(msgResume, resume{Attempt: 1}), encode(msgKey, keyGrant{Generation: 1, LifetimeMS: 1}), encode(msgRefuse, RefusedError{}),
+		wire.Resume{Attempt: 1}.Encode(), wire.Key{Generation: 1, LifetimeMS: 1}.Encode(), wire.Refusal{}.Encode(),
 	} {
 		f.Add(seed, seed, true)
 		f.Add(seed, []byte{0, 0, 0, 0, 0}, false)
@@ -41,12 +42,12 @@ func FuzzControl(f *testing.F) {
 // FuzzPacket gives one end a datagram as it is, as a carrier would hand it over,
 // and sealed by the other end.
 func FuzzPacket(f *testing.F) {
-	for typ := range probeClose + 2 {
-		f.Add(uint8(kindProbe), []byte{byte(typ), 0, 1, 2, 3, 4, 5, 6, 7})
+	for typ := range wire.ProbeClose + 2 {
+		f.Add(uint8(wire.KindProbe), []byte{byte(typ), 0, 1, 2, 3, 4, 5, 6, 7})
 	}
-	f.Add(uint8(kindData), []byte{0x80, 0, 0, 0})
-	f.Add(uint8(kindProbe+2), []byte{byte(probeChallenge), 0, 1, 2, 3, 4, 5, 6, 7})
-	f.Add(uint8(kindData), appendSTUNHeader(nil, stunBindingRequest, stunID{1}, 0))
+	f.Add(uint8(wire.KindData), []byte{0x80, 0, 0, 0})
+	f.Add(uint8(wire.KindProbe+2), []byte{byte(wire.ProbeChallenge), 0, 1, 2, 3, 4, 5, 6, 7})
+	f.Add(uint8(wire.KindData), wire.STUNRequest{ID: wire.STUNID{1}}.Append(nil))
 	f.Fuzz(func(t *testing.T, k uint8, data []byte) {
 		w := newWiredPair(t).settle()
 		end, from, to := w.client, w.conn.p, w.server.control.peer
@@ -57,9 +58,9 @@ func FuzzPacket(f *testing.F) {
 		(&CarrierLink{to}).Deliver(bytes.Clone(data))
 		require.True(t, w.echo([]byte("unharmed")))
 
-		buffer := make([]byte, maxDatagram)
-		h := header{kind: kind(k % 2), number: 1000, numberSize: 2}
-		packet := from.seal(w.now, h, buffer, copy(buffer[maxHeader:][:maxDatagram-maxSeal], data))
+		buffer := make([]byte, wire.MaxDatagram)
+		h := wire.Header{Kind: wire.Kind(k % 2), Number: 1000, NumberSize: 2}
+		packet := from.keys.Seal(w.now, h, buffer, copy(buffer[wire.MaxHeader:][:wire.MaxDatagram-wire.MaxOverhead], data))
 		end.WriteDatagrams([]udp.Packet{{Data: packet}})
 		w.settle()
 	})
@@ -67,29 +68,29 @@ func FuzzPacket(f *testing.F) {
 
 // FuzzMeshPacket gives a mesh a datagram as it is, and sealed by the other client.
 func FuzzMeshPacket(f *testing.F) {
-	for typ := range meshPong + 2 {
+	for typ := range wire.MeshPong + 2 {
 		f.Add([]byte{byte(typ), 0, 1, 2, 3, 4, 5, 6, 7})
 	}
-	f.Add(stunSuccess(nil, stunID{1}, netip.MustParseAddrPort("192.0.2.1:1")))
+	f.Add(wire.STUNAnswer{ID: wire.STUNID{1}, Mapped: netip.MustParseAddrPort("192.0.2.1:1")}.Append(nil))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		w, secret := newWiredPair(t).settle(), auth.Secret{1}
-		mesh, err := w.conn.Mesh()
+		m, err := w.conn.Mesh()
 		require.NoError(t, err)
-		require.NoError(t, mesh.Introduce(MeshIntroduction{Self: 1, Other: 2, Secret: secret, Lifetime: time.Hour}))
+		require.NoError(t, m.Introduce(MeshIntroduction{Self: 1, Other: 2, Secret: secret, Lifetime: time.Hour}))
 		other := auth.NewKeyring(auth.Server, "mesh")
 		other.Install(0, secret, w.now.Add(time.Hour))
-		h := header{kind: kindMesh, id: 2, numberSize: 2}
-		packet := append(make([]byte, h.size()), data...)
-		h.put(packet)
-		packet = other.Seal(0, 0, packet, h.size())
+		h := wire.Header{Kind: wire.KindMesh, ID: 2, NumberSize: 2}
+		packet := append(make([]byte, h.Size()), data...)
+		h.Put(packet)
+		packet = other.Seal(0, 0, packet, h.Size())
 
 		var want, got []string
-		if len(data) > 0 && meshType(data[0]) == meshData && len(packet) <= maxDatagram {
+		if len(data) > 0 && wire.MeshType(data[0]) == wire.MeshData && len(packet) <= wire.MaxDatagram {
 			want = []string{string(data[1:])}
 		}
 		w.server.WriteDatagrams([]udp.Packet{{Data: data}, {Data: packet}, {Data: packet}})
 		require.True(t, w.echo([]byte("unharmed")))
-		mesh.Poll(func(_ MeshID, msg []byte) { got = append(got, string(msg)) })
+		m.Poll(func(_ MeshID, msg []byte) { got = append(got, string(msg)) })
 		require.Equal(t, want, got)
 	})
 }
@@ -101,7 +102,7 @@ func FuzzForwardedFor(f *testing.F) {
 		addr := func(header string, trusted bool) netip.Addr {
 			return clientAddr(&http.Request{RemoteAddr: "192.0.2.1:1", Header: http.Header{"X-Forwarded-For": {header}}}, trusted).Addr()
 		}
-		require.True(t, source(addr(claimed, true)).IsValid())
+		require.True(t, addr(claimed, true).IsValid())
 		require.Equal(t, "192.0.2.1", addr(claimed, false).String())
 		require.Equal(t, "192.0.2.7", addr(claimed+", 192.0.2.7", true).String())
 	})

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stepwire/stepwire/ack"
+	"github.com/stepwire/stepwire/session/internal/timing"
 )
 
 // A Handler serves the connections of a [Group]. Its methods run under the
@@ -49,10 +50,10 @@ type Group struct {
 
 	mu        sync.Mutex
 	now       time.Time // never goes back, whichever goroutine read the clock first
-	turn      *turn     // of the goroutine that holds mu
+	batch     *batch    // of the goroutine that holds mu
 	unsettled bool
 	members   []*Peer // in the order of joining; the departed stay until it settles
-	touched   []*Peer // may have something to send
+	dirty     []*Peer // may have something to send
 	departed  []*Peer // the sink has yet to hear of them
 }
 
@@ -78,24 +79,25 @@ func (g *Group) Peers() iter.Seq[*Peer] {
 	}
 }
 
-// run is a whole turn for one group.
+// run is a whole batch for one group.
 func (g *Group) run(now time.Time, f func(now time.Time)) {
-	t := g.e.begin()
-	defer t.finish(now)
-	now = g.enter(now, t)
+	b := g.e.beginBatch()
+	defer b.finish(now)
+	now = g.enter(now, b)
 	defer g.exit()
 	f(now)
 	g.settle()
 }
 
-func (g *Group) enter(now time.Time, t *turn) time.Time {
+func (g *Group) enter(now time.Time, b *batch) time.Time {
 	g.mu.Lock()
-	g.turn, g.now = t, latest(g.now, now)
+	g.batch = b
+	g.now = timing.Latest(g.now, now)
 	return g.now
 }
 
 func (g *Group) exit() {
-	g.turn = nil
+	g.batch = nil
 	g.mu.Unlock()
 }
 
@@ -103,33 +105,41 @@ func (g *Group) exit() {
 // goes round again only if a connection ended, which each does once.
 func (g *Group) settle() {
 	g.unsettled = false
-	var wake time.Time
-	for again := true; again; again = len(g.departed) > 0 {
+	for {
 		if len(g.departed) > 0 {
 			g.announceDepartures()
 		}
-		wake = g.sink.Wake(g.now)
-		for _, p := range g.touched {
+		wake := g.sink.Wake(g.now)
+		for _, p := range g.dirty {
 			p.update(g.now)
 		}
-		clear(g.touched)
-		g.touched = g.touched[:0]
+		clear(g.dirty)
+		g.dirty = g.dirty[:0]
+		if len(g.departed) == 0 {
+			g.e.schedule(g.now, &g.timer, wake)
+			return
+		}
 	}
-	g.e.schedule(g.now, &g.timer, wake)
 }
 
-func (g *Group) add(p *Peer) { g.members, p.member = append(g.members, p), true }
+func (g *Group) add(p *Peer) {
+	g.members = append(g.members, p)
+	p.member = true
+}
 
 // dismiss takes a connection from the handler, if it ever had it.
 func (g *Group) dismiss(p *Peer) {
 	if p.member {
-		g.departed, p.member = append(g.departed, p), false
+		g.departed = append(g.departed, p)
+		p.member = false
 	}
 }
 
 func (g *Group) announceDepartures() {
-	for ; len(g.departed) > 0; g.departed = g.departed[1:] { // Leave may add to them
-		g.sink.Leave(g.now, g.departed[0], g.departed[0].cause)
+	for len(g.departed) > 0 { // Leave may add to them
+		p := g.departed[0]
+		g.departed = g.departed[1:]
+		g.sink.Leave(g.now, p, p.cause)
 	}
 	g.departed = nil
 	g.members = slices.DeleteFunc(g.members, func(p *Peer) bool { return !p.member })

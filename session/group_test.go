@@ -25,7 +25,8 @@ func (b *bouncer) Receive(_ time.Time, from *session.Peer, _ uint8, msg []byte) 
 }
 
 func (b *bouncer) Leave(_ time.Time, p *session.Peer, _ error) {
-	if b.left += p.Identity(); p.Identity() == "b" {
+	b.left += p.Identity()
+	if p.Identity() == "b" {
 		b.bounce("d")
 	}
 }

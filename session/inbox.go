@@ -10,57 +10,68 @@ const (
 	// maxUnread limits a Conn's unread unreliable messages; the oldest is shed.
 	// Unread reliable ones are limited by the credit that they hold.
 	maxUnread = 4096
-	maxSpare  = 256 // letters kept for reuse
+	maxSpare  = 256 // entries kept for reuse
+
+	noCredit = -1 // an unreliable message holds none; an empty reliable one holds 0
 )
 
-// A letter is a message that waits to be read.
-type letter struct {
-	next    *letter
+// An entry is a message that waits to be read.
+type entry struct {
+	next    *entry
 	order   uint64
 	channel uint8
-	credit  int // its size if it holds credit, or else -1
+	credit  int // what it holds of the sender's credit, or noCredit
 	data    []byte
 }
 
-type letterQueue struct {
-	head, tail *letter
+type entryQueue struct {
+	head, tail *entry
 	len        int
 }
 
-func (q *letterQueue) push(l *letter) {
-	if l.next = nil; q.head == nil {
-		q.head = l
+func (q *entryQueue) push(m *entry) {
+	m.next = nil
+	if q.head == nil {
+		q.head = m
 	} else {
-		q.tail.next = l
+		q.tail.next = m
 	}
-	q.tail = l
+	q.tail = m
 	q.len++
 }
 
-func (q *letterQueue) pop() *letter {
-	l := q.head
-	if l != nil {
-		q.head = l.next
+func (q *entryQueue) pop() *entry {
+	m := q.head
+	if m != nil {
+		q.head = m.next
 		q.len--
 	}
-	return l
+	return m
 }
+
+// A loginOutcome is what a [Conn]'s user is told of its login.
+type loginOutcome uint8
+
+const (
+	outcomePending loginOutcome = iota
+	outcomeAdmitted
+	outcomeFailed
+)
 
 // An inbox is the handler behind a [Conn]: it keeps messages until they are
 // read. The group's lock guards it.
 type inbox struct {
-	p        *Peer
-	ready    chan struct{}
-	done     chan struct{}
-	arrived  chan struct{}
-	decided  bool // ready is closed
-	admitted bool // fixed before ready is closed
+	p       *Peer
+	ready   chan struct{}
+	done    chan struct{}
+	arrived chan struct{}
+	outcome loginOutcome // fixed before ready is closed
 
 	order     uint64
-	kept      letterQueue // reliable and newest-wins messages, which are never shed
-	sheddable letterQueue
-	newest    map[uint8]*letter // those in kept, by channel
-	spare     letterQueue
+	kept      entryQueue // reliable and newest-wins messages, which are never shed
+	sheddable entryQueue
+	newest    map[uint8]*entry // those in kept, by channel
+	spare     entryQueue
 	shed      uint64
 }
 
@@ -68,71 +79,71 @@ func newInbox(p *Peer) *inbox {
 	p.ended = make(chan struct{})
 	return &inbox{
 		p: p, ready: make(chan struct{}), done: make(chan struct{}), arrived: make(chan struct{}, 1),
-		newest: map[uint8]*letter{},
+		newest: map[uint8]*entry{},
 	}
 }
 
-func (in *inbox) deliver(_ time.Time, _ *Peer, m ack.Message) (held bool) {
-	if l := in.newest[m.Channel]; l != nil && m.Delivery == ack.Newest {
-		l.data = append(l.data[:0], m.Data...)
+func (in *inbox) deliver(_ time.Time, _ *Peer, msg ack.Message) (held bool) {
+	if m := in.newest[msg.Channel]; m != nil && msg.Delivery == ack.Newest {
+		m.data = append(m.data[:0], msg.Data...)
 		return false
 	}
-	l := in.spare.pop()
-	if l == nil {
-		l = new(letter)
+	m := in.spare.pop()
+	if m == nil {
+		m = new(entry)
 	}
 	in.order++
-	*l = letter{order: in.order, channel: m.Channel, credit: -1, data: append(l.data[:0], m.Data...)}
-	switch m.Delivery {
+	*m = entry{order: in.order, channel: msg.Channel, credit: noCredit, data: append(m.data[:0], msg.Data...)}
+	switch msg.Delivery {
 	case ack.Unreliable:
 		if in.sheddable.len == maxUnread {
 			in.recycle(in.sheddable.pop())
 			in.shed++
 		}
-		in.sheddable.push(l)
+		in.sheddable.push(m)
 	case ack.Newest:
-		in.newest[m.Channel] = l
-		in.kept.push(l)
+		in.newest[msg.Channel] = m
+		in.kept.push(m)
 	default:
-		l.credit = len(m.Data)
-		in.kept.push(l)
+		m.credit = len(msg.Data)
+		in.kept.push(m)
 	}
-	return l.credit >= 0
+	return m.credit != noCredit
 }
 
-// take returns the letter that arrived first, or nil.
-func (in *inbox) take() *letter {
+// take returns the entry that arrived first, or nil.
+func (in *inbox) take() *entry {
 	if first := in.sheddable.head; first != nil && (in.kept.head == nil || first.order < in.kept.head.order) {
 		return in.sheddable.pop()
 	}
-	l := in.kept.pop()
-	if l != nil && l.credit < 0 {
-		delete(in.newest, l.channel)
+	m := in.kept.pop()
+	if m != nil && m.credit == noCredit {
+		delete(in.newest, m.channel)
 	}
-	return l
+	return m
 }
 
-func (in *inbox) takeAll() (all letterQueue) {
-	for l := in.take(); l != nil; l = in.take() {
-		all.push(l)
+func (in *inbox) takeAll() (all entryQueue) {
+	for m := in.take(); m != nil; m = in.take() {
+		all.push(m)
 	}
 	return all
 }
 
-// recycle returns a letter's credit to the sender, and keeps its memory.
-func (in *inbox) recycle(l *letter) {
-	if l.credit >= 0 && in.p.stage != stageEnded {
-		in.p.ack.Release(l.credit)
-		in.p.touch()
+// recycle returns an entry's credit to the sender, and keeps its memory.
+func (in *inbox) recycle(m *entry) {
+	if m.credit != noCredit && in.p.stage != stageEnded {
+		in.p.ack.Release(m.credit)
+		in.p.requestUpdate()
 	}
-	if in.spare.len < maxSpare && cap(l.data) <= 2*MaxUnreliable {
-		in.spare.push(l)
+	if in.spare.len < maxSpare && cap(m.data) <= 2*MaxUnreliable {
+		in.spare.push(m)
 	}
 }
 
 func (in *inbox) Wake(time.Time) time.Time {
 	if in.p.ready() {
-		in.decide()
+		in.decide(outcomeAdmitted)
 	}
 	if in.kept.len+in.sheddable.len > 0 {
 		select {
@@ -144,16 +155,21 @@ func (in *inbox) Wake(time.Time) time.Time {
 }
 
 func (in *inbox) Leave(_ time.Time, p *Peer, _ error) {
-	in.decide()
+	if p.ready() {
+		in.decide(outcomeAdmitted)
+	} else {
+		in.decide(outcomeFailed)
+	}
 	close(in.done)
 	if p.dialer != nil {
 		p.e.drain() // a client has this one connection
 	}
 }
 
-func (in *inbox) decide() {
-	if !in.decided {
-		in.decided, in.admitted = true, in.p.ready()
+// decide settles the outcome, unless it is settled.
+func (in *inbox) decide(outcome loginOutcome) {
+	if in.outcome == outcomePending {
+		in.outcome = outcome
 		close(in.ready)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/stepwire/stepwire/auth"
+	"github.com/stepwire/stepwire/session/internal/limit"
 )
 
 const (
@@ -21,7 +22,7 @@ type Listener struct {
 	e           *Endpoint
 	opts        ListenOptions
 	fingerprint string
-	lobby       *lobby
+	logins      *limit.Logins
 	accepted    chan *Conn
 	group       *Group          // in place of accepted, if the options have a handler
 	ctx         context.Context // ends at Close
@@ -36,7 +37,7 @@ func Listen(addr string, opts ListenOptions) (*Listener, error) {
 	if addr == "" {
 		addr = ":0"
 	}
-	l := &Listener{opts: opts, lobby: newLobby(opts.LoginsPerMinute), accepted: make(chan *Conn, acceptQueue)}
+	l := &Listener{opts: opts, logins: limit.NewLogins(opts.LoginsPerMinute), accepted: make(chan *Conn, acceptQueue)}
 	if opts.Network == nil {
 		if err := l.secure(); err != nil {
 			return nil, err
@@ -117,7 +118,8 @@ type joinFunc = func(now time.Time, p *Peer) ([]byte, error)
 func (l *Listener) queueConn(join joinFunc) joinFunc {
 	return func(now time.Time, p *Peer) (welcome []byte, err error) {
 		if join != nil {
-			if welcome, err = join(now, p); err != nil {
+			welcome, err = join(now, p)
+			if err != nil {
 				return nil, err
 			}
 		}

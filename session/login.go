@@ -5,28 +5,32 @@ import (
 	"context"
 	"crypto/sha256"
 	"crypto/subtle"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/stepwire/stepwire/session/internal/limit"
+	"github.com/stepwire/stepwire/session/internal/timing"
+	"github.com/stepwire/stepwire/session/internal/wire"
 )
 
 func refusef(code Code, format string, args ...any) error {
 	return &RefusedError{Code: code, Reason: fmt.Sprintf(format, args...)}
 }
 
-// greet handles the first message on a server's control channel.
-func (l *Listener) greet(now time.Time, c *Control, msg []byte) {
-	if !c.lobby.waiting() || len(msg) > 0 && messageType(msg[0]) >= msgOptional {
+// receiveFirst handles a message on a server's control channel that belongs to
+// no connection yet. A channel gets one try to log in or resume.
+func (l *Listener) receiveFirst(now time.Time, c *Control, msg []byte) {
+	typ, body, err := wire.Split(msg)
+	if !c.pending.waiting() || err == nil && typ.Optional() {
 		return
 	}
-	defer c.lobby.leave()
-	var err error
+	defer c.pending.finish()
 	switch {
-	case len(msg) > 0 && messageType(msg[0]) == msgHello:
-		err = l.logIn(c.lobby.ctx, now, c, msg[1:])
-	case len(msg) > 0 && messageType(msg[0]) == msgResume:
-		err = l.resume(now, c, msg[1:])
+	case err == nil && typ == wire.TypeHello:
+		err = l.logIn(c.pending.ctx, now, c, body)
+	case err == nil && typ == wire.TypeResume:
+		err = l.resume(now, c, body)
 	default:
 		err = refusef(ErrViolation, "the first message must be a login or a resume")
 	}
@@ -36,7 +40,7 @@ func (l *Listener) greet(now time.Time, c *Control, msg []byte) {
 }
 
 // refuse answers with err if that is meant for the client: if it is or wraps a
-// refusal or a code. Any other error is the server's own business.
+// refusal or a code. Any other error is only logged, since it may hold secrets.
 func (l *Listener) refuse(c *Control, err error) {
 	refusal := RefusedError{Code: ErrRefused, Reason: "the server did not accept the login"}
 	if r, ok := errors.AsType[*RefusedError](err); ok {
@@ -46,21 +50,21 @@ func (l *Listener) refuse(c *Control, err error) {
 	} else {
 		l.opts.Logger.Warn("login failed", "addr", c.addrs[0], "error", err)
 	}
-	refusal.Code, refusal.Reason = Code(clip(string(refusal.Code), maxCode)), clip(refusal.Reason, 4*maxReason)
-	if len(refusal.Detail) > MaxHello {
-		l.opts.Logger.Error("a refusal's detail was over MaxHello, and was left out", "code", refusal.Code)
-		refusal.Detail = nil
+	answer := wire.NewRefusal(string(refusal.Code), refusal.Reason, refusal.Detail)
+	if len(answer.Detail) > MaxHello {
+		l.opts.Logger.Error("a refusal's detail was over MaxHello, and was left out", "code", answer.Code)
+		answer.Detail = nil
 	}
-	l.e.counters.refused(refusal.Code)
-	c.pipe.Write(encode(msgRefuse, refusal))
+	l.e.counters.refused(Code(answer.Code))
+	c.pipe.Write(answer.Encode())
 	c.pipe.Close()
 }
 
 func (l *Listener) logIn(ctx context.Context, now time.Time, c *Control, body []byte) error {
-	if !l.lobby.allowLogin(now, c.addrs[0].Addr()) {
+	if !l.logins.Allow(now, c.addrs[0].Addr()) {
 		return refusef(ErrLimit, "over %d logins a minute from your address", l.opts.LoginsPerMinute)
 	}
-	h, err := decode[hello](body)
+	h, err := wire.ParseHello(body)
 	if err != nil {
 		return refusef(ErrViolation, "unreadable login: %v", err)
 	}
@@ -88,7 +92,8 @@ func (l *Listener) logIn(ctx context.Context, now time.Time, c *Control, body []
 		if g.sink == nil {
 			g.sink = newInbox(p)
 		}
-		if err = l.admit(now, p, c, &h, admission); err != nil {
+		err = l.admit(now, p, c, &h, admission)
+		if err != nil {
 			p.abort(err)
 		}
 	})
@@ -96,11 +101,11 @@ func (l *Listener) logIn(ctx context.Context, now time.Time, c *Control, body []
 }
 
 // negotiate refuses a client with which this server cannot talk.
-func (l *Listener) negotiate(h *hello) error {
+func (l *Listener) negotiate(h *wire.Hello) error {
 	switch path := Path(h.Path); {
-	case h.MinVersion > maxVersion || h.MaxVersion < minVersion:
+	case h.MinVersion > wire.MaxVersion || h.MaxVersion < wire.MinVersion:
 		return refusef(ErrVersion, "the server speaks versions %d to %d and the client %d to %d; update the older one",
-			minVersion, maxVersion, h.MinVersion, h.MaxVersion)
+			wire.MinVersion, wire.MaxVersion, h.MinVersion, h.MaxVersion)
 	case len(h.Requires) > 0:
 		return refusef(ErrVersion, "the client requires the feature %.64q; update the server", h.Requires[0])
 	case h.Protocol != l.opts.Protocol:
@@ -110,7 +115,7 @@ func (l *Listener) negotiate(h *hello) error {
 	case len(h.Data) > MaxHello || len(h.Token) > MaxHello:
 		return refusef(ErrLimit, "a hello and a token may have %d bytes each", MaxHello)
 	}
-	if err := h.Terms.check(); err != nil {
+	if err := h.Terms.Check(); err != nil {
 		return refusef(ErrViolation, "%v", err)
 	}
 	return nil
@@ -129,67 +134,50 @@ func (l *Listener) decide(ctx context.Context, r *Request) (Admission, error) {
 }
 
 // admit makes p a member of its group, whose lock is held, and welcomes it.
-func (l *Listener) admit(now time.Time, p *Peer, c *Control, h *hello, admission Admission) error {
+func (l *Listener) admit(now time.Time, p *Peer, c *Control, h *wire.Hello, admission Admission) error {
 	g := p.group
-	if err := l.register(p); err != nil {
+	if err := l.e.register(p, l.opts.MaxConns); err != nil {
 		return err
 	}
-	p.resumeSecret, p.addresses.control = l.e.newSecret(), c.addrs[0]
-	p.limiter = newLimiter(l.opts.PacketsPerSecond, l.opts.BytesPerSecond)
+	p.resumeSecret = l.e.newSecret()
+	p.control.remote = c.addrs[0] // Join may ask for it
+	p.traffic = limit.NewTraffic(l.opts.PacketsPerSecond, l.opts.BytesPerSecond)
 	p.establish(now, h.Terms)
 	if err := p.openCarrier(); err != nil {
 		return err
 	}
 	p.installKey(0, l.e.newSecret(), now.Add(l.opts.KeyLifetime))
 
-	w := welcome{
-		Version: min(h.MaxVersion, maxVersion), ID: p.id, Resume: p.resumeSecret, Key: p.keys.grant(now),
+	w := wire.Welcome{
+		Version: min(h.MaxVersion, wire.MaxVersion), ID: p.id, Resume: p.resumeSecret, Key: p.keys.Newest(now),
 		Identity: p.identity, Terms: l.opts.terms(), UDPPort: l.opts.UDPPort,
 	}
 	if admission.Join != nil {
-		var err error
-		if w.Data, err = admission.Join(now, p); err != nil {
+		data, err := admission.Join(now, p)
+		if err != nil {
 			return err
 		}
+		w.Data = data
 	}
 	g.add(p)
 	if p.stage != stageOpen { // Join closed it, before it was a member
 		g.dismiss(p)
 	}
-	answer := encode(msgWelcome, w)
+	answer := w.Encode()
 	if len(w.Data) > MaxHello || len(answer) > MaxControlMessage {
 		return fmt.Errorf("a welcome of %d bytes, with an identity of %d: %w", len(w.Data), len(w.Identity), ErrTooLarge)
 	}
-	c.peer, p.stream = p, &stream{control: c}
-	p.stream.start(now)
-	p.writeControl(answer)
+	c.peer = p
+	p.control.open(now, c)
+	p.control.write(answer)
 	l.e.counters.logins.Add(1)
-	return nil
-}
-
-// register gives p an id, if there is room for it.
-func (l *Listener) register(p *Peer) error {
-	e := l.e
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	switch {
-	case e.draining:
-		return refusef(ErrShutdown, "the server is stopping")
-	case len(e.peers) >= l.opts.MaxConns:
-		return refusef(ErrLimit, "the server is at its limit of %d connections", l.opts.MaxConns)
-	}
-	for p.id == 0 || e.peers[p.id] != nil {
-		random := e.newSecret()
-		p.id = connID(binary.BigEndian.Uint32(random[:]))
-	}
-	e.peers[p.id] = p
 	return nil
 }
 
 // resume moves a connection to a new control channel. Until the secret has
 // passed, it leaves the connection alone.
 func (l *Listener) resume(now time.Time, c *Control, body []byte) error {
-	r, err := decode[resume](body)
+	r, err := wire.ParseResume(body)
 	if err != nil {
 		return refusef(ErrViolation, "unreadable resume: %v", err)
 	}
@@ -199,18 +187,18 @@ func (l *Listener) resume(now time.Time, c *Control, body []byte) error {
 		return gone
 	}
 	p.group.run(now, func(now time.Time) {
-		if p.stage == stageEnded || !p.resumeSecret.Equal(r.Secret) || r.Attempt <= p.attempt {
+		if p.stage == stageEnded || !p.resumeSecret.Equal(r.Secret) || r.Attempt <= p.control.attempt {
 			err = gone
 			return
 		}
-		if p.stream != nil {
-			p.loseStream(now, errors.New("the client replaced the control channel"))
+		if p.control.state != controlDown {
+			p.loseControl(now, errors.New("the client replaced the control channel"))
 		}
-		c.peer, p.stream = p, &stream{control: c}
-		p.attempt, p.addresses.control = r.Attempt, c.addrs[0]
-		p.resumed(now)
-		p.renewKey(&agenda{now: now})
-		p.writeControl(encode(msgKey, p.keys.grant(now)))
+		c.peer = p
+		p.control.attempt = r.Attempt
+		p.resumeOn(now, c)
+		p.renewKey(&timing.Agenda{Now: now})
+		p.control.write(p.keys.Newest(now).Encode())
 		l.e.counters.resumes.Add(1)
 	})
 	return err

@@ -1,31 +1,29 @@
 package session
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"net/netip"
-	"slices"
 	"time"
 
-	"golang.org/x/time/rate"
-
 	"github.com/stepwire/stepwire/auth"
-	"github.com/stepwire/stepwire/udp"
+	"github.com/stepwire/stepwire/session/internal/extension"
+	"github.com/stepwire/stepwire/session/internal/mesh"
+	"github.com/stepwire/stepwire/session/internal/wire"
 )
 
 // Limits of a [Mesh].
 const (
-	// MaxMeshLinks is the most other clients that a mesh knows at once.
-	MaxMeshLinks = 15
-	// MaxMeshCandidates is the most addresses that a client has, or is tried at.
-	MaxMeshCandidates = 4
+	// MaxMeshLinks is the most other clients that a mesh knows at once: 15.
+	MaxMeshLinks = mesh.MaxLinks
+	// MaxMeshCandidates is the most addresses that a client has, or is tried at: 4.
+	MaxMeshCandidates = mesh.MaxCandidates
 )
 
 // A MeshID names a client among those that one server introduces to each other.
 type MeshID uint32
 
-// A MeshIntroduction is a server's word that two clients may talk. Both need one,
+// A MeshIntroduction is a server's permission for two clients to talk. Both need one,
 // with the same Secret. It travels however the application likes, but privately.
 type MeshIntroduction struct {
 	// Self and Other must differ. A client needs a new id for each Mesh.
@@ -42,20 +40,21 @@ type MeshIntroduction struct {
 	Carrier bool
 }
 
+// A MeshSignal is what one client's carrier has to tell another's. It may be
+// lost. Addresses stand apart from the rest, so that the server can vet them.
+type MeshSignal struct {
+	Other      MeshID // the receiver as it leaves, and the sender as it arrives
+	Data       []byte
+	Candidates []netip.AddrPort // at most [MaxMeshCandidates]
+}
+
 // A Mesh exchanges unreliable messages with other clients of the same server,
 // straight from the connection's own UDP socket. It finds its way through NATs
 // where it can, and is silent where it cannot. It ends with its connection, and
 // is safe for concurrent use.
 type Mesh struct {
 	conn *Conn
-
-	// Guarded by the connection's lock.
-	links    []*meshLink
-	bindings [2]binding // by IP version
-	number   uint64     // of the next packet, on any link, so that no nonce can repeat
-	probes   *rate.Limiter
-	inbox    []byte // each message after its sender's id and its length
-	spare    []byte // the inbox before this one
+	core *mesh.Mesh // guarded by the connection's lock
 }
 
 // Mesh returns a client's mesh. The first call starts it, and with it a STUN
@@ -66,8 +65,9 @@ func (c *Conn) Mesh() (*Mesh, error) {
 		return nil, fmt.Errorf("session: only the dialling end has a mesh: %w", errors.ErrUnsupported)
 	}
 	if e.mesh.Load() == nil {
-		e.mesh.CompareAndSwap(nil, &Mesh{conn: c, probes: rate.NewLimiter(probesPerSecond, probeBurst)})
-		c.p.group.Do(func(time.Time) { c.p.review() })
+		nat, _ := e.driver.(mesh.NATOpener) // not every driver is one
+		e.mesh.CompareAndSwap(nil, &Mesh{conn: c, core: mesh.New((*meshHost)(c.p), nat)})
+		c.p.group.Do(func(time.Time) { c.p.requestTimers() })
 	}
 	return e.mesh.Load(), nil
 }
@@ -79,48 +79,35 @@ func (m *Mesh) Introduce(in MeshIntroduction) (err error) {
 	if in.Self == in.Other || in.Lifetime <= 0 || len(in.Candidates) > MaxMeshCandidates {
 		return fmt.Errorf("session: an introduction needs two ids, a lifetime and at most %d candidates", MaxMeshCandidates)
 	}
+	introduction := mesh.Introduction{
+		Self: mesh.ID(in.Self), Other: mesh.ID(in.Other), Secret: in.Secret, Generation: in.Generation,
+		Lifetime: in.Lifetime, Candidates: in.Candidates, Carrier: in.Carrier,
+	}
 	m.conn.p.group.Do(func(now time.Time) {
-		l := m.link(in.Other)
-		if err = m.conn.p.cause; l == nil && len(m.links) == MaxMeshLinks {
+		err = m.conn.p.cause
+		if err == nil && !m.core.Introduce(now, introduction) {
 			err = fmt.Errorf("session: a mesh has at most %d links: %w", MaxMeshLinks, ErrLimit)
 		}
-		if err != nil {
-			return
-		}
-		if l == nil {
-			l = newMeshLink(m, in.Self, in.Other)
-			m.links = append(m.links, l)
-		}
-		l.introduce(now, in)
-		m.conn.p.review()
 	})
 	return err
 }
 
 // Forget ends the link to another client.
 func (m *Mesh) Forget(other MeshID) {
-	m.conn.view(func() { m.drop(func(l *meshLink) bool { return l.other == other }) })
+	m.conn.view(func() { m.core.Forget(mesh.ID(other)) })
 }
 
-func (m *Mesh) drop(gone func(*meshLink) bool) {
-	m.links = slices.DeleteFunc(m.links, func(l *meshLink) bool {
-		if !gone(l) {
-			return false
-		}
-		l.closeCarrier()
-		return true
-	})
+// Candidates returns the addresses at which other clients may reach this one:
+// its own on the way to the server, and those that the server saw. They appear
+// within a round trip of the login, and change when the network does.
+func (m *Mesh) Candidates() (addrs []netip.AddrPort) {
+	m.conn.view(func() { addrs = m.core.Candidates() })
+	return addrs
 }
-
-// close is called when the connection ends.
-func (m *Mesh) close() { m.drop(func(*meshLink) bool { return true }) }
 
 // Reaches reports whether another client has answered lately.
 func (m *Mesh) Reaches(other MeshID) (ok bool) {
-	m.conn.view(func() {
-		l := m.link(other)
-		ok = l != nil && l.up(m.conn.p.group.now)
-	})
+	m.conn.view(func() { ok = m.core.Reaches(m.conn.p.group.now, mesh.ID(other)) })
 	return ok
 }
 
@@ -128,92 +115,48 @@ func (m *Mesh) Reaches(other MeshID) (ok bool) {
 // [MaxUnreliable] bytes, or too large for one datagram, is dropped.
 func (m *Mesh) Send(msg []byte) {
 	p := m.conn.p
-	if len(msg) > min(MaxUnreliable, p.e.opts.MaxDatagram-maxSeal-1) {
+	if len(msg) > min(MaxUnreliable, p.e.opts.MaxDatagram-wire.MaxMeshOverhead) {
 		return
 	}
-	p.group.Do(func(now time.Time) {
-		for _, l := range m.links {
-			if l.up(now) {
-				l.send(now, meshData, msg, l.current.addr)
-			}
-		}
-	})
+	p.group.Do(func(now time.Time) { m.core.Send(now, msg) })
 }
 
 // Poll hands over the messages that have arrived, without blocking. Each msg is
 // valid only during its call. Only one goroutine may Poll at a time.
 func (m *Mesh) Poll(handle func(from MeshID, msg []byte)) {
-	var batch []byte
-	m.conn.view(func() {
-		batch = m.inbox
-		m.inbox, m.spare = m.spare[:0], batch
-		for _, l := range m.links {
-			l.unread = 0
-		}
-	})
-	for len(batch) > 0 {
-		end := 6 + int(binary.BigEndian.Uint16(batch[4:]))
-		handle(MeshID(binary.BigEndian.Uint32(batch)), batch[6:end:end])
-		batch = batch[end:]
-	}
+	var messages mesh.Messages
+	m.conn.view(func() { messages = m.core.TakeMessages() })
+	messages.Each(func(from mesh.ID, msg []byte) { handle(MeshID(from), msg) })
 }
 
-// maxMeshUnread is how many bytes of one link's messages may wait for Poll. Later
-// ones are dropped, and those of other links are not affected.
-const maxMeshUnread = 16 << 10
-
-func (m *Mesh) deliver(l *meshLink, msg []byte) {
-	size := 6 + len(msg)
-	if l.unread+size > maxMeshUnread || len(m.inbox)+size > MaxMeshLinks*maxMeshUnread {
-		m.conn.p.e.counters.drop(dropLimited)
-		return
-	}
-	l.unread += size
-	m.inbox = binary.BigEndian.AppendUint32(m.inbox, uint32(l.other))
-	m.inbox = append(binary.BigEndian.AppendUint16(m.inbox, uint16(len(msg))), msg...)
+// Carrier returns the path of the client's carrier that can also join two
+// clients, as package webrtc's can, or the empty one. It also reports whether the
+// connection itself depends on that carrier, as a browser's does.
+func (m *Mesh) Carrier() (path Path, needed bool) {
+	path, _ = m.carrier()
+	return path, path == m.conn.p.want
 }
 
-func (m *Mesh) link(other MeshID) *meshLink {
-	for _, l := range m.links {
-		if l.other == other {
-			return l
+func (m *Mesh) carrier() (Path, extension.MeshCarrier) {
+	for _, c := range m.conn.p.e.opts.Carriers {
+		if carrier, ok := c.(extension.MeshCarrier); ok {
+			return c.Path(), carrier
 		}
 	}
-	return nil
+	return "", nil
 }
 
-func (m *Mesh) tend(a *agenda) {
-	m.tendBindings(a)
-	m.drop(func(l *meshLink) bool { return a.due(l.expires) })
-	for _, l := range m.links {
-		l.tend(a)
+// PollSignals hands over the latest unread signal for each other client, for the
+// application to keep, and to bring to that client's [Mesh.Signal].
+func (m *Mesh) PollSignals(handle func(MeshSignal)) {
+	var signals []mesh.Signal
+	m.conn.view(func() { signals = m.core.TakeSignals() })
+	for _, s := range signals {
+		handle(MeshSignal{Other: MeshID(s.Other), Data: s.Data, Candidates: s.Candidates})
 	}
 }
 
-// divert handles the packets that are for no connection, but serve direct paths:
-// STUN, and what other clients send. It reports whether the packet was one.
-func (e *Endpoint) divert(t *turn, now time.Time, packet udp.Packet) bool {
-	if e.side == auth.Server {
-		return !ours(packet.Data) && e.answerSTUN(t, now, packet)
-	}
-	m := e.mesh.Load()
-	if m == nil {
-		return false
-	}
-	if answer, ok := parseSTUN(packet.Data, stunBindingSuccess); ok {
-		t.visit(now, m.conn.p.group, func(now time.Time) { m.bound(now, packet.Remote, answer) })
-		return true
-	}
-	h, ok := parseMeshHeader(packet.Data)
-	if !ok {
-		return false
-	}
-	t.visit(now, m.conn.p.group, func(now time.Time) {
-		if l := m.link(MeshID(h.id)); l != nil {
-			l.receive(now, h, packet)
-		} else {
-			e.counters.drop(dropUnknown)
-		}
-	})
-	return true
+// Signal takes in a signal from another client, and does not keep its memory.
+func (m *Mesh) Signal(s MeshSignal) {
+	m.conn.view(func() { m.core.Signal(mesh.Signal{Other: mesh.ID(s.Other), Data: s.Data, Candidates: s.Candidates}) })
 }

@@ -52,10 +52,6 @@ type Driver interface {
 	Wait()
 }
 
-// A natOpener is a [Driver] that can send a datagram which passes the nearest NAT
-// and goes no farther.
-type natOpener interface{ OpenNAT(packet udp.Packet) }
-
 // A Pipe is the sending half of a control channel: an ordered stream of whole
 // messages that may stall or break. The rules for a [Driver]'s methods apply.
 type Pipe interface {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/stepwire/stepwire/ack"
+	"github.com/stepwire/stepwire/session/internal/wire"
 )
 
 // Fixed limits.
@@ -22,9 +23,7 @@ const (
 	// MaxHello limits each of a login's hello, token, welcome and refusal detail.
 	MaxHello = 16 << 10
 
-	maxDatagram = 1200 // fits IPv6's smallest packet, with room for a tunnel
-	minDatagram = 548  // fits IPv4's smallest packet
-	maxDSCP     = 63
+	maxDSCP = 63
 )
 
 // The values of options that are left zero.
@@ -170,12 +169,13 @@ type Admission struct {
 
 // complete checks the options and fills in their defaults.
 func (o *Options) complete() error {
-	o.MaxDatagram = cmp.Or(o.MaxDatagram, maxDatagram)
+	o.MaxDatagram = cmp.Or(o.MaxDatagram, wire.MaxDatagram)
 	o.ResumeWindow = cmp.Or(o.ResumeWindow, defaultResumeWindow)
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
-	o.Ordered, o.Newest = slices.Clone(o.Ordered), slices.Clone(o.Newest)
-	if o.MaxDatagram < minDatagram || o.MaxDatagram > maxDatagram {
-		return fmt.Errorf("session: MaxDatagram is %d; it must be from %d to %d", o.MaxDatagram, minDatagram, maxDatagram)
+	o.Ordered = slices.Clone(o.Ordered)
+	o.Newest = slices.Clone(o.Newest)
+	if o.MaxDatagram < wire.MinDatagram || o.MaxDatagram > wire.MaxDatagram {
+		return fmt.Errorf("session: MaxDatagram is %d; it must be from %d to %d", o.MaxDatagram, wire.MinDatagram, wire.MaxDatagram)
 	}
 	if o.DSCP > maxDSCP {
 		return fmt.Errorf("session: DSCP is %d; it must be from 0 to %d", o.DSCP, maxDSCP)
@@ -248,4 +248,9 @@ func (o *Options) carrier(path Path) Carrier {
 
 func (o *Options) limits() ack.Limits {
 	return ack.Limits{MaxMessage: o.MaxMessage}.WithDefaults()
+}
+
+func (o *Options) terms() wire.Terms {
+	l := o.limits()
+	return wire.Terms{MaxMessage: l.MaxMessage, Bytes: l.Bytes, Messages: l.Messages, MaxDatagram: o.MaxDatagram}
 }

@@ -1,82 +1,75 @@
 package session
 
 import (
-	"errors"
 	"time"
 
 	"github.com/stepwire/stepwire/ack"
-	"github.com/stepwire/stepwire/auth"
+	"github.com/stepwire/stepwire/session/internal/route"
+	"github.com/stepwire/stepwire/session/internal/wire"
 )
 
 // receivePacket authenticates a packet and acts on it. One that came out of a
 // carrier has no address.
-func (p *Peer) receivePacket(now time.Time, h header, packet []byte, from address) {
-	ring := p.keys.rings[h.kind]
-	if p.stage == stageEnded || ring == nil {
+func (p *Peer) receivePacket(now time.Time, h wire.Header, packet []byte, from route.Address) {
+	if p.stage == stageEnded || !p.keys.Has(h.Kind) {
 		p.e.counters.drop(dropUnknown)
 		return
 	}
-	if h.kind == kindData {
-		h.number = uint64(p.ack.ExpandNumber(h.number, h.numberSize))
+	if h.Kind == wire.KindData {
+		h.Number = uint64(p.ack.ExpandNumber(h.Number, h.NumberSize))
 	}
-	payload, err := ring.Open(now, h.phase, h.number, packet, h.size())
+	payload, err := p.keys.Open(now, h, packet)
 	if err != nil {
-		p.e.counters.drop(rejection(err))
+		p.e.counters.drop(reasonFor(err))
 		return
 	}
-	paidInTunnel := p.tunneler != nil && !from.remote.IsValid()
-	if !paidInTunnel && !p.limiter.allow(now, len(packet)) {
+	// A packet that came through the tunnel was charged for as the tunnel's.
+	charged := p.tunneler != nil && !from.IsValid()
+	if !charged && !p.traffic.Allow(now, len(packet)) {
 		p.e.counters.drop(dropLimited)
 		return
 	}
 	p.heard = now
-	p.touch()
-	if !p.prober.healthy {
-		p.review()
+	p.requestUpdate()
+	if p.prober.Health() != route.Healthy {
+		p.requestTimers()
 	}
-	if p.dialer == nil && from.remote.IsValid() {
-		p.notice(now, from, len(packet))
+	if p.dialer == nil && from.IsValid() {
+		if token, due := p.addresses.Seen(now, from, len(packet), p.e.newToken); due {
+			p.sendProbe(now, wire.Probe{Type: wire.ProbeChallenge, Token: token}, from)
+		}
 	}
-	switch h.kind {
-	case kindData:
-		err = p.ack.ReceivePacket(now, ack.PacketNumber(h.number), payload, (*receiver)(p))
-	case kindProbe:
+	switch h.Kind {
+	case wire.KindData:
+		err = p.ack.ReceivePacket(now, ack.PacketNumber(h.Number), payload, (*receiver)(p))
+	case wire.KindProbe:
 		err = p.receiveProbe(now, payload, from)
-	case kindTunnel:
+	case wire.KindTunnel:
 		if p.tunneler != nil {
 			p.tunneler.Tunneled(payload)
 		}
 	}
 	if err != nil {
-		p.violate(err)
+		p.failViolation(err)
 	}
-}
-
-func rejection(err error) dropReason {
-	switch {
-	case errors.Is(err, auth.ErrReplayed):
-		return dropReplayed
-	case errors.Is(err, auth.ErrNoLiveKey):
-		return dropExpired
-	}
-	return dropForged
 }
 
 // canSendPackets reports whether there is a live key and somewhere to send to.
 func (p *Peer) canSendPackets(now time.Time) bool {
-	return p.want != WebSocket && p.keys.live(now) && (p.carrier != nil || p.addresses.current.remote.IsValid())
+	return p.want != WebSocket && p.keys.Live(now) && (p.carrier != nil || p.addresses.Current().IsValid())
 }
 
-// packetLimit returns the size of the largest packet that fits in a datagram of
-// the given size, together with what a carrier adds.
-func (p *Peer) packetLimit(datagram int) int {
+// payloadLimit returns the largest payload that fits in a datagram of the given
+// size, together with its packet's overhead and what a carrier adds.
+func (p *Peer) payloadLimit(datagram int) int {
+	room := datagram - wire.MaxOverhead
 	if p.carrier != nil {
-		datagram -= p.carrier.Overhead()
+		room -= p.carrier.Overhead()
 	}
 	if p.tunneler != nil {
-		datagram -= maxSeal
+		room -= wire.MaxOverhead
 	}
-	return datagram
+	return room
 }
 
 // sendPackets sends the data packets that package ack has ready.
@@ -84,43 +77,33 @@ func (p *Peer) sendPackets(now time.Time) {
 	if !p.canSendPackets(now) {
 		return
 	}
-	limit := p.packetLimit(p.sizer.size()) - maxSeal
+	room := p.payloadLimit(p.sizer.Size())
 	for {
-		buffer := p.group.turn.buffer()
-		number, n := p.ack.NextPacket(now, buffer[maxHeader:][:limit])
+		buffer := p.group.batch.buffer()
+		number, n := p.ack.NextPacket(now, buffer[wire.MaxHeader:][:room])
 		if n == 0 {
 			return
 		}
-		if n > p.packetLimit(minDatagram)-maxSeal && !p.sizer.wanted {
-			p.sizer.wanted = true
-			p.review()
+		if n > p.payloadLimit(wire.MinDatagram) && p.sizer.SentLarge() {
+			p.requestTimers()
 		}
-		h := header{kind: kindData, number: uint64(number), numberSize: p.ack.NumberSize(number)}
-		p.transmit(p.seal(now, h, buffer, n), address{})
+		h := wire.Header{Kind: wire.KindData, Number: uint64(number), NumberSize: p.ack.NumberSize(number)}
+		p.sendPacket(p.keys.Seal(now, h, buffer, n), route.Address{})
 	}
 }
 
-// seal makes a packet of the payload buffer[maxHeader:][:n], in place.
-func (p *Peer) seal(now time.Time, h header, buffer []byte, n int) []byte {
-	ring := p.keys.rings[h.kind]
-	h.id, h.phase = p.id, p.keys.phase(now)
-	packet := buffer[maxHeader-h.size() : maxHeader+n]
-	h.put(packet)
-	return ring.Seal(h.phase, h.number, packet, h.size())
-}
-
-// sealNext seals a packet of a kind that we number ourselves.
-func (p *Peer) sealNext(now time.Time, k kind, buffer []byte, n int) []byte {
-	number := p.keys.numbers[k]
-	p.keys.numbers[k]++
-	return p.seal(now, header{kind: k, number: number, numberSize: wholeSize(number)}, buffer, n)
-}
-
-// transmit sends a packet to an address or, without one, the way that data goes.
-func (p *Peer) transmit(packet []byte, to address) {
-	if p.carrier != nil && !to.remote.IsValid() {
+// sendPacket sends a packet to an address or, without one, the way that data goes.
+func (p *Peer) sendPacket(packet []byte, to route.Address) {
+	if p.carrier != nil && !to.IsValid() {
 		p.carrier.Send(packet)
 	} else {
-		p.sendTo(packet, to)
+		p.sendDatagram(packet, to)
+	}
+}
+
+// sendDatagram sends from the endpoint's own socket, by default to the best address known.
+func (p *Peer) sendDatagram(datagram []byte, to route.Address) {
+	if destination, ok := p.addresses.Destination(to, len(datagram)); ok {
+		p.group.batch.send(datagram, destination)
 	}
 }

@@ -1,6 +1,11 @@
 package session
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/stepwire/stepwire/ack"
+	"github.com/stepwire/stepwire/session/internal/route"
+)
 
 // A Path is a way for messages to travel. All but [UDP] use the WebSocket
 // whenever their datagrams do not get through.
@@ -37,4 +42,32 @@ func (p *Path) UnmarshalText(text []byte) error {
 // needsCarrier reports whether the path is other than the four built in.
 func (p Path) needsCarrier() bool {
 	return p != Auto && p != UDP && p != WebSocket && p != Hybrid
+}
+
+func (p Path) policy() route.Policy {
+	switch p {
+	case UDP:
+		return route.DatagramsOnly
+	case WebSocket:
+		return route.WebSocketOnly
+	case Hybrid:
+		return route.Hybrid
+	}
+	return route.PreferDatagrams
+}
+
+// inUse returns the path to report for a connection that asked for p, and on
+// which that route works.
+func (p Path) inUse(working ack.Route) Path {
+	switch {
+	case working == ack.Hybrid:
+		return Hybrid
+	case working == ack.Stream:
+		return WebSocket
+	case working != ack.Datagrams:
+		return NoPath
+	case p.needsCarrier():
+		return p
+	}
+	return UDP
 }

@@ -7,16 +7,25 @@ import (
 
 	"github.com/stepwire/stepwire/ack"
 	"github.com/stepwire/stepwire/auth"
-	"github.com/stepwire/stepwire/session/internal/seam"
+	"github.com/stepwire/stepwire/session/internal/extension"
+	"github.com/stepwire/stepwire/session/internal/keyset"
+	"github.com/stepwire/stepwire/session/internal/limit"
+	"github.com/stepwire/stepwire/session/internal/route"
+	"github.com/stepwire/stepwire/session/internal/wire"
 )
 
 // A stage is how far a connection has come. It only moves forward.
 type stage uint8
 
 const (
+	// stageLogin waits for the server's answer, and sends no messages. It is left
+	// by establish.
 	stageLogin stage = iota
+	// stageOpen carries messages, through any change of path. It is left by beginClose.
 	stageOpen
+	// stageClosing takes no new messages, and runs the closing handshake.
 	stageClosing
+	// stageEnded has released everything. Any stage can reach it, by end.
 	stageEnded
 )
 
@@ -31,7 +40,7 @@ type Peer struct {
 	// Fixed by the end of login.
 	e            *Endpoint
 	group        *Group
-	id           connID
+	id           wire.ConnID
 	identity     string
 	want         Path
 	resumeSecret auth.Secret
@@ -40,50 +49,55 @@ type Peer struct {
 	timer timer // guarded by the endpoint's lock
 
 	// The rest is guarded by the group's lock.
-	stage    stage
-	cause    error // why it is closing, or has ended
-	member   bool  // the handler has it
-	touched  bool
+	stage       stage
+	cause       error // why it is closing, or has ended
+	undelivered error // set at the end, unless the other end confirmed everything
+	events      []Event
+
+	// When the group must look at it.
+	member   bool      // the handler has it
+	dirty    bool      // it is listed for an update
 	flushAt  time.Time // zero if nothing waits for a flush
-	choresAt time.Time
-	heard    time.Time
-	limiter  *limiter // nil on a client
-	events   []Event
+	timersAt time.Time
 
-	ack   *ack.Conn
-	route ack.Route
-	path  Path
+	route    ack.Route
+	path     Path
+	heard    time.Time // the last sign of the other end
+	answered time.Time // the last proof that a path worked both ways
 
-	stream   *stream // nil while there is no control channel
-	dialer   *dialer // nil on a server
-	attempt  uint64  // the latest attempt to resume
-	resumes  int
-	contact  time.Time // the last proof that a path worked both ways
-	farewell farewell
-
-	keys      keys
-	addresses addresses
-	prober    prober
-	sizer     sizer
-	carrier   CarrierConn   // nil on the built-in paths
-	tunneler  seam.Tunneler // the carrier, if it is one
+	// The parts that take the decisions. The Peer passes events and results between them.
+	ack       *ack.Conn
+	keys      keyset.Set
+	control   controlChannel
+	prober    route.Prober
+	addresses route.Addresses
+	sizer     route.Sizer
+	closer    closer
+	dialer    *dialer            // nil on a server
+	traffic   *limit.Traffic     // nil on a client
+	carrier   CarrierConn        // nil on the built-in paths
+	tunneler  extension.Tunneler // the carrier, if it is one
 }
 
 func newPeer(g *Group, want Path) *Peer {
 	p := &Peer{e: g.e, group: g, want: want, path: NoPath, route: ack.None}
-	p.timer.group, p.timer.peer = g, p
+	p.timer = timer{group: g, peer: p}
 	return p
 }
 
-// establish sets up what both ends need once they know each other's terms.
-func (p *Peer) establish(now time.Time, theirs terms) {
+// establish opens the connection, once it has its id and knows the other end's terms.
+func (p *Peer) establish(now time.Time, theirs wire.Terms) {
 	opts := &p.e.opts
-	p.ack = ack.New(now, ack.Config{Local: opts.limits(), Peer: theirs.limits(), Redundancy: opts.Redundancy})
+	limits := ack.Limits{MaxMessage: theirs.MaxMessage, Bytes: theirs.Bytes, Messages: theirs.Messages}
+	p.ack = ack.New(now, ack.Config{Local: opts.limits(), Peer: limits, Redundancy: opts.Redundancy})
 	p.ack.SetRoute(now, p.route)
-	p.keys.init(p.e.side, p.want)
-	p.sizer.full = min(opts.MaxDatagram, theirs.MaxDatagram)
-	p.stage, p.heard, p.contact = stageOpen, now, now
-	p.review()
+	p.keys = newKeys(p.e.side, p.id, p.want)
+	p.prober = route.NewProber(now)
+	p.sizer = route.NewSizer(min(opts.MaxDatagram, theirs.MaxDatagram))
+	p.heard = now
+	p.answered = now
+	p.stage = stageOpen
+	p.requestTimers()
 }
 
 // Identity returns the name that the login hook gave the client.
@@ -95,10 +109,10 @@ func (p *Peer) Group() *Group { return p.group }
 // RemoteAddr returns the other end's address: of its datagrams if known, or else
 // of its control channel.
 func (p *Peer) RemoteAddr() netip.AddrPort {
-	if p.addresses.current.remote.IsValid() {
-		return p.addresses.current.remote
+	if addr := p.addresses.Current(); addr.IsValid() {
+		return addr
 	}
-	return p.addresses.control
+	return p.control.remote
 }
 
 // Reachable reports whether the connection is open and has been heard lately.
@@ -151,81 +165,6 @@ func (p *Peer) send(m ack.Message, wait time.Duration) error {
 	return nil
 }
 
-func (p *Peer) flushBy(t time.Time) {
-	if t = earliest(p.flushAt, t); !t.Equal(p.flushAt) {
-		p.flushAt = t
-		p.touch()
-	}
-}
-
-// touch has the connection updated when its group settles.
-func (p *Peer) touch() {
-	if !p.touched {
-		p.touched = true
-		p.group.touched = append(p.group.touched, p)
-	}
-}
-
-// review has the chores done too, because something that they depend on changed.
-func (p *Peer) review() {
-	p.choresAt = p.group.now
-	p.touch()
-}
-
-// update sends whatever is ready to go, and sets the connection's timer.
-func (p *Peer) update(now time.Time) {
-	defer func() { p.touched = false }()
-	a := agenda{now: now}
-	if p.stage != stageEnded && (p.stage == stageClosing || !p.choresAt.After(now)) {
-		p.choresAt = p.chores(now)
-	}
-	if p.stage == stageEnded {
-		return
-	}
-	a.add(p.choresAt)
-	if p.stage != stageLogin {
-		if !p.flushAt.IsZero() && a.due(p.flushAt) {
-			p.flushAt = time.Time{}
-			p.ack.Flush(now)
-		}
-		p.sendPackets(now)
-		p.sendRecords(&a)
-		a.add(p.choresAt)
-		if next := p.ack.Deadline(); next.After(now) {
-			a.add(next)
-		}
-	}
-	p.e.schedule(now, &p.timer, a.next)
-}
-
-// chores is the slow work that keeps a connection alive. Nearly all of its
-// deadlines only recede, so packets need not disturb it: it looks again when
-// the first of them would have come, and returns the next such time.
-func (p *Peer) chores(now time.Time) time.Time {
-	a := agenda{now: now}
-	if p.dialer != nil {
-		p.tendLogin(&a)
-	}
-	if p.stage == stageLogin || p.stage == stageEnded {
-		return a.next
-	}
-	p.tendStream(&a)
-	if p.dialer != nil {
-		p.tendRedial(&a)
-	}
-	p.tendKeys(&a)
-	p.tendDatagrams(&a)
-	if m := p.e.mesh.Load(); m != nil {
-		m.tend(&a)
-	}
-	p.chooseRoute(now)
-	p.tendOutage(&a)
-	if p.stage == stageClosing {
-		p.tendFarewell(&a)
-	}
-	return a.next
-}
-
 // A receiver is a Peer in its role towards package ack.
 type receiver Peer
 
@@ -234,11 +173,10 @@ func (r *receiver) Deliver(m ack.Message) (held bool) {
 	return p.group.sink.deliver(p.group.now, p, m)
 }
 
-// A freshReceiver takes only the reliable messages from a record that came late.
-type freshReceiver Peer
+// A staleReceiver takes only the reliable messages from a record that came late.
+type staleReceiver Peer
 
-func (r *freshReceiver) Deliver(m ack.Message) (held bool) {
-	return reliable(m.Delivery) && (*receiver)(r).Deliver(m)
+func (r *staleReceiver) Deliver(m ack.Message) (held bool) {
+	reliable := m.Delivery == ack.Reliable || m.Delivery == ack.Ordered
+	return reliable && (*receiver)(r).Deliver(m)
 }
-
-func reliable(d ack.Delivery) bool { return d == ack.Reliable || d == ack.Ordered }

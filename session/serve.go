@@ -16,6 +16,7 @@ import (
 	"github.com/coder/websocket"
 	"golang.org/x/net/netutil"
 
+	"github.com/stepwire/stepwire/session/internal/limit"
 	"github.com/stepwire/stepwire/udp"
 )
 
@@ -42,7 +43,7 @@ func (d *sockets) serve(addr string, opts *ListenOptions) error {
 	d.adopt(socket, batchSize)
 
 	// A connection may have a second control channel while it resumes.
-	listener = netutil.LimitListener(listener, 2*min(opts.MaxConns, 1<<24)+maxWaiting)
+	listener = netutil.LimitListener(listener, 2*min(opts.MaxConns, 1<<24)+limit.MaxPending)
 	if !opts.Plain {
 		listener = tls.NewListener(listener, http1Only(opts.TLS))
 	}

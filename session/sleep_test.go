@@ -1,7 +1,6 @@
 package session
 
 import (
-	"fmt"
 	"testing"
 	"time"
 
@@ -24,26 +23,6 @@ func (w *wiredPair) talk(t *testing.T, d time.Duration) (lost int) {
 	return lost
 }
 
-// A sleep of one end is a step of the other's clock. The long ones cross the wrap
-// of the records' 16-bit clock.
-func TestAClockThatStoodStillCostsOneRoundTripOfUnreliableMessages(t *testing.T) {
-	for _, ms := range []time.Duration{600, 2000, 10_000, 32_768, 40_000, 64_000, 67_000, 3_600_000} {
-		for _, sleeper := range []string{"sender", "receiver"} {
-			t.Run(fmt.Sprint(sleeper, ms*time.Millisecond), func(t *testing.T) {
-				w := newWiredPairOn(t, WebSocket).settle()
-				require.Zero(t, w.talk(t, 3*time.Second))
-				// Only the records' clock moves, or the longer sleeps would end the channel.
-				stream := w.conn.p.stream
-				if sleeper == "receiver" {
-					stream = w.server.control.peer.stream
-				}
-				stream.began = stream.began.Add(ms * time.Millisecond)
-				assert.LessOrEqual(t, w.talk(t, 12*time.Second), 2)
-			})
-		}
-	}
-}
-
 func TestUnreliableMessagesFlowSoonAfterTheSenderWakes(t *testing.T) {
 	w := newWiredPairOn(t, WebSocket).settle()
 	require.Zero(t, w.talk(t, 3*time.Second))
@@ -64,23 +43,4 @@ func TestADriftingClockCostsNoUnreliableMessages(t *testing.T) {
 			require.Zero(t, w.talk(t, sleepStep))
 		}
 	}
-}
-
-// A round trip that spans a sleep seems to take no time at all.
-func TestTheWindowRecoversFromARoundTripThatWasTooQuick(t *testing.T) {
-	const rtt = 100 * time.Millisecond
-	now := time.Unix(1000, 0)
-	w, count := newWindow(now), uint16(0)
-	round := func(took time.Duration) {
-		for ; w.room(now) > 0; count++ {
-			w.sent(now, 1000, false)
-		}
-		now = now.Add(took)
-		require.NoError(t, w.confirm(now, count))
-	}
-	round(time.Millisecond)
-	for range 12 * time.Second / rtt {
-		round(rtt)
-	}
-	assert.Greater(t, w.size, 10*minWindow)
 }

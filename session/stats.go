@@ -1,12 +1,16 @@
 package session
 
 import (
+	"errors"
 	"maps"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/stepwire/stepwire/ack"
+	"github.com/stepwire/stepwire/auth"
+	"github.com/stepwire/stepwire/session/internal/mesh"
+	"github.com/stepwire/stepwire/session/internal/route"
 	"github.com/stepwire/stepwire/udp"
 )
 
@@ -32,14 +36,16 @@ type Stats struct {
 
 // Stats returns the connection's figures.
 func (p *Peer) Stats() Stats {
-	s := Stats{Path: p.path, Resumes: p.resumes, MaxDatagram: p.sizer.size(), TCPCongestion: p.e.tcpCongestion()}
+	s := Stats{Path: p.path, Resumes: p.control.resumes, MaxDatagram: p.sizer.Size(), TCPCongestion: p.e.tcpCongestion()}
 	if p.ack == nil {
 		return s
 	}
-	s.Stats, s.Silence = p.ack.Stats(), p.group.now.Sub(p.heard)
+	s.Stats = p.ack.Stats()
+	s.Silence = p.group.now.Sub(p.heard)
 	if s.RTT == 0 { // no message has been sent on this route, but pings have
-		if s.RTT = p.prober.rtt; !p.prober.healthy && p.streamOpen() {
-			s.RTT = p.stream.window.rtt
+		s.RTT = p.prober.RTT()
+		if p.prober.Health() != route.Healthy && p.control.state == controlOpen {
+			s.RTT = p.control.lane.RTT()
 		}
 	}
 	if in, ok := p.group.sink.(*inbox); ok {
@@ -96,7 +102,8 @@ func (l *Listener) Stats() ListenerStats {
 	if d, ok := l.e.driver.(*sockets); ok {
 		socket := d.socket.Load()
 		errs := socket.Stats()
-		s.SocketErrors, s.Buffers = errs.ReadErrors+errs.WriteErrors, socket.Buffers()
+		s.SocketErrors = errs.ReadErrors + errs.WriteErrors
+		s.Buffers = socket.Buffers()
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -116,6 +123,21 @@ const (
 	dropLimited
 	dropReasons
 )
+
+// reasonFor classifies an error from opening a packet, or from a mesh.
+func reasonFor(err error) dropReason {
+	switch {
+	case errors.Is(err, auth.ErrReplayed):
+		return dropReplayed
+	case errors.Is(err, auth.ErrNoLiveKey):
+		return dropExpired
+	case errors.Is(err, mesh.ErrUnknownSender):
+		return dropUnknown
+	case errors.Is(err, mesh.ErrInboxFull):
+		return dropLimited
+	}
+	return dropForged
+}
 
 const maxRefusalCodes = 64
 

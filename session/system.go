@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/stepwire/stepwire/session/internal/mesh"
 	"github.com/stepwire/stepwire/udp"
 )
 
@@ -148,6 +149,8 @@ func (d *sockets) WriteDatagrams(packets []udp.Packet) {
 		socket.Write(packets)
 	}
 }
+
+var _ mesh.NATOpener = (*sockets)(nil)
 
 func (d *sockets) OpenNAT(packet udp.Packet) {
 	if socket := d.socket.Load(); socket != nil {

@@ -4,6 +4,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/stepwire/stepwire/session/internal/tcplane"
 )
 
 // tuneTCP makes a socket, and those accepted from it, suit small urgent
@@ -12,7 +14,7 @@ import (
 func (s system) tuneTCP(_, _ string, raw syscall.RawConn) error {
 	return raw.Control(func(fd uintptr) {
 		// What waits in our queue can be shed or overtaken; in the kernel's it cannot.
-		_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_NOTSENT_LOWAT, minWindow)
+		_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_NOTSENT_LOWAT, tcplane.MinWindow)
 		// Retransmit a thin stream without exponential back-off.
 		_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_THIN_LINEAR_TIMEOUTS, 1)
 		// The caller reads back what is in force.

@@ -33,7 +33,8 @@ func (h *timerHeap) Less(i, j int) bool { return h.entries[i].key < h.entries[j]
 func (h *timerHeap) Swap(i, j int) {
 	e := h.entries
 	e[i], e[j] = e[j], e[i]
-	e[i].timer.index, e[j].timer.index = i, j
+	e[i].timer.index = i
+	e[j].timer.index = j
 }
 
 func (h *timerHeap) Push(x any) {
@@ -45,7 +46,8 @@ func (h *timerHeap) Push(x any) {
 func (h *timerHeap) Pop() any {
 	last := len(h.entries) - 1
 	t := h.entries[last].timer
-	h.entries[last], h.entries = timerEntry{}, h.entries[:last]
+	h.entries[last] = timerEntry{}
+	h.entries = h.entries[:last]
 	return t
 }
 
@@ -60,9 +62,11 @@ func (h *timerHeap) first() *timer {
 // set moves t to a new time, or removes it if that is zero.
 func (h *timerHeap) set(t *timer, at time.Time) {
 	was := t.at
+	if was.Equal(at) {
+		return
+	}
 	t.at = at
 	switch {
-	case was.Equal(at):
 	case was.IsZero():
 		heap.Push(h, t)
 	case at.IsZero():
@@ -90,7 +94,7 @@ func (e *Endpoint) schedule(now time.Time, t *timer, at time.Time) {
 // wake-up for the whole endpoint is cheaper than following them. The caller
 // holds mu.
 func (e *Endpoint) arm() {
-	if first := e.timers.first(); first != nil && !e.released && (e.armed.IsZero() || first.at.Before(e.armed)) {
+	if first := e.timers.first(); first != nil && e.state != endpointReleased && (e.armed.IsZero() || first.at.Before(e.armed)) {
 		e.armed = first.at
 		e.driver.WakeAt(first.at)
 	}
@@ -98,12 +102,12 @@ func (e *Endpoint) arm() {
 
 // Advance does the work whose time has come.
 func (e *Endpoint) Advance(now time.Time) {
-	t := e.begin()
-	defer t.finish(now)
+	b := e.beginBatch()
+	defer b.finish(now)
 	for due := e.popDue(now); due != nil; due = e.popDue(now) {
-		t.visit(now, due.group, func(time.Time) {
+		b.visit(now, due.group, func(time.Time) {
 			if due.peer != nil {
-				due.peer.touch()
+				due.peer.requestUpdate()
 			}
 		})
 	}
@@ -119,33 +123,4 @@ func (e *Endpoint) popDue(now time.Time) *timer {
 	}
 	e.timers.set(due, time.Time{})
 	return due
-}
-
-// An agenda tells which of several deadlines have come, and remembers the
-// first of the others.
-type agenda struct{ now, next time.Time }
-
-func (a *agenda) due(t time.Time) bool {
-	if !t.After(a.now) {
-		return true
-	}
-	a.add(t)
-	return false
-}
-
-func (a *agenda) add(t time.Time) { a.next = earliest(a.next, t) }
-
-// earliest takes the zero time for never.
-func earliest(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
-}
-
-func latest(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

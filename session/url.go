@@ -53,13 +53,15 @@ func ParseURL(s string) (URL, error) {
 	}
 	var err error
 	if key, after, found := strings.Cut(rest, "@"); found {
-		if u.Key, err = url.PathUnescape(key); err != nil {
+		u.Key, err = url.PathUnescape(key)
+		if err != nil {
 			return URL{}, fmt.Errorf("%w: its key has a stray %%", ErrBadURL)
 		}
 		rest = after
 	}
 	host, pin, _ := strings.Cut(rest, "/")
-	if u.Host, err = parseHost(restoreBrackets.Replace(host)); err != nil {
+	u.Host, err = parseHost(restoreBrackets.Replace(host))
+	if err != nil {
 		return URL{}, fmt.Errorf("%w: %w", ErrBadURL, err)
 	}
 	pin, _, _ = strings.Cut(pin, "?") // room for later versions' optional settings
@@ -84,7 +86,8 @@ func parseHost(s string) (string, error) {
 	}
 	port := uint64(DefaultPort)
 	if parsed.Port() != "" {
-		if port, err = strconv.ParseUint(parsed.Port(), 10, 16); err != nil || port == 0 {
+		port, err = strconv.ParseUint(parsed.Port(), 10, 16)
+		if err != nil || port == 0 {
 			return "", fmt.Errorf("its port %s is not from 1 to 65535", parsed.Port())
 		}
 	}

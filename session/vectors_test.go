@@ -11,10 +11,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/stepwire/stepwire/auth"
+	"github.com/stepwire/stepwire/session/internal/route"
+	"github.com/stepwire/stepwire/session/internal/tcplane"
+	"github.com/stepwire/stepwire/session/internal/timing"
+	"github.com/stepwire/stepwire/session/internal/wire"
 )
 
 // The page's vectors are the wire protocol as released. If this test fails,
-// change the code and not the page.
+// change the code and not the page. Package mesh checks the direct packet's.
 func TestTheProtocolPagesVectors(t *testing.T) {
 	page, err := os.ReadFile("../docs/protocol.md")
 	require.NoError(t, err)
@@ -34,52 +38,53 @@ func TestTheProtocolPagesVectors(t *testing.T) {
 	documented("The pre-shared key of DTLS", key[:])
 
 	w := newWiredPair(t)
-	grant := keyGrant{Generation: 1, Secret: secret, LifetimeMS: 180_000}
+	grant := wire.Key{Generation: 1, Secret: secret, LifetimeMS: 180_000}
+	terms := wire.Terms{MaxMessage: 1, Bytes: 2, Messages: 3, MaxDatagram: 548}
 	for _, msg := range [][]byte{
 		w.client.messages[0],
-		encode(msgHello, hello{
+		wire.Hello{
 			MinVersion: 1, MaxVersion: 2, Features: []string{"f"}, Requires: []string{"r"}, Protocol: "chess", Path: "udp",
-			Key: "k", Token: "t", Data: []byte("hi"), Terms: terms{1, 2, 3, 548},
-		}),
-		encode(msgResume, resume{ID: 0x01020304, Secret: secret, Attempt: 1}),
-		encode(msgWelcome, welcome{
+			Key: "k", Token: "t", Data: []byte("hi"), Terms: terms,
+		}.Encode(),
+		wire.Resume{ID: 0x01020304, Secret: secret, Attempt: 1}.Encode(),
+		wire.Welcome{
 			Version: 1, Features: []string{"f"}, ID: 0x01020304, Resume: secret, Key: grant,
-			Identity: "ann", Data: []byte("hi"), Terms: terms{1, 2, 3, 548}, UDPPort: 7000,
-		}),
-		encode(msgRefuse, RefusedError{Code: ErrLimit, Reason: "full", Detail: []byte("hi")}),
-		encode(msgKey, grant),
+			Identity: "ann", Data: []byte("hi"), Terms: terms, UDPPort: 7000,
+		}.Encode(),
+		wire.NewRefusal(string(ErrLimit), "full", []byte("hi")).Encode(),
+		grant.Encode(),
 	} {
 		if line := fmt.Sprintf("\n%d %s\n", msg[0], msg[1:]); !strings.Contains(string(page), line) {
 			t.Errorf("the page lacks%s", line)
 		}
 	}
 
-	rekey := func(p *Peer, side auth.Side, gen auth.Generation) {
-		p.id, p.keys = 0x01020304, keys{}
-		p.keys.init(side, Auto)
+	rekey := func(p *Peer, side auth.Side, path Path, gen auth.Generation) {
+		p.keys = newKeys(side, 0x01020304, path)
 		p.installKey(gen, secret, w.now.Add(time.Minute))
 	}
 	p := w.settle().conn.p
 	w.client.queued, w.client.messages = 0, nil
 	p.group.Do(func(now time.Time) {
-		rekey(p, auth.Client, 0)
-		p.sendProbe(now, probePing, 5, probeLength, address{})
+		rekey(p, auth.Client, Auto, 0)
+		p.sendProbe(now, wire.Probe{Type: wire.ProbePing, Token: 5}, route.Address{})
 
-		rekey(p, auth.Server, 1)
-		buffer := make([]byte, maxDatagram)
-		packet := p.seal(now, header{kind: kindData, number: 0x010a0b0c, numberSize: 3}, buffer, copy(buffer[maxHeader:], "hello"))
+		rekey(p, auth.Server, Auto, 1)
+		buffer := make([]byte, wire.MaxDatagram)
+		h := wire.Header{Kind: wire.KindData, Number: 0x010a0b0c, NumberSize: 3}
+		packet := p.keys.Seal(now, h, buffer, copy(buffer[wire.MaxHeader:], "hello"))
 		documented(`The server's data packet 0x010a0b0c in 3 bytes, generation 1, payload "hello"`, packet)
 
-		p.keys.init(auth.Client, DTLS)
-		p.installKey(0, secret, now.Add(time.Minute))
-		documented(`The client's first tunnel packet on the dtls path, payload "hello"`, p.sealNext(now, kindTunnel, buffer, copy(buffer[maxHeader:], "hello")))
+		rekey(p, auth.Client, DTLS, 0)
+		packet = p.keys.SealNext(now, wire.KindTunnel, buffer, copy(buffer[wire.MaxHeader:], "hello"))
+		documented(`The client's first tunnel packet on the dtls path, payload "hello"`, packet)
 
-		link := newMeshLink(&Mesh{conn: w.conn}, 1, 2)
-		link.introduce(now, MeshIntroduction{Secret: secret, Lifetime: time.Minute})
-		documented(`The first direct packet from client 1 to client 2, with the message "hello"`, link.seal(now, meshData, []byte("hello")))
-
-		p.stream.received, p.stream.began = 2, now.Add(-time.Second)
-		p.stream.write(now, msgPing, make([]byte, recordHeader))
+		lane := tcplane.New(now.Add(-time.Second), w.client, auth.Client, 0)
+		for range 2 {
+			_, err := lane.Receive(now, wire.Record{Ping: true})
+			require.NoError(t, err)
+		}
+		require.NoError(t, lane.Advance(&timing.Agenda{Now: now}, tcplane.Duty{}))
 		p.Disconnect(ErrClosed, "gg")
 	})
 	documented("The client's first ping, generation 0, token 5", w.client.packets[0].Data)

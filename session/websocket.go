@@ -8,13 +8,15 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
+
+	"github.com/stepwire/stepwire/session/internal/tcplane"
 )
 
 const (
 	// maxPipeQueue is more than the window lets an honest peer have outstanding.
-	maxPipeQueue = 2 * maxWindow
+	maxPipeQueue = 2 * tcplane.MaxWindow
 	// hangUpTime is how long a closed pipe waits for the other end to hang up. To
-	// hang up first, with bytes unread, would reset TCP and could lose our last words.
+	// hang up first, with bytes unread, would reset TCP and could lose our last messages.
 	hangUpTime  = time.Second
 	keepBuffer  = 64 << 10 // a larger write buffer is not kept for reuse
 	firstBuffer = 256      // holds any ping, so that a pipe on standby never allocates
@@ -40,16 +42,18 @@ func newWebSocketPipe() *webSocketPipe {
 func (p *webSocketPipe) Write(msg []byte) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	switch {
-	case p.closed:
-	case len(p.queue) > maxPipeQueue:
+	if p.closed {
+		return
+	}
+	if len(p.queue) > maxPipeQueue {
 		p.cancel()
+		return
+	}
+	p.queue = binary.BigEndian.AppendUint32(p.queue, uint32(len(msg)))
+	p.queue = append(p.queue, msg...)
+	select {
+	case p.written <- struct{}{}:
 	default:
-		p.queue = append(binary.BigEndian.AppendUint32(p.queue, uint32(len(msg))), msg...)
-		select {
-		case p.written <- struct{}{}:
-		default:
-		}
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/stepwire/stepwire/session/internal/wire"
 	"github.com/stepwire/stepwire/udp"
 )
 
@@ -75,7 +76,7 @@ func newWiredPair(t testing.TB) *wiredPair { return newWiredPairOn(t, Auto) }
 func newWiredPairOn(t testing.TB, path Path) *wiredPair {
 	w := &wiredPair{now: time.Unix(1000, 0)}
 	end := func(addr string) *wiredEnd {
-		return &wiredEnd{now: &w.now, rand: rand.NewChaCha8([32]byte{}), addr: netip.MustParseAddrPort(addr), packets: udp.NewBatch(64, maxDatagram)}
+		return &wiredEnd{now: &w.now, rand: rand.NewChaCha8([32]byte{}), addr: netip.MustParseAddrPort(addr), packets: udp.NewBatch(64, wire.MaxDatagram)}
 	}
 	w.client, w.server = end("192.0.2.1:1"), end("192.0.2.2:2")
 	listener, err := Listen("", ListenOptions{

@@ -13,7 +13,7 @@ import (
 	"github.com/pion/logging"
 
 	"github.com/stepwire/stepwire/auth"
-	"github.com/stepwire/stepwire/session/internal/seam"
+	"github.com/stepwire/stepwire/session/internal/virtual"
 	"github.com/stepwire/stepwire/udp"
 )
 
@@ -40,7 +40,7 @@ const labelSize = 2
 // its pre-shared key does.
 type association struct {
 	label   label
-	packets *seam.VirtualConn
+	packets *virtual.Conn
 	dtls    *pion.Conn // set by run, before the association is promoted
 	cancel  context.CancelFunc
 }
@@ -48,7 +48,7 @@ type association struct {
 func newAssociation(c *conn, l label, k key) *association {
 	ctx, cancel := context.WithDeadline(c.ctx, k.expires)
 	a := &association{label: l, cancel: cancel}
-	a.packets = seam.NewVirtualConn(netip.AddrPort{}, func(p udp.Packet) {
+	a.packets = virtual.NewConn(netip.AddrPort{}, func(p udp.Packet) {
 		// Both ends know when a key dies, so not even an alert is sent afterwards.
 		if ctx.Err() == nil {
 			c.tunnel(append([]byte{l.generation, l.number}, p.Data...))
@@ -71,10 +71,11 @@ func (a *association) stop() {
 // run returns when the association is of no more use. It has no error to report:
 // the session sees unanswered probes, and says that it is using the WebSocket.
 func (a *association) run(ctx context.Context, c *conn, secret auth.Secret) {
-	var err error
-	if a.dtls, err = open(c.side, a.packets, secret); err != nil {
+	opened, err := open(c.side, a.packets, secret)
+	if err != nil {
 		return
 	}
+	a.dtls = opened
 	defer a.dtls.Close()
 	deadline, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
@@ -119,7 +120,8 @@ func open(side auth.Side, packets net.PacketConn, secret auth.Secret) (*pion.Con
 	// unproven address, so a cookie exchange would only add a round trip.
 	server := []pion.ServerOption{pion.WithInsecureSkipVerifyHello(true)}
 	for _, option := range shared {
-		client, server = append(client, option), append(server, option)
+		client = append(client, option)
+		server = append(server, option)
 	}
 	if side == auth.Client {
 		return pion.ClientWithOptions(packets, &net.UDPAddr{}, client...)

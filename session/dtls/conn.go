@@ -11,7 +11,7 @@ import (
 	"github.com/pion/dtls/v3/pkg/protocol/recordlayer"
 
 	"github.com/stepwire/stepwire/auth"
-	"github.com/stepwire/stepwire/session/internal/seam"
+	"github.com/stepwire/stepwire/session/internal/extension"
 	"github.com/stepwire/stepwire/udp"
 )
 
@@ -64,7 +64,7 @@ func newConn(l link, timeout time.Duration) *conn {
 	return c
 }
 
-var _ seam.Tunneler = (*conn)(nil)
+var _ extension.Tunneler = (*conn)(nil)
 
 func (c *conn) Attach(tunnel func(packet []byte)) { c.tunnel = tunnel }
 
@@ -164,7 +164,8 @@ func (c *conn) start(l label, k key) {
 		return
 	}
 	c.pending.stop()
-	c.pending, c.started = newAssociation(c, l, k), time.Now()
+	c.pending = newAssociation(c, l, k)
+	c.started = time.Now()
 }
 
 // promote sends on a from now on, if it is the pending association.
@@ -173,7 +174,9 @@ func (c *conn) promote(a *association) {
 	defer c.mu.Unlock()
 	if c.pending == a {
 		c.previous.stop()
-		c.pending, c.current, c.previous = nil, a, c.current
+		c.previous = c.current
+		c.current = a
+		c.pending = nil
 	}
 }
 

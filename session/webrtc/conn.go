@@ -82,13 +82,13 @@ func (c *conn) replaceChannel(api *webrtc.API, config webrtc.Configuration) (*ch
 // dial keeps the conn supplied with a working channel. The function offer starts
 // one, and gives it some time to open, which doubles while channels fail to.
 // Every failure has one remedy, a new offer, so errors end here.
-func (c *conn) dial(least, most time.Duration, offer func(attempt int, patience time.Duration) (*channel, error)) {
-	patience := least
+func (c *conn) dial(least, most time.Duration, offer func(attempt int, timeout time.Duration) (*channel, error)) {
+	timeout := least
 	for attempt := 1; c.ctx.Err() == nil; attempt++ {
-		ch, err := offer(attempt, patience)
-		patience = min(2*patience, most)
+		ch, err := offer(attempt, timeout)
+		timeout = min(2*timeout, most)
 		for err == nil && c.ctx.Err() == nil && ch.heard.Swap(false) {
-			patience = least
+			timeout = least
 			c.await(deadAfter, func(signal) {})
 		}
 	}

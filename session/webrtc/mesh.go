@@ -12,16 +12,16 @@ import (
 	"github.com/pion/webrtc/v4"
 
 	"github.com/stepwire/stepwire/auth"
-	"github.com/stepwire/stepwire/session/internal/seam"
+	"github.com/stepwire/stepwire/session/internal/extension"
 )
 
 const (
 	// Two clients need longer than a client and its server: each gathers, and their
 	// signals make a detour. Some pairs of NATs never let them through, so the
 	// tries become rare.
-	minMeshPatience = 6 * time.Second
-	maxMeshPatience = 2 * time.Minute
-	meshOfferGap    = 2 * time.Second
+	minMeshTimeout = 6 * time.Second
+	maxMeshTimeout = 2 * time.Minute
+	meshOfferGap   = 2 * time.Second
 
 	gatherTime = time.Second // after this, an end goes ahead with the candidates that it has
 	gatherPoll = 10 * time.Millisecond
@@ -35,13 +35,13 @@ var mdnsName = regexp.MustCompile(`^[0-9a-f-]{36}\.local:[0-9]{1,5}$`)
 // A meshConn carries a link between two clients.
 type meshConn struct {
 	*conn
-	link seam.MeshLink
+	link extension.MeshLink
 }
 
-func (*carrier) OpenMesh(link seam.MeshLink) seam.MeshConn {
+func (*carrier) OpenMesh(link extension.MeshLink) extension.MeshConn {
 	c := meshConn{newConn(link.Deliver), link}
 	if link.Side() == auth.Client {
-		c.start(func() { c.dial(minMeshPatience, maxMeshPatience, c.offer) })
+		c.start(func() { c.dial(minMeshTimeout, maxMeshTimeout, c.offer) })
 	} else {
 		c.start(func() { c.serve(meshOfferGap, c.answer) })
 	}
@@ -52,7 +52,8 @@ func (*carrier) OpenMesh(link seam.MeshLink) seam.MeshConn {
 func (c meshConn) Signal(data []byte, candidates []netip.AddrPort) {
 	var s signal
 	if json.Unmarshal(data, &s) == nil && len(s.Names) <= maxNames {
-		s.Addrs, s.Names = slices.Clone(candidates), slices.DeleteFunc(s.Names, func(name string) bool { return !mdnsName.MatchString(name) })
+		s.Addrs = slices.Clone(candidates)
+		s.Names = slices.DeleteFunc(s.Names, func(name string) bool { return !mdnsName.MatchString(name) })
 		enqueue(c.signals, s)
 	}
 }
@@ -62,18 +63,20 @@ func (c meshConn) newChannel() (*channel, error) {
 	return c.replaceChannel(meshAPI(c.link.Candidates()), webrtc.Configuration{ICEServers: servers})
 }
 
-func (c meshConn) offer(attempt int, patience time.Duration) (*channel, error) {
+func (c meshConn) offer(attempt int, timeout time.Duration) (*channel, error) {
 	ch, err := c.newChannel()
 	if err == nil {
-		err = c.say(ch, webrtc.SDPTypeOffer, attempt)
+		err = c.sendDescription(ch, webrtc.SDPTypeOffer, attempt)
 	}
 	answered := false
-	c.await(patience, func(answer signal) {
+	c.await(timeout, func(answer signal) {
 		if err != nil || answered || answer.Attempt != attempt {
 			return
 		}
-		if answered, err = true, ch.accept(webrtc.SDPTypeAnswer, answer.SDP); err == nil {
-			err = ch.seek(answer)
+		answered = true
+		err = ch.accept(webrtc.SDPTypeAnswer, answer.SDP)
+		if err == nil {
+			err = ch.checkCandidates(answer)
 		}
 	})
 	return ch, err
@@ -87,18 +90,19 @@ func (c meshConn) answer(offer signal) error {
 	if err := ch.accept(webrtc.SDPTypeOffer, offer.SDP); err != nil {
 		return err
 	}
-	if err := c.say(ch, webrtc.SDPTypeAnswer, offer.Attempt); err != nil {
+	if err := c.sendDescription(ch, webrtc.SDPTypeAnswer, offer.Attempt); err != nil {
 		return err
 	}
-	return ch.seek(offer)
+	return ch.checkCandidates(offer)
 }
 
-// say describes this end to the other, candidates and all, in one signal.
-func (c meshConn) say(ch *channel, typ webrtc.SDPType, attempt int) (err error) {
-	s := signal{Attempt: attempt}
-	if s.SDP, err = ch.describe(typ); err != nil {
+// sendDescription describes this end to the other, candidates and all, in one signal.
+func (c meshConn) sendDescription(ch *channel, typ webrtc.SDPType, attempt int) error {
+	sdp, err := ch.describe(typ)
+	if err != nil {
 		return err
 	}
+	s := signal{Attempt: attempt, SDP: sdp}
 	for range gatherTime / gatherPoll {
 		if ch.peer.ICEGatheringState() != webrtc.ICEGatheringStateComplete {
 			c.sleep(gatherPoll)
@@ -125,21 +129,24 @@ func candidatesIn(sdp string) (addrs []netip.AddrPort, names []string) {
 		if strings.Contains(host, ":") {
 			name = "[" + host + "]:" + f[5]
 		}
-		switch addr, err := netip.ParseAddrPort(name); {
-		case mdnsName.MatchString(name) && len(names) < maxNames:
+		if mdnsName.MatchString(name) && len(names) < maxNames {
 			names = append(names, name)
-		case err != nil || slices.Contains(addrs, addr):
-		case f[7] == "srflx":
+		}
+		addr, err := netip.ParseAddrPort(name)
+		if err != nil || slices.Contains(addrs, addr) {
+			continue
+		}
+		if f[7] == "srflx" {
 			addrs = slices.Insert(addrs, 0, addr)
-		default:
+		} else {
 			addrs = append(addrs, addr)
 		}
 	}
 	return addrs, names
 }
 
-// seek starts checks towards another client. Only a browser looks names up.
-func (ch *channel) seek(s signal) error {
+// checkCandidates starts checks towards another client. Only a browser looks names up.
+func (ch *channel) checkCandidates(s signal) error {
 	for i, name := range s.Names {
 		host, digits, _ := strings.Cut(name, ":")
 		if port, err := strconv.ParseUint(digits, 10, 16); err == nil {

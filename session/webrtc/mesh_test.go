@@ -69,7 +69,8 @@ func FuzzMeshSignal(f *testing.F) {
 		candidatesIn(text)
 		c := meshConn{conn: newConn(nil)}
 		defer c.Close()
-		if c.Signal([]byte(text), nil); len(c.signals) > 0 {
+		c.Signal([]byte(text), nil)
+		if len(c.signals) > 0 {
 			s := <-c.signals
 			assert.Empty(t, s.Addrs, "only the server's word counts")
 			for _, name := range s.Names {

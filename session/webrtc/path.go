@@ -16,9 +16,9 @@ const (
 
 	maxAddrs = 8 // of a server's, that a client checks
 
-	minPatience = 2 * time.Second
-	maxPatience = 30 * time.Second
-	offerGap    = 250 * time.Millisecond
+	minTimeout = 2 * time.Second
+	maxTimeout = 30 * time.Second
+	offerGap   = 250 * time.Millisecond
 )
 
 // A pathConn carries a connection between a client and its server.
@@ -36,23 +36,25 @@ func (c pathConn) Signal(msg []byte) {
 	}
 }
 
-// say describes this end to the other.
-func (c pathConn) say(ch *channel, typ webrtc.SDPType, s signal) (err error) {
-	if s.SDP, err = ch.describe(typ); err != nil {
+// sendDescription describes this end to the other.
+func (c pathConn) sendDescription(ch *channel, typ webrtc.SDPType, s signal) error {
+	sdp, err := ch.describe(typ)
+	if err != nil {
 		return err
 	}
+	s.SDP = sdp
 	msg, err := json.Marshal(s)
-	c.link.Signal(msg) // if it is lost, the client's patience runs out
+	c.link.Signal(msg) // if it is lost, the client times out and offers again
 	return err
 }
 
-func (c pathConn) offer(attempt int, patience time.Duration) (*channel, error) {
+func (c pathConn) offer(attempt int, timeout time.Duration) (*channel, error) {
 	known := c.link.ServerAddrs()
 	ch, err := c.replaceChannel(clientAPI(known), webrtc.Configuration{})
 	if err == nil {
-		err = c.say(ch, webrtc.SDPTypeOffer, signal{Attempt: attempt})
+		err = c.sendDescription(ch, webrtc.SDPTypeOffer, signal{Attempt: attempt})
 	}
-	c.await(patience, func(answer signal) {
+	c.await(timeout, func(answer signal) {
 		if err == nil && answer.Attempt == attempt {
 			err = ch.connect(answer, known)
 		}
@@ -79,5 +81,5 @@ func (c pathConn) answer(p *port, offer signal) error {
 	if err := ch.accept(webrtc.SDPTypeOffer, offer.SDP); err != nil {
 		return err
 	}
-	return c.say(ch, webrtc.SDPTypeAnswer, signal{Attempt: offer.Attempt, Addrs: p.public})
+	return c.sendDescription(ch, webrtc.SDPTypeAnswer, signal{Attempt: offer.Attempt, Addrs: p.public})
 }

@@ -14,7 +14,8 @@ import (
 	"github.com/pion/stun/v4"
 	"github.com/pion/webrtc/v4"
 
-	"github.com/stepwire/stepwire/session/internal/seam"
+	"github.com/stepwire/stepwire/session/internal/extension"
+	"github.com/stepwire/stepwire/session/internal/virtual"
 	"github.com/stepwire/stepwire/udp"
 )
 
@@ -25,13 +26,13 @@ const portQueue = 4096
 type port struct {
 	api    *webrtc.API
 	public []netip.AddrPort
-	v4, v6 *seam.VirtualConn
+	v4, v6 *virtual.Conn
 	mux    *ice.MultiUDPMuxDefault
 }
 
-var _ seam.PortSharer = (*carrier)(nil)
+var _ extension.PortSharer = (*carrier)(nil)
 
-func (c *carrier) SharePort(addr netip.AddrPort, write func(udp.Packet)) (seam.PortGuest, error) {
+func (c *carrier) SharePort(addr netip.AddrPort, write func(udp.Packet)) (extension.PortGuest, error) {
 	if c.port != nil {
 		return nil, errors.New("webrtc: this carrier already belongs to a server; make one for each")
 	}
@@ -40,14 +41,15 @@ func (c *carrier) SharePort(addr netip.AddrPort, write func(udp.Packet)) (seam.P
 		p.public[i] = netip.AddrPortFrom(public.Addr(), cmp.Or(public.Port(), addr.Port()))
 	}
 	if len(p.public) == 0 {
-		var err error
-		if p.public, err = ownAddrs(addr); err != nil {
+		own, err := ownAddrs(addr)
+		if err != nil {
 			return nil, fmt.Errorf("webrtc: finding this machine's addresses; set Public instead: %w", err)
 		}
+		p.public = own
 	}
 	// Pion wants one local address of each version. They never leave this process.
-	p.v4 = seam.NewVirtualConn(netip.MustParseAddrPort("192.0.2.1:9"), write, portQueue)
-	p.v6 = seam.NewVirtualConn(netip.MustParseAddrPort("[2001:db8::1]:9"), write, portQueue)
+	p.v4 = virtual.NewConn(netip.MustParseAddrPort("192.0.2.1:9"), write, portQueue)
+	p.v6 = virtual.NewConn(netip.MustParseAddrPort("[2001:db8::1]:9"), write, portQueue)
 	p.mux = ice.NewMultiUDPMuxDefault(
 		ice.NewUDPMuxDefault(ice.UDPMuxParams{UDPConn: p.v4, Logger: quiet.NewLogger("")}),
 		ice.NewUDPMuxDefault(ice.UDPMuxParams{UDPConn: p.v6, Logger: quiet.NewLogger("")}),

@@ -20,7 +20,7 @@ import (
 
 	"github.com/stepwire/stepwire/auth"
 	"github.com/stepwire/stepwire/session"
-	"github.com/stepwire/stepwire/session/internal/seam"
+	"github.com/stepwire/stepwire/session/internal/extension"
 )
 
 // Options configure a carrier. The zero value is a good default.
@@ -40,7 +40,7 @@ type carrier struct {
 	port   *port // nil on a client
 }
 
-var _ seam.MeshCarrier = (*carrier)(nil)
+var _ extension.MeshCarrier = (*carrier)(nil)
 
 func (*carrier) Path() session.Path { return session.WebRTC }
 
@@ -48,7 +48,7 @@ func (c *carrier) Open(link *session.CarrierLink) (session.CarrierConn, error) {
 	conn := pathConn{newConn(link.Deliver), link}
 	switch {
 	case link.Side() == auth.Client:
-		conn.start(func() { conn.dial(minPatience, maxPatience, conn.offer) })
+		conn.start(func() { conn.dial(minTimeout, maxTimeout, conn.offer) })
 	case c.port != nil:
 		conn.start(func() { conn.serve(offerGap, func(offer signal) error { return conn.answer(c.port, offer) }) })
 	default:
