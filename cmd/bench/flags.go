@@ -16,7 +16,7 @@ import (
 // linkFlags belong to every benchmark that runs over impaired links.
 type linkFlags struct {
 	Link     []netsim.Profile `sep:"none" placeholder:"PROFILE" help:"A link: clean, loss5, loss20, outage, narrow, wander, a list such as delay=80ms,loss=3%, delays=FILE,loss=10%, or trace=PREFIX,delay=20ms. May be repeated. Default: the named ones."`
-	Duration time.Duration    `placeholder:"20s" help:"How long to measure for. Default: 20s (10s under headline and all), or the whole of a trace."`
+	Duration time.Duration    `placeholder:"20s" help:"How long to measure for. Default: 20s (10s under headline, bulk and all), or the whole of a trace."`
 	Warmup   time.Duration    `default:"3s" help:"How long to run before measuring."`
 	Shaper   link.Shaper      `default:"auto" enum:"auto,netem,tun" help:"How to impair packets: netem, tun, or auto for netem where the kernel and the profile allow."`
 	Parallel int              `placeholder:"CLIENTS" help:"The most clients to run at once, over all cells; those of kcp, kcp-fec and webrtc count twice, and of kcp-fec-max four times. Default: 15 for each core."`

@@ -16,10 +16,11 @@ import (
 type commands struct {
 	Headline  headlineCommand  `cmd:"" default:"withargs" help:"Compare Stepwire with its strongest rivals, in about a minute. This is the default."`
 	Latency   latencyCommand   `cmd:"" help:"Time reliable messages over impaired links."`
+	Bulk      bulkCommand      `cmd:"" help:"Time a large message, and what it does to the small ones beside it."`
 	Match     matchCommand     `cmd:"" help:"Play lockstep matches through the relay over impaired links."`
 	Load      loadCommand      `cmd:"" help:"Measure a server's CPU, allocations and memory."`
 	Authority authorityCommand `cmd:"" help:"Measure catch-up, traffic and allocations in authority mode."`
-	All       allCommand       `cmd:"" help:"Run every benchmark, and write an HTML report."`
+	All       allCommand       `cmd:"" help:"Run latency, match, load and authority, and write an HTML report."`
 }
 
 var experiments = []rig.Registered{latency.Experiment, match.Experiment, load.FanOut, replication.Experiment}

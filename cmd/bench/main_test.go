@@ -139,6 +139,21 @@ func TestWithNoCommandTheHeadlineIsMeasured(t *testing.T) {
 	assert.FileExists(t, filepath.Join(out, "tradeoff-wander.svg"))
 }
 
+func TestALargeMessageTakesAtLeastTheLinksOwnTime(t *testing.T) {
+	t.Parallel()
+	results := measure[struct {
+		LinkTime  float64 `json:"link_time_s"`
+		Transfer  float64 `json:"transfer_s"`
+		Beside    int     `json:"beside_messages"`
+		Delivered bool
+	}](t, "bulk --link delay=5ms,rate=2mbit --size 100000 --warmup 0s --duration 500ms")
+	require.Len(t, results, 1)
+	assert.True(t, results[0].Delivered)
+	assert.Equal(t, 0.4, results[0].LinkTime)
+	assert.Greater(t, results[0].Transfer, 0.4)
+	assert.Greater(t, results[0].Beside, 40)
+}
+
 func TestLoadTellsAServerThatAllocatesFromOneThatDoesNot(t *testing.T) {
 	t.Parallel()
 	results := measure[struct {
@@ -222,6 +237,8 @@ func TestWrongUsageNamesTheCause(t *testing.T) {
 		"--shaper netem":                       "netem cannot make a delay wander",
 		"latency --transport fixed-16+0":       "fixed-16+0",
 		"latncy":                               "latncy",
+		"bulk --link loss5":                    "has no rate",
+		"bulk --size 5":                        "--size is 5",
 		"load --players 0":                     "--players is 0",
 		"load --relay-players 6":               "rooms of 4",
 		"match --path kcp":                     "--path cannot be",

@@ -1,5 +1,5 @@
 // Package latency measures how long reliable messages take to cross impaired links, and what they
-// cost in bytes. Start with [Run].
+// cost in bytes. Start with [Run], or with [RunBulk] for a large message beside the small ones.
 package latency
 
 import (
@@ -71,7 +71,7 @@ func (cfg Config) task(profile netsim.Profile, name transport.Name) rig.Task[Res
 		cell.Clients = 1
 	}
 	run := func(ctx context.Context) (Result, error) {
-		outcome, err := Experiment.Run(ctx, cell, spec{name, cfg.Size, cfg.Rate, cfg.Patience})
+		outcome, err := Experiment.Run(ctx, cell, spec{Transport: name, Size: cfg.Size, Rate: cfg.Rate, Patience: cfg.Patience})
 		if err != nil {
 			return Result{}, err
 		}

@@ -1,6 +1,7 @@
 package latency
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -21,6 +22,10 @@ type spec struct {
 	Size      int
 	Rate      int
 	Patience  time.Duration // how long after the run a message may still arrive
+
+	// Unless Bulk is zero, the server sends its one client a message of that size at BulkAt.
+	Bulk   int
+	BulkAt time.Duration
 }
 
 // A logbook is one side's record of the measured messages, by client and then in order. Times count
@@ -30,11 +35,14 @@ type logbook struct {
 	Arrived []time.Duration // never, for those that did not
 	Closed  time.Duration   // when the side stopped waiting
 	Late    []time.Duration // by how much the senders overslept
+
+	BulkArrived time.Duration // never, if it did not
 }
 
 const (
 	never = time.Duration(math.MaxInt64)
 	hello = math.MaxUint32 // the number of the message that tells the server of a client
+	bulk  = hello - 1      // that of the large message
 )
 
 // A station is one side of the experiment. The two differ only in how they come by connections.
@@ -62,7 +70,7 @@ func newStation(cell rig.Cell, s spec, out, in string) *station {
 		spec: s, clients: cell.Clients, period: period, first: int(cell.Warmup / period), count: count,
 		out: newCodec(cell.Seed, out), in: newCodec(cell.Seed, in), complete: make(chan struct{}),
 		start: time.Now(), conns: make([]transport.Conn, cell.Clients), missing: total,
-		log: logbook{Sent: make([]time.Duration, total), Arrived: slices.Repeat([]time.Duration{never}, total)},
+		log: logbook{Sent: make([]time.Duration, total), Arrived: slices.Repeat([]time.Duration{never}, total), BulkArrived: never},
 	}
 }
 
@@ -80,6 +88,9 @@ func serve(ctx context.Context, side *rig.Server, s spec) (logbook, error) {
 	if err != nil {
 		return logbook{}, err
 	}
+	if s.Bulk > 0 {
+		go st.sendBulk(ctx, schedule.Start.Add(s.BulkAt))
+	}
 	// The server's phases run the other way, so the gap between a connection's two senders, which
 	// decides whether an ack can ride on a message, takes values all over the period.
 	return st.run(ctx, schedule, func(client int) int { return 2*(st.clients-client) - 1 })
@@ -91,6 +102,9 @@ func dial(ctx context.Context, side *rig.Clients, s spec) (logbook, error) {
 		return logbook{}, err
 	}
 	st := newStation(side.Cell, s, "up", "down")
+	if s.Bulk > 0 {
+		st.missing++
+	}
 	err = side.Connect(func(client int, server netip.Addr) error {
 		conn, err := t.Dial(ctx, server, side.Invite, st.receive)
 		if err != nil {
@@ -139,16 +153,16 @@ func (st *station) run(ctx context.Context, schedule rig.Schedule, slot func(cli
 	}
 	st.mu.Lock()
 	defer st.mu.Unlock()
-	return logbook{slices.Clone(st.log.Sent), slices.Clone(st.log.Arrived), time.Since(st.start), slices.Clone(st.log.Late)}, st.fault
+	return logbook{
+		Sent: slices.Clone(st.log.Sent), Arrived: slices.Clone(st.log.Arrived), Late: slices.Clone(st.log.Late),
+		Closed: time.Since(st.start), BulkArrived: st.log.BulkArrived,
+	}, st.fault
 }
 
 // send times a message from when it is handed to the transport. But one whose time passed while
 // the transport blocked the one before keeps the time at which it was due.
 func (st *station) send(ctx context.Context, client int, due time.Time) {
-	conn := st.conn(client)
-	for ; conn == nil && ctx.Err() == nil; conn = st.conn(client) {
-		time.Sleep(time.Millisecond) // the client's hello is still on its way
-	}
+	conn := st.awaitConn(ctx, client)
 	msg := make([]byte, st.Size)
 	for number := 0; ctx.Err() == nil; number, due = number+1, due.Add(st.period) {
 		l := label{uint32(client), uint32(number)}
@@ -164,6 +178,28 @@ func (st *station) send(ctx context.Context, client int, due time.Time) {
 		st.mu.Unlock()
 		_ = conn.Send(msg) // a failure shows as an undelivered message
 	}
+}
+
+func (st *station) sendBulk(ctx context.Context, due time.Time) {
+	msg := make([]byte, st.Bulk)
+	st.out.fill(msg, label{0, bulk})
+	conn, ok := st.awaitConn(ctx, 0).(transport.BulkConn)
+	time.Sleep(time.Until(due))
+	err := fmt.Errorf("%s cannot send a large message", st.Transport)
+	if ok {
+		err = conn.SendBulk(msg)
+	}
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	st.fault = cmp.Or(st.fault, err)
+}
+
+// awaitConn returns nil only if ctx has ended.
+func (st *station) awaitConn(ctx context.Context, client int) transport.Conn {
+	for st.conn(client) == nil && ctx.Err() == nil {
+		time.Sleep(time.Millisecond) // the client's hello is still on its way
+	}
+	return st.conn(client)
 }
 
 func (st *station) conn(client int) transport.Conn {
@@ -182,8 +218,13 @@ func (st *station) receive(from transport.Conn, msg []byte) {
 	l, ok := st.in.read(msg)
 	st.mu.Lock()
 	defer st.mu.Unlock()
+	if ok && l.number == bulk && len(msg) == st.Bulk && st.log.BulkArrived == never {
+		st.log.BulkArrived = now.Sub(st.start)
+		st.countArrival()
+		return
+	}
 	if !ok || len(msg) != st.Size || l.client >= uint32(st.clients) {
-		st.fault = fmt.Errorf("%s delivered a message that was never sent: %x", st.Transport, msg)
+		st.fault = fmt.Errorf("%s delivered a message that was never sent: %.64x", st.Transport, msg)
 		return
 	}
 	if st.conns[l.client] == nil {
@@ -194,10 +235,15 @@ func (st *station) receive(from transport.Conn, msg []byte) {
 	case !measured:
 	case st.log.Arrived[i] == never:
 		st.log.Arrived[i] = now.Sub(st.start)
-		if st.missing--; st.missing == 0 {
-			close(st.complete)
-		}
+		st.countArrival()
 	case !slices.Contains(transport.Unreliable, st.Transport):
 		st.fault = fmt.Errorf("%s delivered message %d of client %d twice", st.Transport, l.number, l.client)
+	}
+}
+
+func (st *station) countArrival() {
+	st.missing--
+	if st.missing == 0 {
+		close(st.complete)
 	}
 }

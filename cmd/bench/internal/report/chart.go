@@ -57,6 +57,12 @@ func newPlot(title string) *plot.Plot {
 	return p
 }
 
+func newLegend() plot.Legend {
+	legend := plot.NewLegend()
+	legend.Top, legend.Left, legend.Padding, legend.TextStyle.Font = true, true, 4, sans(10)
+	return legend
+}
+
 func newGrid() *plotter.Grid {
 	grid := plotter.NewGrid()
 	grid.Vertical.Color, grid.Horizontal.Color = color.Gray{Y: 0xd0}, color.Gray{Y: 0xd0}
@@ -117,8 +123,7 @@ func (c TailChart) draw(canvas draw.Canvas) error {
 	p.X.Scale, p.Y.Scale = plot.LogScale{}, plot.LogScale{}
 	p.X.Tick.Marker, p.Y.Tick.Marker = percentileTicks, plot.TickerFunc(roundTicks)
 	p.Add(newGrid())
-	legend := plot.NewLegend()
-	legend.Top, legend.Left, legend.Padding, legend.TextStyle.Font = true, true, 4, sans(10)
+	legend := newLegend()
 
 	const shortest = 0.001 // ms; a logarithmic axis has no zero
 	for _, l := range c.Lines {

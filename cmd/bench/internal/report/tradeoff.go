@@ -44,6 +44,8 @@ func (p Point) xy() plotter.XY {
 	return plotter.XY{X: max(p.X, least), Y: max(p.Y, least)}
 }
 
+const keyHeight = 26 // points, below the plot
+
 func (c TradeOffChart) name() string { return c.Name }
 
 func (c TradeOffChart) draw(canvas draw.Canvas) error {
@@ -51,10 +53,10 @@ func (c TradeOffChart) draw(canvas draw.Canvas) error {
 	p.X.Label.Text, p.Y.Label.Text = c.XLabel, c.YLabel
 	p.X.Scale, p.Y.Scale = plot.LogScale{}, plot.LogScale{}
 	p.X.Tick.Marker, p.Y.Tick.Marker = plot.TickerFunc(closeTicks), plot.TickerFunc(closeTicks)
-	p.Legend.Top, p.Legend.Padding, p.Legend.TextStyle.Font = true, 4, sans(10)
+	legend := newLegend()
 	p.Add(newGrid())
 
-	all := marks(slices.Concat(c.Points, c.Curve))
+	all := marks{points: slices.Concat(c.Points, c.Curve)}
 	p.X.Min, p.X.Max, p.Y.Min, p.Y.Max = all.span(c.Floor)
 	if c.Floor > 0 {
 		floor := &plotter.Line{
@@ -62,15 +64,18 @@ func (c TradeOffChart) draw(canvas draw.Canvas) error {
 			LineStyle: draw.LineStyle{Color: color.Gray{Y: 0x60}, Width: 0.8, Dashes: []vg.Length{4, 3}},
 		}
 		p.Add(floor)
-		p.Legend.Add(c.FloorLabel, floor)
+		all.lines = append(all.lines, floor.XYs)
+		legend.Add(c.FloorLabel, floor)
 	}
 	if len(c.Curve) > 0 {
 		curve := &plotter.Line{XYs: frontier(c.Curve), LineStyle: draw.LineStyle{Color: c.Curve[0].Style.colour(), Width: 1.5}}
 		p.Add(curve)
-		p.Legend.Add(c.CurveLabel, curve)
+		all.lines = append(all.lines, curve.XYs)
+		legend.Add(c.CurveLabel, curve)
 	}
 	p.Add(all)
-	p.Draw(canvas)
+	p.Draw(draw.Crop(canvas, 0, 0, keyHeight, 0))
+	legend.Draw(draw.Crop(canvas, 5*margin, 0, 0, keyHeight-canvas.Size().Y))
 	return nil
 }
 
@@ -102,15 +107,18 @@ func closeTicks(lowest, highest float64) []plot.Tick {
 }
 
 // marks plots points with their labels. Earlier points get the better places for theirs.
-type marks []Point
+type marks struct {
+	points []Point
+	lines  []plotter.XYs // which no label may cover
+}
 
 // span returns the ends of axes that hold the points and the floor, with room for labels.
 func (m marks) span(floor float64) (left, right, bottom, top float64) {
-	if len(m) == 0 {
+	if len(m.points) == 0 {
 		return 1, 10, 1, 10
 	}
 	left, bottom = math.Inf(1), cmp.Or(floor, math.Inf(1))
-	for _, p := range m {
+	for _, p := range m.points {
 		at := p.xy()
 		left, right = min(left, at.X), max(right, at.X)
 		bottom, top = min(bottom, at.Y), max(top, at.Y)
@@ -124,13 +132,19 @@ const markRadius = 3
 // Plot implements [plot.Plotter].
 func (m marks) Plot(c draw.Canvas, p *plot.Plot) {
 	x, y := p.Transforms(&c)
-	centres := make([]vg.Point, len(m))
+	centres := make([]vg.Point, len(m.points))
 	var taken []vg.Rectangle
-	for i, point := range m {
+	for _, line := range m.lines {
+		for i := 1; i < len(line); i++ {
+			from, to := vg.Point{X: x(line[i-1].X), Y: y(line[i-1].Y)}, vg.Point{X: x(line[i].X), Y: y(line[i].Y)}
+			taken = append(taken, along(from, to)...)
+		}
+	}
+	for i, point := range m.points {
 		centres[i] = vg.Point{X: x(point.xy().X), Y: y(point.xy().Y)}
 		taken = append(taken, around(centres[i], vg.Point{X: 2 * markRadius, Y: 2 * markRadius}))
 	}
-	for i, point := range m {
+	for i, point := range m.points {
 		style := text.Style{Color: point.Style.colour(), Font: sans(9.5), XAlign: draw.XCenter, YAlign: draw.YCenter, Handler: p.TextHandler}
 		label := cli.Printable(point.Label)
 		size := vg.Point{X: style.Width(label) + 2, Y: style.Height(label)}
@@ -143,7 +157,7 @@ func (m marks) Plot(c draw.Canvas, p *plot.Plot) {
 		c.FillText(style, at, label)
 		taken = append(taken, box)
 	}
-	for i, point := range slices.Backward(m) {
+	for i, point := range slices.Backward(m.points) {
 		glyph := draw.GlyphStyle{Color: point.Style.colour(), Radius: markRadius, Shape: draw.CircleGlyph{}}
 		if point.Style == (Style{Ours: true}) {
 			glyph.Radius *= 1.5
@@ -167,6 +181,16 @@ func place(mark, size vg.Point, frame vg.Rectangle, taken []vg.Rectangle) (centr
 		}
 	}
 	return vg.Point{X: mark.X + near + size.X/2, Y: mark.Y}, false
+}
+
+// along covers a line with dots that are closer together than any label is wide.
+func along(from, to vg.Point) []vg.Rectangle {
+	dots := make([]vg.Rectangle, 64)
+	for i := range dots {
+		centre := from.Add(to.Sub(from).Scale(vg.Length(i) / vg.Length(len(dots))))
+		dots[i] = around(centre, vg.Point{X: 1, Y: 1})
+	}
+	return dots
 }
 
 func around(centre, size vg.Point) vg.Rectangle {

@@ -22,7 +22,10 @@ type stepwire struct {
 	redundancy ack.Redundancy
 }
 
-const channel = 10 // the first that is an application's own
+const (
+	channel     = 10 // the first that is an application's own
+	bulkChannel = channel + 1
+)
 
 // options returns what both ends need for the path that n names: the defaults, and its carrier.
 func (n Name) options() session.Options {
@@ -142,7 +145,10 @@ type peerConn struct {
 	peer  *session.Peer
 }
 
-func (c peerConn) Send(msg []byte) error {
+func (c peerConn) Send(msg []byte) error     { return c.sendOn(channel, msg) }
+func (c peerConn) SendBulk(msg []byte) error { return c.sendOn(bulkChannel, msg) }
+
+func (c peerConn) sendOn(channel uint8, msg []byte) error {
 	return persist(func() (err error) {
 		c.group.Do(func(time.Time) { err = c.peer.Send(channel, msg) })
 		return err

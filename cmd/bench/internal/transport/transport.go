@@ -22,6 +22,12 @@ type Conn interface {
 	Send(msg []byte) error
 }
 
+// A BulkConn can also send a message of any size, at the same time as Send and on a channel of its own.
+// The server's end of a Stepwire connection is one.
+type BulkConn interface {
+	SendBulk(msg []byte) error
+}
+
 // A Server is the listening side of a transport.
 type Server interface {
 	// Invite returns what a client needs in order to dial.
