@@ -28,7 +28,8 @@ func TestBothDirectionsPlayHalfOfEachRoundTripFromWhereTheSeedSays(t *testing.T)
 		first := delayAt(up, 0)
 		starts[first] = true
 		for now := time.Duration(0); now < time.Second; now += 10 * ms {
-			want := 10*ms + (first-10*ms+now/(60*ms)*ms)%(4*ms)
+			played := int(now / (60 * ms))
+			want := 10*ms + (first-10*ms+time.Duration(played)*ms)%(4*ms)
 			require.Equal(t, want, delayAt(up, now))
 			require.Equal(t, want, delayAt(down, now))
 		}

@@ -26,12 +26,16 @@ const (
 const quicProtocol = "bench"
 
 func (t quicTransport) config() *quic.Config {
-	return &quic.Config{
+	config := &quic.Config{
 		MaxIncomingUniStreams:   1 << 20, // a sender never waits for credit
 		MaxIdleTimeout:          5 * time.Minute,
 		DisablePathMTUDiscovery: true, // its probes would only add bytes
 		EnableDatagrams:         t.use != streamEach,
 	}
+	if t.use == repeatedDatagrams {
+		config.Tracer = newBacklog
+	}
+	return config
 }
 
 func (t quicTransport) Listen(ctx context.Context, host netip.Addr, handle Handler) (Server, error) {

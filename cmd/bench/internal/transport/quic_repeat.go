@@ -40,10 +40,7 @@ func (c *quicRepeats) Send(msg []byte) error {
 		}
 		time.Sleep(retry)
 	}
-	select {
-	case c.wake <- struct{}{}:
-	default:
-	}
+	signal(c.wake)
 	return nil
 }
 
@@ -53,9 +50,10 @@ func (c *quicRepeats) add(msg []byte) bool {
 	return c.repeater.add(msg)
 }
 
-// write has a goroutine of its own, so that messages which come while QUIC's congestion control
-// holds it up share a datagram, and do not each queue another.
+// write waits for each datagram to leave. Messages that come while QUIC's congestion control holds
+// one up then share the next, where they would otherwise wait behind a queue of stale repeats.
 func (c *quicRepeats) write() {
+	queue := c.q.QlogTrace().(*backlog)
 	idle := time.NewTimer(repeatIdle)
 	defer idle.Stop()
 	for {
@@ -69,7 +67,7 @@ func (c *quicRepeats) write() {
 		datagrams := c.repeater.flush()
 		c.mu.Unlock()
 		for _, datagram := range datagrams {
-			if c.q.SendDatagram(datagram) != nil {
+			if queue.send(c.q, datagram) != nil {
 				return
 			}
 		}
