@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/stepwire/stepwire/lockstep/internal/rollback"
+	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
 
 const (
@@ -36,6 +37,22 @@ func (d Delay) validate() error {
 		return fmt.Errorf("%w: Delay is %d to %d ticks, and must lie from 0 to %d", ErrInvalidConfig, d.least, d.most, maxDelay)
 	}
 	return nil
+}
+
+// aim returns the delay to aim for in ticks, on a round trip of that many.
+func (d Delay) aim(rules *wire.Rules, trip float64, predicts, plays bool) float64 {
+	// The frame for a tick comes a round trip after its input was sent, and up
+	// to the grace later; the rest allows for jitter and for polling.
+	cover := trip + float64(rules.Grace) + 2.5
+	switch {
+	case !d.set && predicts && plays:
+		return float64(wire.From60Hz(2, rules.TickRate))
+	case !d.set:
+		return cover
+	case predicts:
+		cover = trip / 2
+	}
+	return max(float64(d.least), min(cover, float64(d.most)))
 }
 
 // Config is one participant's own choices. Callbacks are optional, and run
@@ -118,11 +135,17 @@ func (c *Config) statesOf(game Stepper) (*rollback.States, error) {
 	return states, nil
 }
 
-func (c *Config) window(rules *Rules) int64 {
-	if c.NoPrediction {
-		return 0
+// simulation returns the choices that concern rollback, with their defaults.
+func (c *Config) simulation(rules *wire.Rules) rollback.Options {
+	usual := wire.From60Hz(16, rules.TickRate)
+	opts := rollback.Options{
+		ExtraRollback: wire.Tick(c.ExtraRollback), MaxSteps: cmp.Or(wire.Tick(c.MaxSteps), usual),
+		StopAt: cmp.Or(wire.Tick(c.StopAt), wire.NoTick), SaveConfirmedOnly: c.SaveConfirmedOnly,
 	}
-	return int64(cmp.Or(c.Window, rules.scaled(16)))
+	if !c.NoPrediction {
+		opts.Window = cmp.Or(wire.Tick(c.Window), usual)
+	}
+	return opts
 }
 
 func (c *Config) notify(n Notice) {

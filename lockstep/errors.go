@@ -3,6 +3,8 @@ package lockstep
 import (
 	"errors"
 	"fmt"
+
+	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
 
 // These errors end a participant's part in a room. Session.Update returns
@@ -16,6 +18,17 @@ var (
 	ErrDesync     = errors.New("the game's states differ between participants")
 	ErrProtocol   = errors.New("the other side broke the lockstep protocol, or needs a later version of it")
 )
+
+// dropErrors gives the error for each cause in a goodbye.
+var dropErrors = [...]error{
+	wire.CauseProtocol:   ErrProtocol,
+	wire.CauseLeft:       ErrLeft,
+	wire.CauseKicked:     ErrKicked,
+	wire.CauseReplaced:   ErrReplaced,
+	wire.CauseTooSlow:    ErrTooSlow,
+	wire.CauseNoSnapshot: ErrNoSnapshot,
+	wire.CauseDesync:     ErrDesync,
+}
 
 // These errors refuse one call, and leave the Session as it was.
 var (

@@ -44,12 +44,12 @@ type eventBook struct {
 	scratch []Event
 }
 
-func (b *eventBook) at(tick int64) *[]Event { return &b.ticks[tick%int64(len(b.ticks))] }
+func (b *eventBook) at(tick Tick) *[]Event { return &b.ticks[tick%Tick(len(b.ticks))] }
 
 // revise replaces the events of f's tick by those in f, and reports the change.
 // If the run was final, it confirms them too.
 func (b *eventBook) revise(f *Frame, final bool) {
-	held := b.at(int64(f.Tick))
+	held := b.at(f.Tick)
 	if len(*held) == 0 && len(f.Events) == 0 {
 		return
 	}
@@ -77,10 +77,10 @@ func (b *eventBook) revise(f *Frame, final bool) {
 }
 
 // settle gives the predicted events of tick their final state.
-func (b *eventBook) settle(tick int64, state EventState) {
+func (b *eventBook) settle(tick Tick, state EventState) {
 	held := b.at(tick)
 	for _, e := range *held {
-		b.report(EventReport{Event: e, Tick: Tick(tick), State: state})
+		b.report(EventReport{Event: e, Tick: tick, State: state})
 	}
 	*held = (*held)[:0]
 }

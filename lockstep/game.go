@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/stepwire/stepwire/lockstep/internal/rollback"
+	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
 
 // A Stepper is a deterministic simulation. Stepping alone is enough with
@@ -141,4 +142,45 @@ func (f *Frame) Clone() *Frame {
 	}
 	c.Events = append(c.Events, f.Events...)
 	return &c
+}
+
+// fill makes f the frame of one tick of r's turn, keeping f's Seed and memory.
+// The seats in before were present in the previous turn.
+func (f *Frame) fill(base wire.Timebase, tick wire.Tick, r *wire.Record, before wire.Seats) {
+	turn := base.TurnOf(tick)
+	first, last := tick == base.FirstTick(turn), tick+1 == base.FirstTick(turn+1)
+	f.Tick = Tick(tick)
+	f.Paused = last && r.Flags.Has(wire.FlagPause)
+	f.Last = last && r.Flags.Has(wire.FlagEnd)
+	f.Commands = f.Commands[:0]
+	f.forgetStep()
+	var joined, left wire.Seats
+	if first {
+		joined = r.Present &^ before
+		left = before &^ r.Present
+		for _, c := range r.Commands {
+			f.Commands = append(f.Commands, Command{c.Seat, c.Data})
+		}
+	}
+	for seat := range f.Inputs {
+		input := &f.Inputs[seat]
+		input.Data = r.Input(seat)
+		input.Joined = joined.Has(seat)
+		input.Left = left.Has(seat)
+		switch {
+		case r.Forced.Has(seat):
+			input.Status = Forced
+		case r.Present.Has(seat):
+			input.Status = Present
+		default:
+			input.Status = Absent
+		}
+	}
+}
+
+// forgetStep clears what belongs to one run of the tick.
+func (f *Frame) forgetStep() {
+	f.Events = f.Events[:0]
+	f.Timing = Timing{}
+	f.over = false
 }

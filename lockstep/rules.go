@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stepwire/stepwire/lockstep/internal/codec"
+	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
 
 // MaxInputSize is the most bytes in one seat's input.
@@ -107,7 +108,7 @@ type Rules struct {
 func (r Rules) WithDefaults() Rules {
 	r.TickRate = cmp.Or(r.TickRate, 60)
 	r.MinPlayers = cmp.Or(r.MinPlayers, r.Seats)
-	r.Grace = cmp.Or(r.Grace, r.scaled(3))
+	r.Grace = cmp.Or(r.Grace, int(wire.From60Hz(3, r.TickRate)))
 	r.WaitTimeout = cmp.Or(r.WaitTimeout, 10*time.Second)
 	r.CommandBytes = cmp.Or(r.CommandBytes, 256)
 	r.ChecksumInterval = max(cmp.Or(r.ChecksumInterval, 1), -1)
@@ -137,7 +138,7 @@ type ruleNumber struct {
 	least, most int
 }
 
-// numbers lists the whole-number fields in their order on the wire.
+// numbers lists the whole-number fields with their ranges.
 func (r *Rules) numbers() []ruleNumber {
 	return []ruleNumber{
 		{"Seats", &r.Seats, 1, MaxSeats},
@@ -147,7 +148,7 @@ func (r *Rules) numbers() []ruleNumber {
 		{"Grace", &r.Grace, 1, 120},
 		{"InputScale", &r.InputScale, 0, 6},
 		{"InputOffset", &r.InputOffset, 0, 240},
-		{"CommandBytes", &r.CommandBytes, commandOverhead + 1, maxCommandBytes},
+		{"CommandBytes", &r.CommandBytes, wire.CommandOverhead + 1, maxCommandBytes},
 		{"ChecksumInterval", &r.ChecksumInterval, -1, 1 << 16},
 	}
 }
@@ -197,27 +198,34 @@ func (r Rules) Diff(other Rules) string {
 	return ""
 }
 
-func (r Rules) encode(dst []byte) []byte {
-	for _, f := range r.numbers() {
-		dst = codec.AppendInt(dst, max(*f.value, 0))
-	}
-	dst = append(dst, byte(r.Late), byte(r.Desync))
-	dst = codec.AppendInt(dst, r.WaitTimeout.Milliseconds())
-	return codec.AppendBytes(dst, r.Buttons)
+// TickDuration returns the length of a tick, rounded down to a nanosecond.
+func (r Rules) TickDuration() time.Duration {
+	return time.Second / time.Duration(cmp.Or(r.TickRate, 60))
 }
 
-func readRules(in *codec.Reader) Rules {
-	var r Rules
-	for _, f := range r.numbers() {
-		*f.value = in.Int(1 << 16)
+// toWire converts rules whose defaults are filled in.
+func (r Rules) toWire() wire.Rules {
+	return wire.Rules{
+		Seats: r.Seats, InputSize: r.InputSize, TickRate: r.TickRate, MinPlayers: r.MinPlayers, Buttons: r.Buttons,
+		Wait: r.Late == Wait, Grace: r.Grace, WaitTimeout: r.WaitTimeout,
+		InputScale: r.InputScale, InputOffset: r.InputOffset, CommandBytes: r.CommandBytes,
+		ChecksumInterval: max(r.ChecksumInterval, 0), Repair: r.Desync == Repair,
 	}
-	r.ChecksumInterval = cmp.Or(r.ChecksumInterval, -1)
-	r.Late, r.Desync = LatePolicy(in.Byte()), DesyncPolicy(in.Byte())
-	r.WaitTimeout = time.Duration(in.Index()) * time.Millisecond
-	r.Buttons = in.Bytes(MaxInputSize)
-	if r.Validate() != nil {
-		in.Fail()
-		return Rules{}
+}
+
+// rulesOf returns a copy of w as every participant knows it.
+func rulesOf(w *wire.Rules) Rules {
+	r := Rules{
+		Seats: w.Seats, InputSize: w.InputSize, TickRate: w.TickRate, MinPlayers: w.MinPlayers, Buttons: w.Buttons,
+		Grace: w.Grace, WaitTimeout: w.WaitTimeout.Truncate(time.Millisecond),
+		InputScale: w.InputScale, InputOffset: w.InputOffset, CommandBytes: w.CommandBytes,
+		ChecksumInterval: cmp.Or(w.ChecksumInterval, -1),
+	}
+	if w.Wait {
+		r.Late = Wait
+	}
+	if w.Repair {
+		r.Desync = Repair
 	}
 	return r.WithDefaults()
 }

@@ -3,12 +3,13 @@ package lockstep
 import (
 	"fmt"
 	"iter"
-	"math/bits"
 	"slices"
+
+	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
 
 // MaxSeats is the most seats in a room. Seats are numbered from 0.
-const MaxSeats = 64
+const MaxSeats = wire.MaxSeats
 
 // A SeatSet has bit k set if it holds seat k.
 type SeatSet uint64
@@ -23,29 +24,16 @@ func Seats(seats ...int) SeatSet {
 }
 
 // Has reports whether seat is in the set.
-func (s SeatSet) Has(seat int) bool { return s>>uint(seat)&1 != 0 }
+func (s SeatSet) Has(seat int) bool { return wire.Seats(s).Has(seat) }
 
 // Len returns the number of seats in the set.
-func (s SeatSet) Len() int { return bits.OnesCount64(uint64(s)) }
+func (s SeatSet) Len() int { return wire.Seats(s).Len() }
 
 // First returns the lowest seat in the set, or -1 if it is empty.
-func (s SeatSet) First() int {
-	if s == 0 {
-		return -1
-	}
-	return bits.TrailingZeros64(uint64(s))
-}
+func (s SeatSet) First() int { return wire.Seats(s).First() }
 
 // All yields the seats in rising order.
-func (s SeatSet) All() iter.Seq[int] {
-	return func(yield func(int) bool) {
-		for rest := s; rest != 0; rest &= rest - 1 {
-			if !yield(bits.TrailingZeros64(uint64(rest))) {
-				return
-			}
-		}
-	}
-}
+func (s SeatSet) All() iter.Seq[int] { return wire.Seats(s).All() }
 
 // String lists the seats, as in "[0 2]".
 func (s SeatSet) String() string { return fmt.Sprint(slices.Collect(s.All())) }

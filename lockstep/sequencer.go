@@ -1,19 +1,19 @@
 package lockstep
 
 import (
-	"encoding/binary"
-	"math"
-	"slices"
+	"fmt"
 	"time"
 
-	"github.com/stepwire/stepwire/lockstep/internal/codec"
+	"github.com/stepwire/stepwire/lockstep/internal/history"
+	"github.com/stepwire/stepwire/lockstep/internal/link"
+	"github.com/stepwire/stepwire/lockstep/internal/pace"
+	"github.com/stepwire/stepwire/lockstep/internal/seats"
+	"github.com/stepwire/stepwire/lockstep/internal/vote"
+	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
 
-const (
-	never = time.Duration(math.MaxInt64)
-	// retryInterval is how soon a send that the link refused is tried again.
-	retryInterval = 10 * time.Millisecond
-)
+// retryInterval is how soon a send that the link refused is tried again.
+const retryInterval = 10 * time.Millisecond
 
 // A Sequencer is the confirming side of one room. It runs the lobby, owns the
 // match clock, decides each turn's inputs and sends them to everybody. It does
@@ -25,41 +25,38 @@ const (
 // a Host or a Referee, over a Loopback. It is not safe for concurrent use.
 type Sequencer struct {
 	cfg    SequencerConfig
-	rules  *Rules
-	base   timebase
-	sealer *sealer
+	rules  wire.Rules
+	base   wire.Timebase
+	sealer *history.Sealer
 
 	born time.Time
 	now  time.Duration // since born
 	wake time.Duration // the next Advance, gathered during this one
 
-	members   []*Member // in order of arrival
-	seats     []seat
-	streams   uint64 // handshakes begun
-	loopbacks []*loopback
+	// The room.
+	members     []*Member // in order of arrival
+	handshakes  uint64    // begun so far
+	loopbacks   []*loopback
+	table       seats.Table
+	board       seats.Board
+	phase       Phase
+	roomChanged bool             // the members have yet to be told
+	rebuild     *history.Rebuild // nil once the room stands
 
-	phase         Phase
-	charter       *charter
-	sealedCharter []byte
-	rebuild       *rebuild // nil once the room stands
-	roomChanged   bool     // members must be told
-	seatsChanged  SeatSet
-	lobby         lobby
-
-	timing    matchClock
-	log       frameLog
-	last      record // the latest confirmed turn
-	next      record // scratch for the one after
-	flags     byte   // asked of the next turn
-	forward   forwarder
-	audit     audit
-	snapshots snapshots
-	stored    storeMark
+	// The match.
+	lobby     lobby
+	schedule  pace.Schedule
+	log       history.Log
+	last      wire.Record // the latest confirmed turn
+	next      wire.Record // scratch for the one after
+	nextFlags wire.Flags
+	audit     vote.Audit
+	round     vote.Round
 
 	frame   Frame
+	voting  []vote.Voter
 	scratch []byte
-	packer  packer
-	bundles codec.BundleReader[int64]
+	packer  link.Packer
 	status  SequencerStatus
 }
 
@@ -70,37 +67,48 @@ func NewSequencer(now time.Time, cfg SequencerConfig) (*Sequencer, error) {
 	if err != nil {
 		return nil, err
 	}
-	q := &Sequencer{cfg: cfg, base: cfg.Rules.timebase(), sealer: newSealer(cfg.Key), born: now}
-	q.rules, q.cfg.Key, q.cfg.Checkpoint = &q.cfg.Rules, nil, nil
+	q := &Sequencer{cfg: cfg, rules: cfg.Rules.toWire(), sealer: history.NewSealer(cfg.Key), born: now}
+	q.cfg.Key = nil
+	q.cfg.Checkpoint = nil
+	q.base = q.rules.Timebase()
+	q.table = seats.NewTable(&q.rules)
+	q.board = seats.NewBoard(q.rules.Seats)
+	q.schedule = pace.NewSchedule(&q.rules)
+	q.next = wire.NewRecord(&q.rules)
+	q.frame.Inputs = make([]Input, q.rules.Seats)
+	q.openLobby(1)
+
 	if cfg.Rebuild || len(cfg.Checkpoint) > 0 {
-		q.rebuild = newRebuild()
+		q.rebuild = history.NewRebuild(q.sealer, &q.rules)
 	}
 	if len(cfg.Checkpoint) > 0 {
-		if err := q.readCheckpoint(cfg.Checkpoint); err != nil {
-			return nil, err
+		stored, err := q.rebuild.ReadCheckpoint(cfg.Checkpoint)
+		if err != nil {
+			return nil, fmt.Errorf("%w: %w", ErrBadCheckpoint, err)
+		}
+		if !stored.Equal(&q.rules) {
+			return nil, fmt.Errorf("%w: %s", ErrBadCheckpoint, rulesOf(stored).Diff(cfg.Rules))
 		}
 	}
-	q.last, q.next = newRecord(q.rules), newRecord(q.rules)
-	q.frame.Inputs = make([]Input, q.rules.Seats)
-	q.seats = make([]seat, q.rules.Seats)
-	for i := range q.seats {
-		q.seats[i].inputs = codec.NewInputLog[int64](q.rules.InputSize, inputTurns)
-	}
-	q.openLobby(1)
 	return q, nil
 }
 
 // Status returns where the room stands.
 func (q *Sequencer) Status() SequencerStatus {
 	st := q.status
-	st.Phase, st.Match, st.Confirmed = q.phase, q.charter.Match, Tick(q.base.firstTick(q.log.next()))
-	if st.Rebuilding = q.rebuild != nil; st.Rebuilding {
+	st.Phase = q.phase
+	st.Rebuilding = q.rebuild != nil
+	if st.Rebuilding {
 		st.Phase = Connecting
 	}
-	st.LogBytes, st.SnapshotBytes = len(q.log.data), len(q.snapshots.latest.data)
-	st.Occupied, st.Present = q.occupied(), q.last.present
-	for i := range q.seats {
-		if q.seats[i].lagging {
+	st.Match = q.match()
+	st.Confirmed = Tick(q.confirmedTicks())
+	st.LogBytes = q.log.Bytes()
+	st.SnapshotBytes = len(q.log.Snapshot().Data)
+	st.Occupied = SeatSet(q.table.Occupied())
+	st.Present = SeatSet(q.last.Present)
+	for i := range q.rules.Seats {
+		if lagging, _ := q.table.Lagging(i); lagging {
 			st.Lagging |= 1 << i
 		}
 	}
@@ -110,10 +118,10 @@ func (q *Sequencer) Status() SequencerStatus {
 // Close gives the room up for good. If OnEnd has yet to hear of the latest
 // match, it does so now, with the results that are in. Do not Advance afterwards.
 func (q *Sequencer) Close() {
-	if q.phase == Running || q.phase == Paused {
-		q.ended()
+	if q.inMatch() {
+		q.end()
 	}
-	q.finish()
+	q.reportOutcome()
 }
 
 // Receive takes in a message from m, on one of channels 0 to 3. Bad input is
@@ -124,16 +132,16 @@ func (q *Sequencer) Receive(now time.Time, m *Member, channel uint8, msg []byte)
 }
 
 func (q *Sequencer) receive(m *Member, channel uint8, msg []byte) {
-	if m.gone {
+	if m.gone() {
 		return
 	}
 	ok := false
 	switch channel {
-	case channelControl:
+	case wire.ChannelControl:
 		ok = q.receiveControl(m, msg)
-	case channelInputs:
+	case wire.ChannelInputs:
 		ok = q.receiveInputs(m, msg)
-	case channelSnapshots:
+	case wire.ChannelSnapshots:
 		ok = q.receiveChunk(m, msg)
 	}
 	if !ok {
@@ -145,24 +153,24 @@ func (q *Sequencer) receive(m *Member, channel uint8, msg []byte) {
 // when to call it next if nothing arrives sooner, or the zero time for never.
 func (q *Sequencer) Advance(now time.Time) (next time.Time) {
 	q.setTime(now)
-	q.wake = never
-	q.drainLoopbacks()
+	q.wake = wire.Never
+	q.readLoopbacks()
 	if q.rebuild != nil {
 		q.advanceRebuild()
 	}
 	if q.rebuild == nil {
-		q.advanceLobby()
+		q.advancePhase()
 		q.confirmDue()
 		q.advanceAudit()
-		q.advanceSnapshots()
+		q.advanceRound()
 		q.announce()
 	}
-	q.prepareForward()
+	q.wakeAt(q.table.Forward(q.now, q.last.Present.Len()))
 	// Serving a member may drop it, which shifts only those after it.
 	for i := len(q.members) - 1; i >= 0; i-- {
 		q.serve(q.members[i])
 	}
-	if q.wake == never {
+	if q.wake == wire.Never {
 		return time.Time{}
 	}
 	return q.born.Add(q.wake)
@@ -170,24 +178,31 @@ func (q *Sequencer) Advance(now time.Time) (next time.Time) {
 
 func (q *Sequencer) setTime(now time.Time) { q.now = max(q.now, now.Sub(q.born)) }
 
-// reached reports whether the time t has come, and asks for an Advance then if
-// it has not.
-func (q *Sequencer) reached(t time.Duration) bool {
-	if q.now < t {
-		q.wake = min(q.wake, t)
+// wakeAt asks for an Advance at t, which must be in the future.
+func (q *Sequencer) wakeAt(t time.Duration) { q.wake = min(q.wake, t) }
+
+// wakeSoon asks for another Advance shortly.
+func (q *Sequencer) wakeSoon() { q.wakeAt(q.now + retryInterval) }
+
+// waitFor asks for an Advance at t if that is still to come, and reports whether it is.
+func (q *Sequencer) waitFor(t time.Duration) (waiting bool) {
+	if q.now >= t {
+		return false
 	}
-	return q.now >= t
+	q.wakeAt(t)
+	return true
 }
 
-// soon asks for another Advance shortly.
-func (q *Sequencer) soon() { q.reached(q.now + retryInterval) }
+func (q *Sequencer) match() uint64 { return q.log.Charter().Match }
 
-func (q *Sequencer) label() label { return label{q.charter.Match, q.cfg.Epoch.Number} }
-
-// random returns a number that only a holder of the key and the seed can predict.
-func (q *Sequencer) random(purpose byte, n uint64) uint64 {
-	return binary.BigEndian.Uint64(q.sealer.tag(purpose, nil, q.cfg.Seed, q.cfg.Epoch.Number, q.cfg.Epoch.Relay, n))
+func (q *Sequencer) label() wire.Label {
+	return wire.Label{Match: q.match(), Epoch: q.cfg.Epoch.Number}
 }
 
-// anyMember reports whether f holds for some member.
-func (q *Sequencer) anyMember(f func(*Member) bool) bool { return slices.ContainsFunc(q.members, f) }
+func (q *Sequencer) confirmedTicks() wire.Tick { return q.base.FirstTick(q.log.Next()) }
+
+// random returns the nth number for a purpose. Only a holder of the key and the
+// seed can predict it.
+func (q *Sequencer) random(purpose history.Purpose, n uint64) uint64 {
+	return q.sealer.Random(purpose, q.cfg.Seed, q.cfg.Epoch.Number, q.cfg.Epoch.Relay, n)
+}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"time"
+
+	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
 
 // SequencerConfig sets up a Sequencer. Only Rules is required.
@@ -63,7 +65,7 @@ func (c SequencerConfig) withDefaults() (SequencerConfig, error) {
 	if min(c.LoadTimeout, c.SnapshotInterval) < 0 || min(c.MaxSnapshot, c.MaxLog) < 0 {
 		return c, fmt.Errorf("%w: a time or size in SequencerConfig is negative", ErrInvalidConfig)
 	}
-	if c.MaxSnapshot > maxSnapshotBytes {
+	if c.MaxSnapshot > wire.MaxSnapshot {
 		return c, fmt.Errorf("%w: MaxSnapshot is %d, and may be at most 1 GiB", ErrInvalidConfig, c.MaxSnapshot)
 	}
 	c.Epoch.Number = cmp.Or(c.Epoch.Number, 1)
@@ -85,7 +87,7 @@ type Outcome struct {
 	Referee *Result
 }
 
-// A Result is one participant's word on the end of a match.
+// A Result is one participant's report on the end of a match.
 type Result struct {
 	Seat     int
 	Reported bool

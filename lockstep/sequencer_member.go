@@ -1,16 +1,19 @@
 package lockstep
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/stepwire/stepwire/lockstep/internal/codec"
+	"github.com/stepwire/stepwire/lockstep/internal/catchup"
+	"github.com/stepwire/stepwire/lockstep/internal/history"
+	"github.com/stepwire/stepwire/lockstep/internal/link"
+	"github.com/stepwire/stepwire/lockstep/internal/vote"
+	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
 
-// An Attachment says who a connection is. The Sequencer takes its owner's word.
+// An Attachment says who a connection is. The Sequencer trusts its owner about that.
 type Attachment struct {
 	// Seats is empty for a Spectator or a Referee, and may be for a Host.
 	Seats SeatSet
@@ -21,51 +24,42 @@ type Attachment struct {
 
 // A Member stands for one connection in a Sequencer's methods and hooks.
 type Member struct {
-	attachment Attachment
-	attached   time.Duration
-	gone       bool
-	chatter    allowance
+	seats      wire.Seats
+	role       wire.Role
+	name       string
+	attachedAt time.Duration
+	allowance  link.Allowance
+	report     *history.Report // during a rebuild, if it has a genuine charter
 
-	handshake
-	ready bool
-	vote  verb
-	participation
+	memberStream
+	memberMatch
 }
 
-// handshake is the part of a Member that each greeting resets.
-type handshake struct {
-	stream    stream
-	greeted   bool
-	hello     bool // it has answered the greeting
-	reporting bool // it is sending what it holds
-	welcomed  bool
-	follows   byte
-
-	pong    pong
-	pongDue bool
+// memberStream is the part of a Member that each new handshake resets.
+type memberStream struct {
+	handshake link.Handshake
+	stream    link.Stream
+	follows   byte // received on this stream
+	pong      wire.Pong
+	pongDue   bool
 }
 
-// participation is the part of a Member that each match resets.
-type participation struct {
-	follow
-	following bool
-	cursor    int64 // the next turn to send
-	used      int64 // it has run the turns below
-	progress  time.Duration
-
-	checksums checksumQueue
-	astray    bool // its state is known to differ
-	voucher   voucher
-	owed      int64 // it needs a snapshot from before this turn or a later one; 0 for none
-	owedSince time.Duration
-	delivered int64 // the turn of the snapshot that it was last sent
-	upload    upload
-	haltAt    time.Duration // when it is dropped for a desync, or 0
+// memberMatch is the part of a Member that each match resets, as does a new handshake.
+type memberMatch struct {
+	ready  bool
+	sync   catchup.Member
+	feed   catchup.Feed
+	upload link.Upload
+	ballot vote.Ballot
 }
 
-func (m *Member) seats() SeatSet { return m.attachment.Seats }
+func (m *Member) resetMatch() { m.memberMatch = memberMatch{sync: catchup.NewMember()} }
 
-func (m *Member) isReferee() bool { return m.attachment.Role == Referee }
+func (m *Member) gone() bool { return m.handshake == link.Gone }
+
+func (m *Member) welcomed() bool { return m.handshake == link.Welcomed }
+
+func (m *Member) following() bool { return m.sync.State().Following() }
 
 // Attach adds a connection to the room, whether it is joining, returning or
 // failing over. It sends nothing before the next Advance.
@@ -74,43 +68,51 @@ func (m *Member) isReferee() bool { return m.attachment.Role == Referee }
 // seats stay present in the match.
 func (q *Sequencer) Attach(now time.Time, link Link, a Attachment) (*Member, error) {
 	q.setTime(now)
+	m := &Member{seats: wire.Seats(a.Seats), role: wire.Role(a.Role), name: a.Name, attachedAt: q.now}
 	switch {
 	case a.Role > Referee:
 		return nil, fmt.Errorf("%w: the role is %v", ErrInvalidConfig, a.Role)
-	case a.Seats&^q.rules.allSeats() != 0:
+	case m.seats&^q.rules.AllSeats() != 0:
 		return nil, fmt.Errorf("%w: the room has %d seats, so not all of %v", ErrInvalidConfig, q.rules.Seats, a.Seats)
 	case a.Role == Player && a.Seats == 0, a.Role >= Spectator && a.Seats != 0:
 		return nil, fmt.Errorf("%w: a %v cannot hold the seats %v", ErrInvalidConfig, a.Role, a.Seats)
 	}
-	if len(a.Name) > maxName {
-		a.Name = strings.ToValidUTF8(a.Name[:maxName], "")
+	if len(m.name) > wire.MaxName {
+		m.name = strings.ToValidUTF8(m.name[:wire.MaxName], "")
 	}
-	if a.Seats != 0 && q.lobby.deserted {
+	if m.seats != 0 && q.lobby.deserted {
 		q.rematch()
 	}
-	m := &Member{attachment: a, attached: q.now}
-	for i := range a.Seats.All() {
-		s := &q.seats[i]
-		old := s.member
-		s.member, s.keptUntil, s.tenure = m, 0, tenureHeld
-		if old != nil {
-			q.drop(old, ErrReplaced)
+	for seat := range m.seats.All() {
+		if old := q.holder(seat); old != nil {
+			old.seats &^= m.seats // these pass straight to m
+			q.drop(old, wire.CauseReplaced)
 		}
 	}
+	q.table.Attach(m.seats)
 	q.members = append(q.members, m)
 	q.beginHandshake(m, link)
 	return m, nil
 }
 
-func (q *Sequencer) beginHandshake(m *Member, link Link) {
-	q.streams++
-	q.snapshots.forget(m)
-	m.handshake = handshake{stream: stream{link: link, id: uint32(q.random(sealsLink, q.streams)) | 1}}
-	m.ready, m.vote, m.participation = false, 0, participation{}
-	for i := range m.seats().All() {
-		q.seats[i].dropCommands()
+// holder returns the member in a seat, or nil.
+func (q *Sequencer) holder(seat int) *Member {
+	for _, m := range q.members {
+		if m.seats.Has(seat) {
+			return m
+		}
 	}
-	q.seatsChanged |= m.seats()
+	return nil
+}
+
+func (q *Sequencer) beginHandshake(m *Member, conn link.Conn) {
+	q.handshakes++
+	id := uint32(q.random(history.ForStream, q.handshakes)) | 1 // a Session's stream is 0 until it is greeted
+	q.round.Withdraw(&m.ballot)
+	m.memberStream = memberStream{handshake: link.Greeting, stream: link.NewStream(conn, id)}
+	m.resetMatch()
+	q.table.DropCommands(m.seats) // the Session sends those that it still needs again
+	q.board.Touch(m.seats)
 }
 
 // Detach removes a member whose connection is over. Its seats are absent from
@@ -118,144 +120,87 @@ func (q *Sequencer) beginHandshake(m *Member, link Link) {
 // During a mere outage, do nothing: the member's inputs are forced.
 func (q *Sequencer) Detach(now time.Time, m *Member) {
 	q.setTime(now)
-	q.detach(m)
+	if !m.gone() {
+		q.detach(m)
+	}
 }
 
 func (q *Sequencer) detach(m *Member) {
-	if m.gone {
-		return
-	}
 	q.members = slices.DeleteFunc(q.members, func(other *Member) bool { return other == m })
-	q.snapshots.forget(m)
-	for i := range m.seats().All() {
-		if s := &q.seats[i]; s.member == m {
-			s.vacate(q.log.next())
-		}
-	}
-	m.gone, m.participation = true, participation{}
-	q.seatsChanged |= m.seats()
-	q.lobby.recount, q.audit.due = true, true
-	q.soon()
+	q.round.Withdraw(&m.ballot)
+	m.handshake.Close()
+	m.resetMatch()
+	q.table.Detach(m.seats)
+	q.stoppedWaiting(m.seats)
+	q.audit.Touch()
+	q.wakeSoon()
 }
 
-// drop detaches m for a cause in goodbyes, and tells it and the owner.
-func (q *Sequencer) drop(m *Member, cause error) {
-	if m.gone {
+// drop detaches m, and tells it and the owner why.
+func (q *Sequencer) drop(m *Member, cause wire.Cause) {
+	if m.gone() {
 		return
 	}
-	m.stream.drain()
-	m.stream.shout(kindGoodbye, []byte{byte(slices.Index(goodbyes, cause))})
+	m.stream.Retry()
+	m.stream.SendUnordered(wire.Goodbye{Cause: cause})
 	q.detach(m)
-	if errors.Is(cause, ErrLeft) || errors.Is(cause, ErrKicked) {
-		q.Release(m.seats())
+	if cause == wire.CauseLeft || cause == wire.CauseKicked {
+		q.Release(SeatSet(m.seats))
 	}
 	if q.cfg.OnDrop != nil {
-		q.cfg.OnDrop(m, cause)
+		q.cfg.OnDrop(m, dropErrors[cause])
 	}
 }
 
-func (q *Sequencer) receiveControl(m *Member, msg []byte) bool {
-	e, ok := readEnvelope(msg)
-	if !ok {
-		return false
-	}
-	if e.number == 0 {
-		// Either the greeting was read by somebody else, or the Session is new.
-		if kind(e.body[0]) == kindKnock && m.chatter.spend(q.now, maxMessage, sayBurst) {
-			if m.greeted = false; m.hello {
-				q.beginHandshake(m, m.stream.link)
-			}
-		}
-		return true
-	}
-	for body := m.stream.accept(e); body != nil && !m.gone; body = m.stream.next() {
-		in := codec.NewReader(body)
-		q.receiveOrdered(m, kind(in.Byte()), &in)
-		ok = ok && in.Err() == nil
-	}
-	return ok
-}
+// Reserve says that seats have holders who have yet to attach. An owner that
+// remembers its players through a rebuild calls it, so that the match does not
+// end without them. Attach implies it.
+func (q *Sequencer) Reserve(seats SeatSet) { q.table.Reserve(wire.Seats(seats) & q.rules.AllSeats()) }
 
-// receiveOrdered handles one control message, and fails in if it is bad.
-func (q *Sequencer) receiveOrdered(m *Member, k kind, in *codec.Reader) {
-	switch {
-	case k == kindLeave:
-		q.advanceAudit()
-		q.drop(m, ErrLeft)
-	case k == kindHello && !m.hello:
-		q.receiveHello(m, in)
-	case k >= kindHeldFrames && k <= kindHeldAll:
-		q.receiveHeld(m, k, in)
-	case !m.welcomed:
-		in.Fail()
-	case k == kindProfile:
-		q.receiveProfile(m, in)
-	case k == kindSay:
-		q.receiveSay(m, in)
-	case k >= kindReady && k <= kindResult && in.Uvarint() == q.charter.Match:
-		q.receiveAboutMatch(m, k, in)
+// Release says that the holders of seats will not return. Their choices and
+// values are forgotten, and a match ends once all its seats are released.
+// Session.Leave and a kick imply it. It skips a seat whose member is attached,
+// so Detach first, and Advance afterwards. A hook may call it.
+func (q *Sequencer) Release(seats SeatSet) {
+	if released := q.table.Release(wire.Seats(seats) & q.rules.AllSeats()); released != 0 {
+		q.board.SetProfile(released, wire.Profile{})
+		q.stoppedWaiting(released)
+		q.wakeSoon()
 	}
 }
 
-func (q *Sequencer) receiveHello(m *Member, in *codec.Reader) {
-	readVersion(in)
-	used, sealed := in.Index(), in.Bytes(maxCharter)
-	if in.Err() != nil {
-		q.drop(m, ErrProtocol)
+// kick takes a seat from its holder, who need not be attached.
+func (q *Sequencer) kick(seat int) {
+	if m := q.holder(seat); m != nil {
+		q.drop(m, wire.CauseKicked)
 		return
 	}
-	if m.hello = true; q.rebuild != nil {
-		q.beginReport(m, used, sealed)
+	q.Release(Seats(seat))
+	if q.cfg.OnKickAway != nil {
+		q.cfg.OnKickAway(seat)
 	}
 }
 
-func (q *Sequencer) receiveAboutMatch(m *Member, k kind, in *codec.Reader) {
-	switch k {
-	case kindReady:
-		m.ready = in.Bool()
-		q.seatsChanged |= m.seats()
-	case kindRequest:
-		if v, seat := verb(in.Byte()), int(in.Byte()); in.Err() == nil && m.attachment.Role.may(v) {
-			q.request(m, v, seat)
-		} else {
-			in.Fail()
-		}
-	case kindFollow:
-		q.receiveFollow(m, in)
-	case kindCommand:
-		q.receiveCommand(m, in)
-	case kindChecksums:
-		q.receiveChecksums(m, in)
-	case kindVouch:
-		q.receiveVoucher(m, in)
-	case kindResult:
-		q.receiveResult(m, in)
-	}
+// stoppedWaiting notes that the room no longer waits for the holders of seats: they
+// have gone, or begun to lag. That is news, and may carry a vote.
+func (q *Sequencer) stoppedWaiting(seats wire.Seats) {
+	q.board.Touch(seats)
+	q.lobby.recount = true
 }
 
-// serve sends m whatever it is owed, or drops it.
-func (q *Sequencer) serve(m *Member) {
-	if !m.greeted {
-		g := greeting{q.cfg.Epoch, m.seats(), m.attachment.Role, q.rebuild != nil}
-		m.greeted = m.stream.shout(kindGreeting, g.encode(nil))
-	}
-	if m.hello && !m.welcomed && q.rebuild == nil {
-		q.welcome(m)
-	}
-	if !m.stream.drain() || !m.greeted {
-		q.soon()
-	}
-	switch {
-	case m.stream.overflowed:
-		q.drop(m, ErrTooSlow)
-	case m.haltAt != 0 && q.reached(m.haltAt):
-		q.drop(m, ErrDesync)
-	case m.welcomed:
-		sentFrames := m.following && q.sendFrames(m)
-		q.sendInputs(m, sentFrames)
-		if m.following {
-			q.serveSnapshot(m)
-			q.checkAcks(m)
+// voters returns the members as they now stand in votes, in the same order. The
+// list is valid until the next call.
+func (q *Sequencer) voters() []vote.Voter {
+	q.voting = slices.Grow(q.voting[:0], len(q.members))[:len(q.members)]
+	for i, m := range q.members {
+		v := &q.voting[i]
+		*v = vote.Voter{
+			Ballot: &m.ballot, Seats: m.seats, Role: m.role,
+			State: m.sync.State(), CanChecksum: m.sync.CanChecksum(), CanSerialize: m.sync.CanSerialize(),
+		}
+		if m.seats != 0 {
+			v.Lagging, v.LaggedAt = q.table.Lagging(m.seats.First())
 		}
 	}
+	return q.voting
 }

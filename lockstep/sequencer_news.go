@@ -1,81 +1,76 @@
 package lockstep
 
 import (
-	"time"
-
 	"github.com/stepwire/stepwire/lockstep/internal/codec"
+	"github.com/stepwire/stepwire/lockstep/internal/link"
+	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
 
-// welcome ends m's handshake with the whole state of the room.
-func (q *Sequencer) welcome(m *Member) {
-	m.welcomed = true
-	m.stream.send(q.view().encode(m.stream.begin(kindRoom)))
-	for i := range q.seats {
-		m.stream.send(q.appendSeat(m.stream.begin(kindSeat), i))
+func (q *Sequencer) roomNews() wire.Room {
+	return wire.Room{
+		Phase: wire.Phase(q.phase), Turns: q.log.Next(), Snapshot: q.log.Snapshot().Turn,
+		Origin: q.schedule.Origin(), Charter: q.log.SealedCharter(),
 	}
 }
 
-func (q *Sequencer) view() roomView {
-	return roomView{q.phase, q.log.next(), q.snapshots.latest.turn, q.timing.origin, q.sealedCharter}
-}
-
-func (q *Sequencer) appendSeat(dst []byte, i int) []byte {
-	s := &q.seats[i]
-	info := SeatInfo{Lagging: s.lagging, Choice: s.choice, Values: s.values}
-	if m := s.member; m != nil {
-		info.Occupied, info.Ready, info.Loaded = true, m.ready, m.following
-		info.Name, info.Role = m.attachment.Name, m.attachment.Role
+func (q *Sequencer) seatNews(seat int) wire.SeatNews {
+	news := wire.SeatNews{Seat: seat, Profile: q.board.Profile(seat)}
+	news.Lagging, _ = q.table.Lagging(seat)
+	if m := q.holder(seat); m != nil {
+		news.Occupied = true
+		news.Ready = m.ready
+		news.Loaded = m.following()
+		news.Role = m.role
+		news.Name = m.name
 	}
-	return info.encode(append(dst, byte(i)))
+	return news
 }
 
-// announce tells everybody what has changed. A seat's news is spaced by its
-// size, so that one player cannot fill the others' links.
+// announce tells everybody what has changed.
 func (q *Sequencer) announce() {
 	if q.roomChanged {
 		q.roomChanged = false
-		q.broadcast(kindRoom, q.view().encode(q.scratch[:0]))
+		q.broadcast(q.roomNews())
 	}
-	for i := range q.seatsChanged.All() {
-		if s := &q.seats[i]; q.reached(s.announceAt) {
-			q.seatsChanged &^= 1 << i
-			q.scratch = q.appendSeat(q.scratch[:0], i)
-			s.announceAt = q.now + time.Duration(len(q.scratch)+sayOverhead)*time.Second/sayRate
-			q.broadcast(kindSeat, q.scratch)
+	for seat := range q.board.Changed().All() {
+		if !q.waitFor(q.board.NextAt(seat)) {
+			size := q.broadcast(q.seatNews(seat))
+			q.board.Announced(q.now, seat, size)
 		}
 	}
 }
 
-func (q *Sequencer) broadcast(k kind, body []byte) {
+// broadcast sends news to every member that has been welcomed, and returns its size.
+func (q *Sequencer) broadcast(news wire.Message) (size int) {
+	q.scratch = news.Append(q.scratch[:0])
+	written := &wire.Envelope{Type: news.Kind(), Body: q.scratch}
 	for _, m := range q.members {
-		if m.welcomed {
-			m.stream.post(k, body)
+		if m.welcomed() {
+			m.stream.Send(written)
 		}
 	}
+	return len(q.scratch)
 }
 
 func (q *Sequencer) receiveProfile(m *Member, in *codec.Reader) {
-	i, p := int(in.Byte()), readProfile(in)
-	if in.Err() != nil || !m.seats().Has(i) {
+	msg := wire.ParseSetProfile(in)
+	if in.Err() != nil || !m.seats.Has(msg.Seat) {
 		in.Fail()
 		return
 	}
-	q.seats[i].profile = p
-	q.seatsChanged |= 1 << i
+	q.board.SetProfile(1<<msg.Seat, msg.Profile)
 }
 
 func (q *Sequencer) receiveSay(from *Member, in *codec.Reader) {
-	to, data := SeatSet(in.Uvarint()), in.Bytes(maxMessage)
-	// The burst is larger than a Session's own, since an outage bunches messages.
-	if in.Err() != nil || !from.chatter.spend(q.now, len(data), 4*sayBurst) {
+	say := wire.ParseSay(in)
+	if in.Err() != nil || !from.allowance.Spend(q.now, len(say.Data), link.ReceiverBurst) {
 		in.Fail()
 		return
 	}
-	body := codec.AppendInt(q.scratch[:0], from.seats().First()+1)
-	q.scratch = codec.AppendBytes(codec.AppendBytes(body, []byte(from.attachment.Name)), data)
+	heard := &wire.Heard{From: from.seats.First(), Name: from.name, Data: say.Data}
 	for _, m := range q.members {
-		if m.welcomed && m != from && (to == 0 || m.seats()&to != 0) {
-			m.stream.post(kindHeard, q.scratch)
+		if m.welcomed() && m != from && (say.To == 0 || m.seats&say.To != 0) {
+			m.stream.Send(heard)
 		}
 	}
 }

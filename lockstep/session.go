@@ -4,7 +4,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/stepwire/stepwire/lockstep/internal/codec"
+	"github.com/stepwire/stepwire/lockstep/internal/link"
+	"github.com/stepwire/stepwire/lockstep/internal/pace"
+	"github.com/stepwire/stepwire/lockstep/internal/rollback"
+	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
 
 // A Session is one participant's side of a room, through all its matches: a
@@ -15,44 +18,32 @@ type Session struct {
 	transport Transport
 	direct    DirectTransport // nil if the transport is not one
 	cfg       Config
+	given     givenGame
 
 	// Bound once, because a method value passed to an interface allocates.
 	onMessage func(channel uint8, msg []byte)
 	onDirect  func(seats SeatSet, msg []byte)
 
-	game      Stepper // given to NewSession; may be nil
-	gameUsed  bool
-	gameStart []byte // its first state, for a rematch
-
 	last time.Time     // given to the latest Update
 	now  time.Duration // since the first; it never goes back
 
 	// The latest handshake.
-	stream   stream
-	greeting greeting
-	welcomed bool
-	local    SeatSet // the greeting's seats, as far as the known rules have them
-	knockAt  time.Duration
-	follows  byte
-	clock    clock
+	join    link.Join
+	local   wire.Seats // the greeting's seats, as far as the known rules have them
+	follows byte       // sent on its stream
+	clock   pace.Clock
 
-	// The room, as last told.
-	room    roomView
-	charter *charter // nil until the first welcome
-	seats   []SeatInfo
+	room      roomView
+	wishes    wishes
+	allowance link.Allowance
+	match     *match // nil in the lobby
 
-	// What this participant wants, told again after each handshake.
-	profiles map[int]profile
-	ready    bool
-	vote     verb
-	chatter  allowance
-
-	match   *match // nil in the lobby
-	packer  packer
-	field   []byte
-	bundles codec.BundleReader[int64]
-	status  Status
-	err     error
+	packer    link.Packer
+	scratch   []byte
+	bundles   wire.BundleReader
+	rollbacks rollback.Stats
+	status    Status
+	err       error
 }
 
 // NewSession starts taking part in the room at the other end of t, which
@@ -75,11 +66,13 @@ func NewSession(t Transport, game Stepper, cfg Config) (*Session, error) {
 		}
 	}
 	s := &Session{
-		transport: t, cfg: cfg, game: game, stream: stream{link: t}, knockAt: knockInterval,
-		profiles: make(map[int]profile), ready: !cfg.Lobby, status: Status{Seat: -1, Waiting: WaitRelay},
+		transport: t, cfg: cfg, given: givenGame{game: game}, join: link.NewJoin(t),
+		wishes: wishes{profiles: make(map[int]wire.Profile), ready: !cfg.Lobby},
+		status: Status{Seat: -1, Waiting: WaitRelay},
 	}
 	s.direct, _ = t.(DirectTransport)
-	s.onMessage, s.onDirect = s.receive, s.receiveDirect
+	s.onMessage = s.receive
+	s.onDirect = s.receiveDirect
 	return s, nil
 }
 
@@ -98,24 +91,28 @@ func (s *Session) Update(now time.Time) (Status, error) {
 	if !s.last.IsZero() {
 		elapsed = max(now.Sub(s.last), 0)
 	}
-	s.last, s.now = now, s.now+elapsed
-	s.status.Steps, s.status.LastRollback = 0, 0
+	s.last = now
+	s.now += elapsed
+	s.status.Steps = 0
+	s.status.LastRollback = 0
 
 	broken := s.transport.Poll(s.onMessage)
 	if s.direct != nil {
 		s.direct.PollDirect(s.onDirect)
 	}
-	s.knock()
+	if s.err == nil {
+		s.join.Knock(s.now)
+	}
 	if s.match != nil && s.err == nil {
 		s.play(s.match, elapsed)
 	} else {
 		s.sendInputs(nil)
 	}
-	s.stream.drain()
+	s.join.Retry()
 	s.transport.Flush()
 
 	s.fail(broken)
-	if s.stream.overflowed {
+	if s.join.Overflowed() {
 		s.fail(fmt.Errorf("%w (the connection has been blocked for too long)", ErrTooSlow))
 	}
 	s.describe()
@@ -129,13 +126,13 @@ func (s *Session) Status() Status { return s.status }
 // lost connection. Close the transport gracefully afterwards. Update then
 // returns ErrLeft.
 func (s *Session) Leave() {
-	if s.stream.id != 0 {
-		if m := s.match; m != nil && m.following {
-			s.sendCommands(m)
+	if s.join.Greeted() {
+		if m := s.match; m != nil && m.sync.Following() {
+			s.sendCommands(m, commandsPerUpdate)
 			s.sendChecksums(m)
 		}
-		s.stream.post(kindLeave, nil)
-		s.stream.drain()
+		s.join.Send(wire.Leave{})
+		s.join.Retry()
 		s.transport.Flush()
 	}
 	s.fail(ErrLeft)
@@ -154,13 +151,13 @@ func (s *Session) receive(channel uint8, msg []byte) {
 	}
 	ok := true
 	switch channel {
-	case channelControl:
+	case wire.ChannelControl:
 		ok = s.receiveControl(msg)
-	case channelFrames:
+	case wire.ChannelFrames:
 		ok = s.receiveFrames(msg)
-	case channelInputs:
+	case wire.ChannelInputs:
 		ok = s.receiveInputs(msg)
-	case channelSnapshots:
+	case wire.ChannelSnapshots:
 		ok = s.receiveChunk(msg)
 	}
 	if !ok {
@@ -168,40 +165,52 @@ func (s *Session) receive(channel uint8, msg []byte) {
 	}
 }
 
+func (s *Session) label() wire.Label {
+	return wire.Label{Match: s.status.Match, Epoch: s.status.Epoch.Number}
+}
+
 // describe brings the status up to date.
 func (s *Session) describe() {
 	st, m := &s.status, s.match
-	st.RTT, st.Waiting, st.Lagging = s.clock.rtt, s.waiting(), false
+	st.RTT = s.clock.RTT()
+	st.Waiting = s.waiting()
+	st.Lagging = false
 	if m == nil || m.sim == nil {
 		return
 	}
-	st.Tick, st.Confirmed = Tick(m.sim.line.Next()), Tick(m.sim.confirmed)
-	st.Done = m.sim.done() && m.desync == nil
-	st.Delay = int(m.pacer.delay + 0.5)
-	st.Lagging = m.outrun
+	st.Tick = Tick(m.sim.Next())
+	st.Confirmed = Tick(m.sim.Confirmed())
+	st.Done = m.sim.Done() && m.desync == nil
+	st.Delay = int(m.pacer.Delay() + 0.5)
+	st.Lagging = m.lag.Losing()
 	for seat := range s.local.All() {
-		st.Lagging = st.Lagging || s.seats[seat].Lagging
+		st.Lagging = st.Lagging || s.room.seats[seat].Lagging
 	}
+	st.Rollbacks = s.rollbacks.Rollbacks
+	st.RollbackMax = s.rollbacks.RollbackMax
+	st.ReplayedTicks = s.rollbacks.ReplayedTicks
+	st.Predictions = s.rollbacks.Predictions
+	st.Mispredictions = s.rollbacks.Mispredictions
 }
 
 func (s *Session) waiting() WaitReason {
 	m := s.match
 	switch {
-	case m != nil && m.sim != nil && m.sim.done():
+	case m != nil && m.sim != nil && m.sim.Done():
 		return NotWaiting
-	case !s.welcomed:
+	case !s.join.Welcomed():
 		return WaitRelay
 	case m != nil && m.sim == nil:
 		return WaitGame
 	case m == nil || s.room.phase == Loading:
 		return WaitPlayers
-	case m.stateless:
+	case m.sync.Stateless():
 		return WaitSnapshot
 	case s.room.phase == Paused && s.status.Steps == 0:
 		return WaitResume
 	case m.blocked:
 		return WaitFrames
-	case m.sim.line.Next() == 0:
+	case m.sim.Next() == 0:
 		return WaitStart
 	}
 	return NotWaiting

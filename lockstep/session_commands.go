@@ -1,41 +1,12 @@
 package lockstep
 
 import (
-	"bytes"
-	"slices"
+	"github.com/stepwire/stepwire/lockstep/internal/rollback"
+	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
 
-const (
-	// maxCommandBacklog is the most bytes of one seat's commands that may wait
-	// for a frame, by their cost.
-	maxCommandBacklog = 64 << 10
-	// commandsPerUpdate keeps a burst of commands from filling the connection.
-	commandsPerUpdate = 64
-
-	unnumbered = -1
-)
-
-// orders tracks one seat's commands. A local seat keeps each until it has seen
-// it confirmed, so it can send it again on a new connection.
-type orders struct {
-	count int64 // in the confirmed state
-
-	queue []command
-	cost  int
-	sent  int   // from the front of queue, on this connection
-	next  int64 // the number of the next to send
-}
-
-// settle takes in that the confirmed state holds the first count commands.
-func (o *orders) settle(count int64) {
-	o.count = count
-	done := 0
-	for done < len(o.queue) && o.queue[done].number != unnumbered && o.queue[done].number < count {
-		o.cost -= o.queue[done].cost()
-		done++
-	}
-	o.queue, o.sent = slices.Delete(o.queue, 0, done), max(o.sent-done, 0)
-}
+// commandsPerUpdate keeps a seat's burst of commands from filling the connection.
+const commandsPerUpdate = 64
 
 // Command gives a reliable order for a local seat. It appears in exactly one
 // confirmed frame, after the seat's earlier commands. Commands over
@@ -49,37 +20,46 @@ func (s *Session) Command(seat int, data []byte) error {
 	if err := s.owns(seat); err != nil {
 		return err
 	}
-	if limit := m.rules.CommandBytes - commandOverhead; len(data) > limit {
+	if limit := m.rules.CommandBytes - wire.CommandOverhead; len(data) > limit {
 		return tooLarge("a command", len(data), limit)
 	}
-	c, o := command{seat, unnumbered, bytes.Clone(data)}, &m.orders[seat]
-	if o.cost+c.cost() > maxCommandBacklog {
+	if !m.outboxes[seat].Add(seat, data) {
 		return ErrBacklog
 	}
-	o.queue, o.cost = append(o.queue, c), o.cost+c.cost()
 	return nil
 }
 
-// sendCommands sends the queued commands. A Sequencer forgets a seat's waiting
-// commands at each handshake, so once the turns up to the welcome have been run,
-// those still queued are exactly the ones that it lacks.
-func (s *Session) sendCommands(m *match) {
-	if m.stateless || !m.ordering && m.known.used < m.settled {
+// sendCommands sends up to limit commands for each local seat, for as long as the
+// connection takes them.
+func (s *Session) sendCommands(m *match, limit int) {
+	m.endReplay()
+	if !m.sync.MaySendCommands() {
 		return
 	}
 	for seat := range s.local.All() {
-		o := &m.orders[seat]
-		if !m.ordering {
-			o.sent, o.next = 0, o.count
-			for i := range o.queue {
-				o.queue[i].number = unnumbered
-			}
-		}
-		for end := min(o.sent+commandsPerUpdate, len(o.queue)); o.sent < end && s.stream.drain(); o.sent++ {
-			o.queue[o.sent].number = o.next
-			o.next++
-			s.stream.send(o.queue[o.sent].encode(s.about(kindCommand)))
+		outbox := &m.outboxes[seat]
+		for n := min(outbox.Unsent(), limit); n > 0 && s.join.Retry(); n-- {
+			s.join.Send(wire.NewCommand{Match: m.charter.Match, Command: outbox.Send()})
 		}
 	}
-	m.ordering = true
+}
+
+// endReplay lets commands flow, once the turns from before the welcome have been run.
+func (m *match) endReplay() {
+	if m.sync.Play(m.known.TurnsRun()) {
+		for seat := range m.outboxes {
+			m.outboxes[seat].Resend()
+		}
+	}
+}
+
+// confirmCommands counts the commands of a confirmed turn.
+func (m *match) confirmCommands(step *rollback.Step) {
+	// Each seat numbers its own commands, so a number may be false. One beyond what
+	// the turns so far could hold would be too large for a snapshot, or leave none
+	// for the seat's next holder.
+	most := int64(step.Tick+1) * int64(m.rules.CommandBytes/wire.CommandOverhead)
+	for _, c := range step.Record.Commands {
+		m.outboxes[c.Seat].Confirm(min(c.Number+1, most))
+	}
 }

@@ -5,225 +5,208 @@ import (
 	"time"
 
 	"github.com/stepwire/stepwire/lockstep/internal/codec"
+	"github.com/stepwire/stepwire/lockstep/internal/history"
+	"github.com/stepwire/stepwire/lockstep/internal/pace"
+	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
 
-const (
-	// A Session asks for a greeting if it has had none after knockInterval, or
-	// no welcome after welcomeTimeout, which outlasts any rebuild.
-	knockInterval  = time.Second
-	welcomeTimeout = 15 * time.Second
+// A roomView is the room as a Session was last told of it.
+type roomView struct {
+	phase    Phase
+	turns    wire.Turn     // confirmed at the time
+	snapshot wire.Turn     // that the room can give, or NoSnapshot
+	origin   time.Duration // when tick 0 is due, on the Sequencer's clock
+	seats    []SeatInfo
 
-	// Limits on the frames that a Session reports for a rebuild.
-	maxHeldBytes     = 2 << 20
-	heldMessageBytes = 8 << 10
-)
-
-func (s *Session) knock() {
-	if !s.welcomed && s.now >= s.knockAt && s.err == nil {
-		s.stream.shout(kindKnock, nil)
-		s.knockAt = s.now + knockInterval
-	}
+	charter       *wire.Charter // nil until the first welcome
+	sealedCharter []byte
 }
 
 func (s *Session) receiveControl(msg []byte) bool {
-	e, ok := readEnvelope(msg)
+	e, ok := wire.ParseEnvelope(msg)
 	if !ok {
 		return false
 	}
-	if e.number == 0 {
-		return s.receiveShout(e)
+	if e.Number == wire.Unordered {
+		return s.receiveUnordered(e)
 	}
-	for body := s.stream.accept(e); body != nil && s.err == nil; body = s.stream.next() {
-		ok = s.receiveOrdered(body) && ok
+	for ready := s.join.Accept(e); ready && s.err == nil; e, ready = s.join.Next() {
+		ok = s.receiveOrdered(e) && ok
 	}
 	return ok
 }
 
-func (s *Session) receiveShout(e envelope) bool {
-	in := codec.NewReader(e.body)
-	switch kind(in.Byte()) {
-	case kindGreeting:
-		if g := readGreeting(&in); in.Err() == nil {
-			s.greeted(e.stream, g)
+func (s *Session) receiveUnordered(e wire.Envelope) bool {
+	in := codec.NewReader(e.Body)
+	switch e.Type {
+	case wire.KindGreeting:
+		if greeting := wire.ParseGreeting(&in); in.Err() == nil {
+			s.receiveGreeting(e.Stream, greeting)
 		}
-	case kindGoodbye:
-		cause := goodbyes[in.Int(len(goodbyes)-1)]
+	case wire.KindGoodbye:
+		cause := dropErrors[wire.ParseGoodbye(&in).Cause]
 		if s.match != nil && s.match.desync != nil {
 			cause = &DesyncError{s.match.desync.Desync}
 		}
-		if e.stream == s.stream.id || !s.welcomed {
+		// Before the welcome, a goodbye may have overtaken the greeting of its stream.
+		if e.Stream == s.join.ID() || !s.join.Welcomed() {
 			s.fail(cause)
 		}
 	}
 	return in.Err() == nil
 }
 
-// greeted starts a handshake, unless the greeting is from a deposed Sequencer.
-func (s *Session) greeted(id uint32, g greeting) {
-	if id == s.stream.id || g.epoch.Compare(s.greeting.epoch) < 0 {
+// receiveGreeting starts a handshake, and says what the session holds.
+func (s *Session) receiveGreeting(stream uint32, g wire.Greeting) {
+	rejoining := s.join.Greeted()
+	if !s.join.Greet(s.now, stream, g) {
 		return
 	}
-	if s.stream.id != 0 {
+	if rejoining {
 		s.status.Rejoins++
 	}
-	if g.epoch != s.greeting.epoch {
-		s.clock = clock{}
+	if Epoch(g.Epoch) != s.status.Epoch {
+		s.clock = pace.Clock{} // each Sequencer has its own
 	}
-	s.stream, s.greeting = stream{link: s.transport, id: id}, g
-	s.welcomed, s.knockAt, s.follows = false, s.now+welcomeTimeout, 0
-	s.status.Epoch, s.status.Seat, s.status.Seats, s.status.Role = g.epoch, g.seats.First(), g.seats, g.role
+	s.follows = 0
+	s.local = g.Seats
+	s.status.Epoch = Epoch(g.Epoch)
+	s.status.Seat = g.Seats.First()
+	s.status.Seats = SeatSet(g.Seats)
+	s.status.Role = Role(g.Role)
 
-	m, used := s.match, int64(0)
-	if s.local = g.seats; m != nil {
-		s.local &= m.rules.allSeats()
+	hello := wire.Hello{Version: wire.Version, Charter: s.room.sealedCharter}
+	if m := s.match; m != nil {
+		s.local &= m.rules.AllSeats()
 		m.disconnect()
-		used = m.turnsRun()
+		hello.TurnsRun = m.turnsInState()
 	}
-	hello := append(s.stream.begin(kindHello), protocolVersion)
-	s.stream.send(codec.AppendBytes(codec.AppendInt(hello, used), s.room.charter))
-	if g.rebuilding {
-		if m != nil {
-			s.reportFrames(m.known)
-			s.reportOwn(m)
-		}
-		s.stream.post(kindHeldAll, nil)
+	s.join.Send(hello)
+	if g.Rebuilding {
+		s.reportHeld()
 	}
 }
 
-// reportFrames sends the newest frames that the session holds, in runs.
-func (s *Session) reportFrames(k *knowledge) {
-	from, total := k.highest, 0
-	for from > max(k.highest-int64(len(k.records)), 0) && total < maxHeldBytes {
-		from--
-		total += len(k.sealed(from))
-	}
-	for turn := from; turn < k.highest; {
-		if k.sealed(turn) == nil {
-			turn++
-			continue
-		}
-		msg := codec.AppendInt(s.stream.begin(kindHeldFrames), turn)
-		for ; k.sealed(turn) != nil && len(msg) < heldMessageBytes; turn++ {
-			msg = append(msg, k.sealed(turn)...)
-		}
-		s.stream.send(msg)
-	}
-}
-
-// reportOwn sends the local inputs and commands that no frame has shown yet.
-func (s *Session) reportOwn(m *match) {
-	for seat := range s.local.All() {
-		log := m.known.inputs[seat]
-		for turn := log.Floor(); turn < log.End(); {
-			if _, ok := log.Get(turn); !ok {
-				turn++
-				continue
-			}
-			var msg []byte
-			msg, turn = codec.AppendBundle(append(s.stream.begin(kindHeldInputs), byte(seat)), log, turn, heldMessageBytes)
-			s.stream.send(msg)
-		}
-		for _, c := range m.orders[seat].queue {
-			if c.number != unnumbered {
-				s.stream.send(c.encode(s.stream.begin(kindHeldCommand)))
-			}
-		}
-	}
-}
-
-func (s *Session) receiveOrdered(body []byte) bool {
-	in := codec.NewReader(body)
-	k := kind(in.Byte())
-	if k != kindRoom && !s.welcomed {
+func (s *Session) receiveOrdered(e wire.Envelope) bool {
+	if e.Type != wire.KindRoom && !s.join.Welcomed() {
 		return false
 	}
-	switch k {
-	case kindRoom:
-		view := readRoomView(&in)
-		c, ok := parseCharter(view.charter)
-		if !ok || view.phase == Connecting || c.frozen == (view.phase == Lobby) {
-			return false
+	in, m := codec.NewReader(e.Body), s.match
+	switch e.Type {
+	case wire.KindRoom:
+		return s.receiveRoom(wire.ParseRoom(&in))
+	case wire.KindSeat:
+		if news := wire.ParseSeatNews(&in, &s.room.charter.Rules); in.Err() == nil {
+			s.room.seats[news.Seat] = SeatInfo{
+				Occupied: news.Occupied, Ready: news.Ready, Loaded: news.Loaded, Lagging: news.Lagging,
+				Name: news.Name, Role: Role(news.Role), Choice: news.Choice, Values: news.Values,
+			}
 		}
-		s.enter(view, c)
-	case kindSeat:
-		if seat, info := in.Int(len(s.seats)-1), readSeatInfo(&in); in.Err() == nil {
-			s.seats[seat] = info
+	case wire.KindHeard:
+		if heard := wire.ParseHeard(&in); in.Err() == nil {
+			s.cfg.notify(Message{From: heard.From, Name: heard.Name, Data: bytes.Clone(heard.Data)})
 		}
-	case kindHeard:
-		heard := Message{in.Int(MaxSeats) - 1, string(in.Bytes(maxName)), bytes.Clone(in.Bytes(maxMessage))}
-		if in.Err() == nil {
-			s.cfg.notify(heard)
+	case wire.KindDesync:
+		if verdict := wire.ParseDesync(&in); in.Err() == nil && m != nil {
+			s.receiveDesync(m, verdict)
 		}
-	case kindDesync:
-		if v := readVerdict(&in); in.Err() == nil && s.match != nil {
-			s.judged(s.match, v)
-		}
-	case kindUpload:
-		if turn := in.Index(); s.match != nil && s.match.taken.turn == turn {
-			s.match.upload = upload{snapshot: s.match.taken, match: s.match.setup.Match}
+	case wire.KindUpload:
+		if upload := wire.ParseUpload(&in); in.Err() == nil && m != nil {
+			m.beginUpload(upload.Turn)
 		}
 	}
 	return in.Err() == nil
 }
 
-// enter takes in the state of the room.
-func (s *Session) enter(view roomView, c *charter) {
-	old, welcome := s.charter, !s.welcomed
-	newLobby := old != nil && old.Match != c.Match
-	if view.phase != s.room.phase || newLobby {
-		s.vote = 0
+// receiveRoom takes in the state of the room, and reports whether it made sense.
+func (s *Session) receiveRoom(room wire.Room) bool {
+	c, ok := wire.ParseCharter(room.Charter)
+	if !ok || room.Phase == wire.Connecting || c.Frozen == (room.Phase == wire.Lobby) {
+		return false
+	}
+	rules := rulesOf(&c.Rules)
+	if rules.Validate() != nil {
+		return false
+	}
+	c.Rules = rules.toWire()
+	s.enterRoom(roomView{
+		phase: Phase(room.Phase), turns: room.Turns, snapshot: room.Snapshot, origin: room.Origin,
+		seats: s.room.seats, charter: c, sealedCharter: bytes.Clone(room.Charter),
+	})
+	return true
+}
+
+func (s *Session) enterRoom(room roomView) {
+	old, c := s.room.charter, room.charter
+	welcome, newLobby := !s.join.Welcomed(), old != nil && old.Match != c.Match
+	if room.phase != s.room.phase || newLobby {
+		s.wishes.request = wire.NoVerb
 	}
 	if newLobby {
-		s.ready = !s.cfg.Lobby
+		s.wishes.ready = !s.cfg.Lobby
 	}
-	if m := s.match; m != nil && (!c.frozen || !c.sameMatch(&old.Setup) || c.Rules.Diff(*m.rules) != "") {
-		s.abandon(m, c)
-	} else if m != nil && welcome {
-		s.rejoin(m, old.fork(c), view.turns)
-	} else if m != nil {
-		view.origin = max(view.origin, s.room.origin)
+	if m := s.match; m != nil {
+		switch {
+		case !c.Frozen || !c.SameMatch(old) || !c.Rules.Equal(m.rules):
+			s.abandon(m, c.Match)
+		case welcome:
+			s.rejoin(m, history.Fork(old, c), room.turns)
+		default:
+			room.origin = max(room.origin, s.room.origin) // a pong may have overtaken this news
+		}
 	}
-	if s.match == nil && c.frozen && view.phase != Ended {
-		s.match = newMatch(&c.Setup, view.turns)
+	if s.match == nil && c.Frozen && room.phase != Ended {
+		s.match = s.newMatch(c, room.turns)
 	}
-	if len(s.seats) != c.Rules.Seats {
-		s.seats = make([]SeatInfo, c.Rules.Seats)
+	if len(room.seats) != c.Rules.Seats {
+		room.seats = make([]SeatInfo, c.Rules.Seats)
 	}
-	view.charter = bytes.Clone(view.charter)
-	s.room, s.charter, s.welcomed = view, c, true
-	s.local = s.status.Seats & c.Rules.allSeats()
-	s.status.Phase, s.status.Match = view.phase, c.Match
+	s.room = room
+	s.join.Welcome()
+	s.local = s.join.Greeting().Seats & c.Rules.AllSeats()
+	s.status.Phase = room.phase
+	s.status.Match = c.Match
 	if welcome || newLobby {
 		s.tellWishes()
 	}
 }
 
-// abandon drops a match that the room has replaced by the one in c.
-func (s *Session) abandon(m *match, c *charter) {
+// abandon drops a match that the room has replaced by the one numbered next. If
+// that is no later, the room was rebuilt without it.
+func (s *Session) abandon(m *match, next uint64) {
 	if m.sim != nil {
-		m.sim.cancelFrom(m.sim.confirmed)
-		if c.Match <= m.setup.Match && m.sim.confirmed > 0 {
-			s.cfg.notify(FramesLost{0, Tick(m.sim.confirmed)})
+		m.sim.CancelPredictions()
+		if next <= m.charter.Match && m.sim.Confirmed() > 0 {
+			s.cfg.notify(FramesLost{From: 0, To: Tick(m.sim.Confirmed())})
 		}
 	}
-	st := &s.status
 	s.match = nil
-	st.Tick, st.Confirmed, st.Checksum, st.Done, st.CatchingUp, st.Fraction = 0, 0, 0, false, false, 0
+	st := &s.status
+	st.Tick = 0
+	st.Confirmed = 0
+	st.Checksum = 0
+	st.Fraction = 0
+	st.Done = false
+	st.CatchingUp = false
 }
 
-// rejoin goes on with a match whose history may differ from fork on, and in
-// which the Sequencer has confirmed that many turns.
-func (s *Session) rejoin(m *match, fork, turns int64) {
-	m.settled = turns
-	if fork == noTurn {
+// rejoin goes on with a match in which the Sequencer has confirmed that many
+// turns, and whose history may differ from fork on.
+func (s *Session) rejoin(m *match, fork, confirmed wire.Turn) {
+	m.sync.Welcome(confirmed)
+	if fork == wire.NoTurn {
 		return
 	}
-	if m.turnsRun() > fork && !m.stateless {
-		s.cfg.notify(FramesLost{Tick(m.base.firstTick(fork)), Tick(m.sim.confirmed)})
-		m.stateless, m.wanted, m.desync = true, 1, nil
-		m.sim.told = min(m.sim.told, m.base.firstTick(fork))
+	if m.turnsInState() > fork {
+		from := m.base.FirstTick(fork)
+		s.cfg.notify(FramesLost{From: Tick(from), To: Tick(m.sim.Confirmed())})
+		m.sync.Void(1)
+		m.desync = nil
+		m.runner.unconfirmFrom(from)
 	}
-	m.wanted = min(m.wanted, 1)
-	m.known.forget(fork, s.local)
-	m.sampler.rewind(m.known, s.local)
+	m.sync.Forked()
+	m.known.Forget(fork, s.local)
+	if s.local != 0 {
+		m.sampler.Rewind(m.known.Inputs(s.local.First()).Next())
+	}
 }

@@ -2,36 +2,45 @@ package lockstep
 
 import (
 	"bytes"
-	"encoding/binary"
 	"fmt"
 	"maps"
 	"slices"
 
-	"github.com/stepwire/stepwire/lockstep/internal/codec"
+	"github.com/stepwire/stepwire/lockstep/internal/link"
+	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
+
+// wishes are what a participant wants of the room. It tells them again after each
+// handshake.
+type wishes struct {
+	profiles map[int]wire.Profile // by seat
+	ready    bool
+	request  wire.Verb
+}
 
 // Rules returns the room's rules with their defaults filled in, or zero Rules
 // while Connecting.
 func (s *Session) Rules() Rules {
-	if s.charter == nil {
+	if s.room.charter == nil {
 		return Rules{}
 	}
-	return s.charter.Rules.WithDefaults()
+	return rulesOf(&s.room.charter.Rules)
 }
 
 // Setup returns the match's set-up. It reports false until the lobby closes.
 func (s *Session) Setup() (Setup, bool) {
-	if s.charter == nil || !s.charter.frozen {
+	if s.room.charter == nil || !s.room.charter.Frozen {
 		return Setup{}, false
 	}
-	return s.charter.clone(), true
+	return setupOf(s.room.charter), true
 }
 
 // Players returns what the room shows of each seat. The caller may keep it.
 func (s *Session) Players() []SeatInfo {
-	seats := slices.Clone(s.seats)
+	seats := slices.Clone(s.room.seats)
 	for i := range seats {
-		seats[i].Choice, seats[i].Values = bytes.Clone(seats[i].Choice), maps.Clone(seats[i].Values)
+		seats[i].Choice = bytes.Clone(seats[i].Choice)
+		seats[i].Values = maps.Clone(seats[i].Values)
 	}
 	return seats
 }
@@ -48,9 +57,9 @@ func (s *Session) SetDelay(d Delay) error {
 
 // SetReady says whether the next match may start; see Config.Lobby.
 func (s *Session) SetReady(ready bool) {
-	if ready != s.ready {
-		s.ready = ready
-		s.tellReady()
+	if ready != s.wishes.ready {
+		s.wishes.ready = ready
+		s.tell(wire.Ready{Match: s.status.Match, Ready: ready})
 	}
 }
 
@@ -60,12 +69,11 @@ func (s *Session) Choose(seat int, choice []byte) error {
 	if err := s.owns(seat); err != nil {
 		return err
 	}
-	if len(choice) > maxChoice {
-		return tooLarge("a choice", len(choice), maxChoice)
+	if len(choice) > wire.MaxChoice {
+		return tooLarge("a choice", len(choice), wire.MaxChoice)
 	}
-	if p := s.profiles[seat]; !bytes.Equal(p.choice, choice) {
-		s.profiles[seat] = profile{bytes.Clone(choice), p.values}
-		s.tellProfile(seat)
+	if p := s.wishes.profiles[seat]; !bytes.Equal(p.Choice, choice) {
+		s.setProfile(seat, wire.Profile{Choice: bytes.Clone(choice), Values: p.Values})
 	}
 	return nil
 }
@@ -77,25 +85,24 @@ func (s *Session) Publish(seat int, key, value string) error {
 	if err := s.owns(seat); err != nil {
 		return err
 	}
-	p := s.profiles[seat]
-	switch old, known := p.values[key]; {
-	case len(key) > maxKey:
-		return tooLarge("a key", len(key), maxKey)
-	case len(value) > maxValue:
-		return tooLarge("a value", len(value), maxValue)
+	p := s.wishes.profiles[seat]
+	switch old, known := p.Values[key]; {
+	case len(key) > wire.MaxKey:
+		return tooLarge("a key", len(key), wire.MaxKey)
+	case len(value) > wire.MaxValue:
+		return tooLarge("a value", len(value), wire.MaxValue)
 	case old == value:
 		return nil
 	case value == "":
-		delete(p.values, key)
-	case !known && len(p.values) == maxValues:
-		return fmt.Errorf("the set of values is %w: a seat may have %d keys", ErrTooLarge, maxValues)
-	case p.values == nil:
-		p.values = map[string]string{key: value}
+		delete(p.Values, key)
+	case !known && len(p.Values) == wire.MaxValues:
+		return fmt.Errorf("the set of values is %w: a seat may have %d keys", ErrTooLarge, wire.MaxValues)
+	case p.Values == nil:
+		p.Values = map[string]string{key: value}
 	default:
-		p.values[key] = value
+		p.Values[key] = value
 	}
-	s.profiles[seat] = p
-	s.tellProfile(seat)
+	s.setProfile(seat, p)
 	return nil
 }
 
@@ -104,59 +111,55 @@ func (s *Session) Publish(seat int, key, value string) error {
 // and in order, unless a connection is replaced on the way. Past 4 KiB a
 // second, or while there is no connection, it returns ErrBacklog.
 func (s *Session) Say(to SeatSet, data []byte) error {
-	if len(data) > maxMessage {
-		return tooLarge("a message", len(data), maxMessage)
+	if len(data) > wire.MaxChat {
+		return tooLarge("a message", len(data), wire.MaxChat)
 	}
-	if !s.welcomed || !s.chatter.spend(s.now, len(data), sayBurst) {
+	if !s.join.Welcomed() || !s.allowance.Spend(s.now, len(data), link.SenderBurst) {
 		return ErrBacklog
 	}
-	s.stream.send(codec.AppendBytes(binary.AppendUvarint(s.stream.begin(kindSay), uint64(to)), data))
+	s.join.Send(wire.Say{To: wire.Seats(to), Data: data})
 	return nil
 }
 
 // Start closes the lobby without waiting for everybody. It is for a Host.
-func (s *Session) Start() error { return s.request(verbStart, "start a match", Lobby) }
+func (s *Session) Start() error { return s.request(wire.VerbStart, "start a match", Lobby) }
 
 // Pause asks for the match to stop on its next frame; see Role.
-func (s *Session) Pause() error { return s.request(verbPause, "pause", Running) }
+func (s *Session) Pause() error { return s.request(wire.VerbPause, "pause", Running) }
 
 // Resume ends a pause. A Player cannot end one that a Host still present made.
-func (s *Session) Resume() error { return s.request(verbResume, "resume", Paused) }
+func (s *Session) Resume() error { return s.request(wire.VerbResume, "resume", Paused) }
 
 // End asks for the match to end on its next frame; see Role. To end on what
 // happens in the game, which may yet be rolled back, use Frame.End.
-func (s *Session) End() error { return s.request(verbEnd, "end a match", Running, Paused) }
+func (s *Session) End() error { return s.request(wire.VerbEnd, "end a match", Running, Paused) }
 
 // Rematch asks for the lobby to open again after the end; see Role.
-func (s *Session) Rematch() error { return s.request(verbRematch, "ask for a rematch", Ended) }
+func (s *Session) Rematch() error { return s.request(wire.VerbRematch, "ask for a rematch", Ended) }
 
 // Kick drops whoever holds seat, connected or not. It is for a Host.
 func (s *Session) Kick(seat int) error {
-	if err := s.may(verbKick, "kick"); err != nil {
+	if err := s.may(wire.VerbKick, "kick"); err != nil {
 		return err
 	}
-	if seat < 0 || seat >= len(s.seats) {
+	if seat < 0 || seat >= len(s.room.seats) {
 		return fmt.Errorf("%w: the room has no seat %d", ErrNotAllowed, seat)
 	}
-	if !s.welcomed {
+	if !s.join.Welcomed() {
 		return ErrBacklog
 	}
-	s.tellRequest(verbKick, seat)
+	s.join.Send(wire.Request{Match: s.status.Match, Verb: wire.VerbKick, Seat: seat})
 	return nil
 }
 
-func (r Role) may(v verb) bool {
-	return r == Host || r == Referee || r == Player && v != verbStart && v != verbKick
-}
-
-func (s *Session) may(v verb, what string) error {
-	if !s.greeting.role.may(v) {
-		return fmt.Errorf("%w: a %v may not %s", ErrNotAllowed, s.greeting.role, what)
+func (s *Session) may(v wire.Verb, what string) error {
+	if !s.join.Greeting().Role.May(v) {
+		return fmt.Errorf("%w: a %v may not %s", ErrNotAllowed, s.status.Role, what)
 	}
 	return nil
 }
 
-func (s *Session) request(v verb, what string, phases ...Phase) error {
+func (s *Session) request(v wire.Verb, what string, phases ...Phase) error {
 	if !slices.Contains(phases, s.room.phase) {
 		return fmt.Errorf("%w: cannot %s in the %v phase", ErrNotAllowed, what, s.room.phase)
 	}
@@ -167,50 +170,39 @@ func (s *Session) request(v verb, what string, phases ...Phase) error {
 	return nil
 }
 
-func (s *Session) ask(v verb) {
-	s.vote = v
-	s.tellRequest(v, 0)
+func (s *Session) ask(v wire.Verb) {
+	s.wishes.request = v
+	s.tell(wire.Request{Match: s.status.Match, Verb: v})
 }
 
 // owns accepts any possible seat until the room has said which are local.
 func (s *Session) owns(seat int) error {
-	if s.local.Has(seat) || s.stream.id == 0 && Seats(seat) != 0 {
+	if s.local.Has(seat) || !s.join.Greeted() && Seats(seat) != 0 {
 		return nil
 	}
-	return fmt.Errorf("seat %d is %w, which has %v", seat, ErrNotYourSeat, s.local)
+	return fmt.Errorf("seat %d is %w, which has %v", seat, ErrNotYourSeat, SeatSet(s.local))
+}
+
+func (s *Session) setProfile(seat int, p wire.Profile) {
+	s.wishes.profiles[seat] = p
+	s.tell(wire.SetProfile{Seat: seat, Profile: p})
+}
+
+// tell sends a wish, unless the next welcome will.
+func (s *Session) tell(wish wire.Message) {
+	if s.join.Welcomed() {
+		s.join.Send(wish)
+	}
 }
 
 func (s *Session) tellWishes() {
 	for seat := range s.local.All() {
-		if _, ok := s.profiles[seat]; ok {
-			s.tellProfile(seat)
+		if p, ok := s.wishes.profiles[seat]; ok {
+			s.tell(wire.SetProfile{Seat: seat, Profile: p})
 		}
 	}
-	s.tellReady()
-	if s.vote != 0 {
-		s.tellRequest(s.vote, 0)
+	s.tell(wire.Ready{Match: s.status.Match, Ready: s.wishes.ready})
+	if s.wishes.request != wire.NoVerb {
+		s.tell(wire.Request{Match: s.status.Match, Verb: s.wishes.request})
 	}
-}
-
-func (s *Session) tellProfile(seat int) {
-	if s.welcomed {
-		s.stream.send(s.profiles[seat].encode(append(s.stream.begin(kindProfile), byte(seat))))
-	}
-}
-
-func (s *Session) tellReady() {
-	if s.welcomed {
-		s.stream.send(codec.AppendBool(s.about(kindReady), s.ready))
-	}
-}
-
-func (s *Session) tellRequest(v verb, seat int) {
-	if s.welcomed {
-		s.stream.send(append(s.about(kindRequest), byte(v), byte(seat)))
-	}
-}
-
-// about begins a control message about the present match.
-func (s *Session) about(k kind) []byte {
-	return binary.AppendUvarint(s.stream.begin(k), s.charter.Match)
 }

@@ -1,14 +1,6 @@
 package lockstep
 
-import (
-	"bytes"
-	"encoding/binary"
-
-	"github.com/stepwire/stepwire/lockstep/internal/codec"
-)
-
-// maxChoice is the most bytes in one seat's lobby choice.
-const maxChoice = 256
+import "github.com/stepwire/stepwire/lockstep/internal/wire"
 
 // A Phase is a stage in a room's life.
 type Phase uint8
@@ -47,38 +39,22 @@ type Setup struct {
 	Choices [][]byte
 }
 
-func (s *Setup) encode(dst []byte) []byte {
-	dst = s.Rules.encode(binary.AppendUvarint(dst, s.Match))
-	dst = binary.BigEndian.AppendUint64(dst, s.Seed)
-	dst = binary.AppendUvarint(dst, uint64(s.Seats&s.Rules.allSeats()))
-	for seat := range s.Rules.Seats {
-		var choice []byte
-		if seat < len(s.Choices) {
-			choice = s.Choices[seat]
-		}
-		dst = codec.AppendBytes(dst, choice)
-	}
-	return dst
-}
-
-func readSetup(in *codec.Reader) Setup {
-	s := Setup{Match: in.Uvarint(), Rules: readRules(in), Seed: in.Uint64()}
-	s.Seats = readSeats(in, s.Rules.allSeats())
-	s.Choices = make([][]byte, s.Rules.Seats)
-	for seat := range s.Choices {
-		if choice := in.Bytes(maxChoice); len(choice) > 0 {
-			s.Choices[seat] = bytes.Clone(choice)
-		}
+// setupOf returns a copy of a charter's set-up, for the application to keep.
+func setupOf(c *wire.Charter) Setup {
+	s := Setup{Match: c.Match, Rules: rulesOf(&c.Rules), Seed: c.Seed, Seats: SeatSet(c.Seats)}
+	for seat := range c.Rules.Seats {
+		s.Choices = append(s.Choices, c.Choice(seat))
 	}
 	return s
 }
 
-// clone returns a copy for the application to keep.
-func (s *Setup) clone() Setup {
-	in := codec.NewReader(s.encode(nil))
-	return readSetup(&in)
+// An Epoch names one Sequencer in a room's life. Each rebuild of the room has
+// a higher one, and a Session never goes back to a lower. The zero Epoch
+// precedes all others.
+type Epoch struct {
+	Number uint64 `json:"number"`
+	Relay  uint64 `json:"relay,string"` // breaks a tie between relays that took over at once
 }
 
-// sameMatch reports whether s and other describe one match. Numbers alone can
-// repeat, when a room is rebuilt from nothing.
-func (s *Setup) sameMatch(other *Setup) bool { return s.Match == other.Match && s.Seed == other.Seed }
+// Compare returns -1, 0 or +1 as e is older than, equal to or newer than other.
+func (e Epoch) Compare(other Epoch) int { return wire.Epoch(e).Compare(wire.Epoch(other)) }

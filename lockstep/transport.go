@@ -36,10 +36,3 @@ type DirectTransport interface {
 	// its sender holds. A message is valid during the call of handle.
 	PollDirect(handle func(seats SeatSet, msg []byte))
 }
-
-const (
-	channelControl   = 0 // reliable, put in order by a stream
-	channelFrames    = 1 // reliable
-	channelInputs    = 2 // unreliable
-	channelSnapshots = 3 // reliable
-)

@@ -139,3 +139,16 @@ func (s *States) Restore(state []byte) error {
 	}
 	return errors.New("the game cannot load a serialised state")
 }
+
+// Serialize returns the live state, or nil if the game cannot serialise. It may
+// use slot 0.
+func (s *States) Serialize() []byte {
+	switch {
+	case s.serializer != nil:
+		s.slots.SaveSlot(0)
+		return s.serializer.AppendSlot(nil, 0)
+	case s.saver != nil:
+		return s.saver.Save(nil)
+	}
+	return nil
+}

@@ -68,8 +68,8 @@ func (b Timebase) Ticks(d time.Duration) float64 { return d.Seconds() * float64(
 // Turns returns how many turns last d, and at least one.
 func (b Timebase) Turns(d time.Duration) Turn { return max(Turn(b.Ticks(d))>>b.scale, 1) }
 
-// From60Hz converts a number of ticks at 60 Hz to this rate, rounding up.
-func (b Timebase) From60Hz(ticks Tick) Tick { return (ticks*Tick(b.rate) + 59) / 60 }
+// From60Hz converts a number of ticks at 60 Hz to another rate, rounding up.
+func From60Hz(ticks Tick, rate int) Tick { return (ticks*Tick(rate) + 59) / 60 }
 
 func parseTurn(in *codec.Reader) Turn { return Turn(in.Index()) }
 
