@@ -14,9 +14,9 @@
 // A busy server puts its connections in a [Group], whose [Handler] sees each as
 // a [Peer] and runs on the goroutine that read the packet.
 //
-// Those names and their options are all that most programs need. The rest are
-// seams: [Network], [Driver], [Pipe], [Control] and [Endpoint] run the protocol
-// in another world, as package simnet does on a virtual clock; a [Carrier] adds
-// a path, as packages dtls and webrtc do; and a [Mesh] joins clients directly,
-// for package relay.
+// Those names and their options are all that most programs need. The rest
+// extend the package. [Network], [Driver], [Pipe], [Control] and [Endpoint] run
+// the protocol on other I/O, as package simnet does on a virtual clock. A
+// [Carrier] adds a path, as packages dtls and webrtc do. A [Mesh] joins clients
+// directly, for package relay.
 package session

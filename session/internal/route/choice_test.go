@@ -51,7 +51,7 @@ func TestAnExpiredKeyIsBlamedOnlyWhereOneIsNeeded(t *testing.T) {
 }
 
 func TestAConnectionOutlastsItsResumeWindowByTwoToSixSeconds(t *testing.T) {
-	for window, want := range map[time.Duration]time.Duration{1: 3, 16: 20, 300: 306} {
-		assert.Equal(t, want*time.Second, GiveUpAfter(window*time.Second))
+	for window, extra := range map[time.Duration]time.Duration{time.Second: 2 * time.Second, 16 * time.Second: 4 * time.Second, time.Hour: 6 * time.Second} {
+		assert.Equal(t, window+extra, GiveUpAfter(window))
 	}
 }

@@ -124,15 +124,15 @@ func TestRecordsThatWereHeldUpAreStale(t *testing.T) {
 
 // The long sleeps cross the wrap of the records' 16-bit clock.
 func TestAClockThatStoodStillCostsOneRoundTrip(t *testing.T) {
-	for _, slept := range []time.Duration{600, 2000, 10_000, 32_768, 40_000, 64_000, 67_000, 3_600_000} {
+	for _, slept := range []time.Duration{600 * ms, 2000 * ms, 10_000 * ms, 32_768 * ms, 40_000 * ms, 64_000 * ms, 67_000 * ms, time.Hour} {
 		for _, sleeper := range []string{"sender", "receiver"} {
 			l := newLink(t)
 			l.talk(3500 * ms)
 			// Only the records' clock moves, or the longer sleeps would end the lane.
 			e := map[string]*end{"sender": l.client, "receiver": l.server}[sleeper]
-			e.began = e.began.Add(slept * ms)
+			e.began = e.began.Add(slept)
 			l.talk(12 * time.Second)
-			assert.LessOrEqual(t, l.server.stale, int(2*oneWay/step)+1, "the %s slept %v", sleeper, slept*ms)
+			assert.LessOrEqual(t, l.server.stale, int(2*oneWay/step)+1, "the %s slept %v", sleeper, slept)
 
 			l.server.stale = 0
 			l.client.held = true

@@ -9,7 +9,10 @@ import (
 )
 
 // The protocol versions that this code speaks.
-const MinVersion, MaxVersion = 1, 1
+const (
+	MinVersion = 1
+	MaxVersion = 1
+)
 
 // Terms are what one end is prepared to receive.
 type Terms struct {
