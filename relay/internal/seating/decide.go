@@ -176,15 +176,24 @@ func (r Room) freeSeats(a *Applicant, leaving *Member) lockstep.SeatSet {
 }
 
 // wantedSeats returns the seats that the hello names, or else those of its void
-// ticket, or else the lowest free ones.
+// ticket, or else the lowest free ones. A void ticket grants nothing: it only
+// chooses among the seats that the applicant could have asked for by number.
 func wantedSeats(a *Applicant, free lockstep.SeatSet) lockstep.SeatSet {
 	h := &a.Hello
-	wanted := lockstep.Seats(h.Seats...)
-	if t := a.Ticket; t != nil && (h.Resuming || t.Place.Seats&^free == 0) {
-		wanted = t.Place.Seats
+	if len(h.Seats) > 0 {
+		return lockstep.Seats(h.Seats...)
 	}
+	if a.Ticket != nil {
+		old := a.Ticket.Place.Seats
+		allowed := h.Suits(old) && (a.Standing == KeyHolder || a.grant.covers(old))
+		// A game in mid-match would rather be refused than find itself in other seats.
+		if allowed && (h.Resuming || old&^free == 0) {
+			return old
+		}
+	}
+	var wanted lockstep.SeatSet
 	for seat := range free.All() {
-		if len(h.Seats) == 0 && wanted.Len() < h.SeatCount() {
+		if wanted.Len() < h.SeatCount() {
 			wanted |= lockstep.Seats(seat)
 		}
 	}
