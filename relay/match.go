@@ -26,6 +26,7 @@ type matchHooks struct {
 	queue  *hooks.Queue
 
 	setup     lockstep.Setup // of the latest match to start in this epoch
+	reported  uint64         // the number of the latest match whose end was reported
 	recording *recording     // nil unless frames are being recorded
 }
 
@@ -58,6 +59,7 @@ func (m *matchHooks) confirmed(f *lockstep.Frame) {
 }
 
 func (m *matchHooks) ended(outcome lockstep.Outcome, players []string) {
+	m.reported = outcome.Setup.Match
 	m.log.Info("match ended", "match", outcome.Setup.Match, "ticks", outcome.Ticks)
 	m.totals.add(func(s *Stats) { s.MatchesEnded++ })
 	m.stopRecording()

@@ -93,6 +93,18 @@ func (r *room) newSequencer(now time.Time, checkpoint []byte) (*lockstep.Sequenc
 
 func (r *room) rebuilt() bool { return r.source != opening.New }
 
+// playing reports whether somebody is connected to a match that has yet to end.
+func (r *room) playing() bool {
+	phase := r.sequencer.Status().Phase
+	return !r.connections.empty() && (phase == lockstep.Loading || phase == lockstep.Running || phase == lockstep.Paused)
+}
+
+// awaitsResults reports whether a match has ended and is yet to be reported.
+func (r *room) awaitsResults() bool {
+	status := r.sequencer.Status()
+	return status.Phase == lockstep.Ended && status.Match != r.match.reported
+}
+
 // Receive implements session.Handler.
 func (r *room) Receive(now time.Time, p *session.Peer, channel uint8, msg []byte) {
 	c := r.connections.byPeer[p]

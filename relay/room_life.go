@@ -71,6 +71,17 @@ func (r *room) handOver(now time.Time, reason string) {
 	r.server.rooms.remove(r)
 }
 
+// shutDown is handOver for a relay that is stopping. A match that has ended is
+// reported first, with the results that are in: its players may never come back
+// to let another epoch report it.
+func (r *room) shutDown(now time.Time) {
+	owesOutcome := r.life.running() && r.awaitsResults()
+	r.handOver(now, "the relay is stopping")
+	if owesOutcome {
+		r.sequencer.Close()
+	}
+}
+
 // abandon leads to roomAbandoned.
 func (r *room) abandon(now time.Time) {
 	r.stop(now, roomAbandoned, proto.ErrStartOver, "another relay has opened a room of this name")

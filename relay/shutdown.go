@@ -6,8 +6,14 @@ import (
 	"time"
 )
 
-// drainPoll is how often Shutdown looks whether it may go on.
-const drainPoll = 100 * time.Millisecond
+const (
+	// drainPoll is how often Shutdown looks whether it may go on.
+	drainPoll = 100 * time.Millisecond
+	// resultsWait outlasts the 5 s for which a Sequencer waits for results. Without
+	// a bound, a busy relay that has a successor would always find another match
+	// that has just ended.
+	resultsWait = 6 * time.Second
+)
 
 // A serverLife is where a relay stands. It is safe for concurrent use.
 type serverLife struct{ state atomic.Uint32 }
@@ -29,27 +35,49 @@ func (l *serverLife) stop() bool { return l.state.Swap(serverStopped) != serverS
 
 // Shutdown stops the relay without ending anybody's match. It opens no more
 // rooms, and waits until another relay can take them over, or no match is being
-// played, or ctx ends. It then sends the remaining players to look for their
-// rooms, which they find on another relay or on this one's successor.
+// played, or ctx ends. Matches that have just ended then get a few seconds, within
+// ctx, for their players' results, and are reported with those that have come.
+// Last, it sends the remaining players to look for their rooms, which they find on
+// another relay or on this one's successor.
 //
 // It returns once the hooks have been called and the port is closed. The end of
 // ctx is not an error.
 func (s *Server) Shutdown(ctx context.Context) error {
 	s.life.drain()
-	for !s.mayLeave(ctx) && ctx.Err() == nil {
+	poll(ctx, func() bool { return s.hasSuccessor(ctx) || !s.anyRoom((*room).playing) })
+
+	ctx, cancel := context.WithTimeout(ctx, resultsWait)
+	defer cancel()
+	poll(ctx, func() bool { return !s.anyRoom((*room).awaitsResults) })
+	return s.finish(func(now time.Time, r *room) { r.shutDown(now) })
+}
+
+// poll returns once done is true or ctx has ended.
+func poll(ctx context.Context, done func() bool) {
+	for !done() && ctx.Err() == nil {
 		select {
 		case <-ctx.Done():
 		case <-time.After(drainPoll):
 		}
 	}
-	return s.finish(func(now time.Time, r *room) { r.handOver(now, "the relay is stopping") })
 }
 
-func (s *Server) mayLeave(ctx context.Context) bool {
-	if s.life.stopped() || s.cluster != nil && s.cluster.announce(ctx) == nil && s.cluster.successor() != "" {
-		return true
+// hasSuccessor takes this relay off the store's list, and reports whether another is on it.
+func (s *Server) hasSuccessor(ctx context.Context) bool {
+	if s.cluster == nil || s.life.stopped() {
+		return false
 	}
-	return s.Stats().Matches == 0
+	return s.cluster.announce(ctx) == nil && s.cluster.successor() != ""
+}
+
+// anyRoom reports whether any running room matches.
+func (s *Server) anyRoom(match func(*room) bool) (found bool) {
+	s.rooms.each(func(_ time.Time, r *room) {
+		if r.life.running() && match(r) {
+			found = true
+		}
+	})
+	return found
 }
 
 // Close ends every room for good, and tells their players [ErrRoomClosed]. It

@@ -17,7 +17,7 @@ import (
 // from its start.
 type Stats struct {
 	Rooms      int
-	Matches    int // loading, running or paused
+	Matches    int // loading, running, paused, or ended and waiting for results
 	Players    int // seats whose holders are connected
 	Spectators int // connected members without a seat
 	Relays     int // that share the store, this one included
@@ -71,7 +71,7 @@ func (s *Server) Stats() Stats {
 		}
 		r.count(now)
 		rooms++
-		if r.playing() {
+		if r.playing() || r.awaitsResults() {
 			matches++
 		}
 		for m := range r.connections.byMember {
@@ -119,12 +119,6 @@ func (r *room) info() RoomInfo {
 		info.Members = append(info.Members, member)
 	}
 	return info
-}
-
-// playing reports whether somebody is connected to a match that has yet to end.
-func (r *room) playing() bool {
-	phase := r.sequencer.Status().Phase
-	return !r.connections.empty() && (phase == lockstep.Loading || phase == lockstep.Running || phase == lockstep.Paused)
 }
 
 // count adds what the room has done since it last counted to the server's totals.

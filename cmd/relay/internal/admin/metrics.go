@@ -36,7 +36,7 @@ type series chan<- prometheus.Metric
 
 func (out series) rooms(s relay.Stats) {
 	out.gauge("rooms", "Open rooms.", float64(s.Rooms))
-	out.gauge("matches", "Running matches.", float64(s.Matches))
+	out.gauge("matches", "Matches that are running, or waiting for their results.", float64(s.Matches))
 	out.gauge("players", "Players in rooms.", float64(s.Players))
 	out.gauge("spectators", "Spectators in rooms.", float64(s.Spectators))
 	out.gauge("relays", "Relays known in the cluster.", float64(s.Relays))
