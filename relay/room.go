@@ -22,12 +22,13 @@ const sweepInterval = time.Second
 // connections. It passes each event to the part that owns it.
 type room struct {
 	proto.Room
-	server *Server
-	log    *slog.Logger
-	group  *session.Group
-	epoch  lockstep.Epoch
-	source opening.Source
-	opened time.Time
+	server  *Server
+	log     *slog.Logger
+	group   *session.Group
+	epoch   lockstep.Epoch
+	source  opening.Source
+	earlier []proto.EarlierRoom // that have had its name
+	opened  time.Time
 
 	// Guarded by the group's lock.
 	life        roomLife
@@ -46,7 +47,7 @@ type room struct {
 func newRoom(s *Server, plan opening.Plan) (*room, error) {
 	now := s.listener.Now()
 	r := &room{
-		Room: plan.Room, server: s, log: s.log.With("room", plan.Room.Name), epoch: plan.Epoch, source: plan.Source,
+		Room: plan.Room, server: s, log: s.log.With("room", plan.Room.Name), epoch: plan.Epoch, source: plan.Source, earlier: plan.Earlier,
 		opened: now, lastActive: now, nextSweep: now.Add(sweepInterval), connections: newConnections(),
 	}
 	r.match = matchHooks{room: r.Name, opts: &s.opts, log: r.log, totals: &s.totals, queue: s.hooks.NewQueue(r.log)}

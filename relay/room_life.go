@@ -56,6 +56,9 @@ func (r *room) close(now time.Time, code session.Code, reason string) {
 	}
 	r.stop(now, roomClosed, code, reason)
 	r.sequencer.Close()
+	if r.rebuilt() {
+		r.server.planner.Closed(r.ID)
+	}
 	if r.server.cluster == nil {
 		r.server.rooms.remove(r)
 	}
@@ -123,7 +126,8 @@ func (r *room) giveWayTo(now time.Time, a *seating.Applicant) {
 
 func (r *room) contestedBy(now time.Time, a *seating.Applicant) bool {
 	return r.server.planner.Contests(now, a, opening.Occupant{
-		ID: r.ID, Source: r.source, Opened: r.opened, Started: r.match.hasStarted(), Resumed: r.life == roomResumed,
+		ID: r.ID, Source: r.source, Earlier: r.earlier, Opened: r.opened,
+		Started: r.match.hasStarted(), Resumed: r.life == roomResumed,
 	})
 }
 

@@ -19,7 +19,7 @@ type storeProgress struct {
 func (r *room) nextUpdate(now time.Time) store.Update {
 	r.stored.serial++
 	u := store.Update{Room: r.Name, Lease: store.Lease{Epoch: r.epoch}, Serial: r.stored.serial}
-	head := proto.Head{Version: proto.HeadVersion, RoomID: r.ID, Seen: now.UTC(), Game: r.Game, Rules: r.Rules}
+	head := proto.Head{Version: proto.HeadVersion, RoomID: r.ID, Seen: now.UTC(), Game: r.Game, Rules: r.Rules, Earlier: r.earlier}
 	if r.life == roomClosed {
 		head.Closed = true
 		u.Reset = true

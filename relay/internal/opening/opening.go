@@ -4,17 +4,29 @@
 package opening
 
 import (
-	"sync/atomic"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/relay/internal/proto"
 	"github.com/stepwire/stepwire/relay/internal/seating"
+	"github.com/stepwire/stepwire/relay/store"
 )
 
-// recoveryPeriod is how long after a relay starts the rooms of its predecessor
-// may still displace those that newcomers open under the same names.
-const recoveryPeriod = 30 * time.Second
+const (
+	// recoveryPeriod is how long after a relay starts the rooms of its predecessor
+	// may still displace those that newcomers open under the same names.
+	recoveryPeriod = 30 * time.Second
+	// maxRebuildAge is the oldest that a ticket may be to bring back a room of which
+	// the store knows nothing. Had the room closed since the ticket was issued, the
+	// store would still say so. The minute allows for clocks that differ.
+	maxRebuildAge = store.Retention - time.Minute
+	// maxEarlier bounds the earlier rooms of one name that a record lists, and
+	// maxClosed the rooms that a relay remembers closing. The oldest go first.
+	maxEarlier = 64
+	maxClosed  = 1 << 16
+)
 
 // A Source is what a room starts from.
 type Source uint8
@@ -34,7 +46,8 @@ type Plan struct {
 	Source     Source
 	Epoch      lockstep.Epoch
 	Roster     proto.Roster
-	Checkpoint []byte // the record's log, which the caller adds for FromRecord
+	Earlier    []proto.EarlierRoom // to keep in the room's record
+	Checkpoint []byte              // the record's log, which the caller adds for FromRecord
 }
 
 // A Planner makes one relay's decisions. It is safe for concurrent use.
@@ -42,9 +55,14 @@ type Planner struct {
 	Relay    uint64 // the id of this relay's process
 	Started  time.Time
 	SeatHold time.Duration
+	HasStore bool
 	NewID    func() uint64 // for a new room
 
-	displaced atomic.Uint64 // the highest epoch number that has given way
+	// Rooms report to the Planner under their own locks, so it needs one too.
+	mu          sync.Mutex
+	displaced   uint64              // the highest epoch number that has given way
+	closed      map[uint64]struct{} // the ids of rebuilt rooms that have closed here
+	closedOrder []uint64            // the same, oldest first
 }
 
 // Plan decides what room to start for the applicant, or refuses. head is nil if
@@ -54,10 +72,11 @@ func (p *Planner) Plan(now time.Time, a *seating.Applicant, head *proto.Head) (P
 	if err != nil {
 		return Plan{}, err
 	}
+	plan.Earlier = earlierRooms(head, plan.Room.ID)
 	plan.Epoch = lockstep.Epoch{Number: 1, Relay: p.Relay}
 	if t := a.Ticket; t != nil && t.Room.ID == plan.Room.ID {
 		// Clients never go back to an older epoch, and some may come from a displaced room.
-		plan.Epoch.Number = max(t.Epoch.Number, p.displaced.Load()) + 1
+		plan.Epoch.Number = max(t.Epoch.Number, p.highestDisplaced()) + 1
 	}
 	return plan, nil
 }
@@ -67,8 +86,12 @@ func (p *Planner) choose(now time.Time, a *seating.Applicant, head *proto.Head) 
 	switch {
 	case p.Awaited(now, head):
 		return Plan{Room: head.Room(h.Room), Source: FromRecord, Roster: head.Roster}, nil
-	case t != nil && p.wasLost(t, head):
-		return Plan{Room: t.Room, Source: FromTicket, Roster: proto.Roster{Unclaimed: proto.AllSeats(t.Room.Rules)}}, nil
+	case t != nil && p.mayRebuild(now, t, head):
+		roster := proto.Roster{Unclaimed: proto.AllSeats(t.Room.Rules)}
+		if head != nil && head.RoomID == t.Room.ID {
+			roster.Departures = head.Departures // its members have had their time, but its kicks stand
+		}
+		return Plan{Room: t.Room, Source: FromTicket, Roster: roster}, nil
 	case h.Resuming:
 		return Plan{}, proto.Refuse(proto.ErrRoomClosed, "room %q has been closed", h.Room)
 	}
@@ -87,19 +110,38 @@ func (p *Planner) Awaited(now time.Time, head *proto.Head) bool {
 	return head != nil && !head.Closed && now.Sub(head.Seen) < p.SeatHold+proto.HeadRefresh
 }
 
-// wasLost reports whether the ticket's room, which this relay does not have, may
-// have been lost with its relay rather than closed.
-func (p *Planner) wasLost(t *proto.Ticket, head *proto.Head) bool {
-	if t.Epoch.Relay == p.Relay {
-		return false // this process would still have it
+// mayRebuild reports whether a ticket can bring back its room, which this relay
+// does not have. It can only if the room may have been lost rather than closed.
+func (p *Planner) mayRebuild(now time.Time, t *proto.Ticket, head *proto.Head) bool {
+	switch {
+	case t.Epoch.Relay == p.Relay || p.hasClosed(t.Room.ID):
+		return false // this process has run the room, and has not lost it
+	case head != nil && head.RoomID == t.Room.ID:
+		return !head.Closed && !proto.Voids(head.Departures, t.Place)
+	case head != nil && slices.Contains(head.Earlier, proto.EarlierRoom{ID: t.Room.ID}):
+		return false
 	}
-	return head == nil || head.RoomID != t.Room.ID || !head.Closed
+	return !p.HasStore || now.Sub(t.Issued) < maxRebuildAge
+}
+
+// earlierRooms returns the list for the record of the room that follows head. A
+// record that replaces another room's must go on voiding that room's tickets.
+func earlierRooms(head *proto.Head, id uint64) []proto.EarlierRoom {
+	if head == nil {
+		return nil
+	}
+	earlier := slices.Clone(head.Earlier)
+	if head.RoomID != id {
+		earlier = append(earlier, proto.EarlierRoom{ID: head.RoomID})
+	}
+	return earlier[max(0, len(earlier)-maxEarlier):]
 }
 
 // An Occupant is a running room, as a rival for its name sees it.
 type Occupant struct {
 	ID      uint64
 	Source  Source
+	Earlier []proto.EarlierRoom
 	Opened  time.Time
 	Started bool // it has begun a match
 	Resumed bool // a player has come back to it from an earlier epoch
@@ -110,7 +152,11 @@ type Occupant struct {
 // this relay first after its restart.
 func (p *Planner) Contests(now time.Time, a *seating.Applicant, o Occupant) bool {
 	t := a.Ticket
-	if t == nil || !a.Hello.Resuming || t.Room.ID == o.ID || o.Source == FromRecord || !p.wasLost(t, nil) {
+	if t == nil || !a.Hello.Resuming || t.Room.ID == o.ID || o.Source == FromRecord {
+		return false
+	}
+	// Were the occupant to give way, this is the record that the ticket would meet.
+	if !p.mayRebuild(now, t, &proto.Head{RoomID: o.ID, Closed: true, Earlier: o.Earlier}) {
 		return false
 	}
 	if !o.Started { // a lobby has nothing to lose, however long it has been open
@@ -121,5 +167,36 @@ func (p *Planner) Contests(now time.Time, a *seating.Applicant, o Occupant) bool
 
 // Displace records that a room in this epoch has given way.
 func (p *Planner) Displace(epoch lockstep.Epoch) {
-	p.displaced.Store(max(p.displaced.Load(), epoch.Number))
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.displaced = max(p.displaced, epoch.Number)
+}
+
+func (p *Planner) highestDisplaced() uint64 {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.displaced
+}
+
+// Closed records that a rebuilt room has closed here, which the tickets of its
+// earlier epochs do not show.
+func (p *Planner) Closed(id uint64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed == nil {
+		p.closed = map[uint64]struct{}{}
+	}
+	if len(p.closedOrder) == maxClosed {
+		delete(p.closed, p.closedOrder[0])
+		p.closedOrder = p.closedOrder[1:]
+	}
+	p.closed[id] = struct{}{}
+	p.closedOrder = append(p.closedOrder, id)
+}
+
+func (p *Planner) hasClosed(id uint64) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	_, closed := p.closed[id]
+	return closed
 }

@@ -3,6 +3,7 @@ package proto
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/stepwire/stepwire/lockstep"
@@ -26,6 +27,12 @@ type Head struct {
 	Game    string         `json:"game,omitempty"`
 	Rules   lockstep.Rules `json:"rules"`
 	Roster
+	Earlier []EarlierRoom `json:"earlier,omitempty"` // oldest first
+}
+
+// An EarlierRoom had this name before, and has ended. Its tickets are void.
+type EarlierRoom struct {
+	ID uint64 `json:"room_id,string"`
 }
 
 // A Roster is who has a place in a room, and who had one.
@@ -43,6 +50,13 @@ type Departure struct {
 	// Unclaimed marks the kick of a seat whose holder the room had yet to hear
 	// from. It stands for every earlier place with that seat.
 	Unclaimed bool `json:"unclaimed,omitempty"`
+}
+
+// Voids reports whether any of the departures stands for the place.
+func Voids(departures []Departure, p Place) bool {
+	return slices.ContainsFunc(departures, func(d Departure) bool {
+		return d.ID == p.ID || d.Unclaimed && d.ID > p.ID && d.Seats&p.Seats != 0
+	})
 }
 
 // Room returns the room that the head describes. The name is the record's key.

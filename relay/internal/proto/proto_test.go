@@ -69,6 +69,9 @@ func TestMessagesAndRecordsMatchTheirGoldenCopies(t *testing.T) {
 			Unclaimed:  8,
 		},
 	}, ParseHead)
+	matchesGolden(t, "head-1-earlier", &Head{
+		Version: 1, RoomID: 3, Closed: true, Seen: goldenTime, Rules: goldenRules, Earlier: []EarlierRoom{{ID: 1 << 63}, {ID: 2}},
+	}, ParseHead)
 
 	found := []netip.AddrPort{netip.MustParseAddrPort("192.0.2.1:4000"), netip.MustParseAddrPort("[2001:db8::1]:4000")}
 	offer := Direct{Offer: &Offer{Serial: 1, Candidates: found, Carrier: "webrtc", NeedsCarrier: true}}

@@ -16,7 +16,7 @@ import (
 // so it is short-lived, and renewed for as long as its holder is connected.
 const (
 	TicketLifetime = time.Hour
-	TicketRenewal  = TicketLifetime / 3
+	TicketRenewal  = 5 * time.Minute
 )
 
 // A Room is what stays the same through a room's epochs.

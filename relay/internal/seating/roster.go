@@ -9,7 +9,7 @@ import (
 	"github.com/stepwire/stepwire/session"
 )
 
-// maxDepartures bounds a room's memory of void tickets. The oldest go first.
+// maxDepartures bounds a room's memory of void tickets.
 const maxDepartures = 256
 
 // A Roster is the one table of who holds which seats in a room. It reports every
@@ -129,16 +129,18 @@ func (r *Roster) NoteTicket(p proto.Place) {
 	if departed || r.byID(p.ID) != nil {
 		return
 	}
-	kicked := func(d proto.Departure) bool { return d.Unclaimed && d.ID > p.ID && d.Seats&p.Seats != 0 }
-	if slices.ContainsFunc(r.departures, kicked) {
+	if proto.Voids(r.departures, p) {
 		r.depart(proto.Departure{Place: p, Cause: proto.ErrKicked})
 		r.ReleaseUnclaimed(p.Seats)
 	}
 }
 
+// depart remembers a departure. To make space it forgets the oldest that is not a
+// kick, since others' coming and going must not let a kicked player back in.
 func (r *Roster) depart(d proto.Departure) {
 	if len(r.departures) >= maxDepartures {
-		r.departures = slices.Delete(r.departures, 0, 1)
+		oldest := max(0, slices.IndexFunc(r.departures, func(d proto.Departure) bool { return d.Cause != proto.ErrKicked }))
+		r.departures = slices.Delete(r.departures, oldest, oldest+1)
 	}
 	r.departures = append(r.departures, d)
 	r.changed = true

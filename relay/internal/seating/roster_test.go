@@ -70,14 +70,16 @@ func TestTheKickOfAnUnclaimedSeatCoversItsWholePlaceAndNoLaterOne(t *testing.T) 
 	assert.Equal(t, lockstep.Seats(2), r.Unclaimed())
 }
 
-func TestDeparturesAreBounded(t *testing.T) {
-	r, _ := watchedRoster(proto.Roster{})
-	for id := range uint64(maxDepartures + 1) {
-		r.Release(r.add(proto.Place{ID: id, Seats: 1}), session.ErrClosed)
+func TestDeparturesAreBoundedAndKicksAreForgottenLast(t *testing.T) {
+	for cause, oldest := range map[session.Code]uint64{session.ErrClosed: kicked.ID, proto.ErrKicked: 100} {
+		r, _ := watchedRoster(proto.Roster{Departures: []proto.Departure{{Place: kicked, Cause: proto.ErrKicked}}})
+		for id := range uint64(maxDepartures) {
+			r.Release(r.add(proto.Place{ID: 100 + id, Seats: 1}), cause)
+		}
+		departures := r.Save().Departures
+		require.Len(t, departures, maxDepartures)
+		assert.Equal(t, oldest, departures[0].ID)
 	}
-	departures := r.Save().Departures
-	require.Len(t, departures, maxDepartures)
-	assert.EqualValues(t, 1, departures[0].ID)
 }
 
 func FuzzStoredRoster(f *testing.F) {
