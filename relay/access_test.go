@@ -17,8 +17,8 @@ import (
 	"github.com/stepwire/stepwire/session"
 )
 
-func tokenKey(t testing.TB, id string) auth.TokenKey {
-	key, err := auth.NewHS256Key(id, []byte(strings.Repeat(id, 32)))
+func tokenKey(t testing.TB) auth.TokenKey {
+	key, err := auth.NewHS256Key("a", []byte(strings.Repeat("a", 32)))
 	require.NoError(t, err)
 	return key
 }
@@ -26,13 +26,13 @@ func tokenKey(t testing.TB, id string) auth.TokenKey {
 // token mints a token for a minute in room friday, under the key "a".
 func (w *world) token(c auth.Claims) string {
 	c.Room, c.Expires = cmp.Or(c.Room, "friday"), w.Now().Add(time.Minute)
-	token, err := tokenKey(w.t, "a").Sign(c)
+	token, err := tokenKey(w.t).Sign(c)
 	require.NoError(w.t, err)
 	return token
 }
 
 func (w *world) tokenRelay() *node {
-	return w.relay(relay.Options{TokensOnly: true, TokenKeys: []auth.TokenKey{tokenKey(w.t, "a")}})
+	return w.relay(relay.Options{TokensOnly: true, TokenKeys: []auth.TokenKey{tokenKey(w.t)}})
 }
 
 var quadJSON = json.RawMessage(`{"seats":4,"input_size":2}`)

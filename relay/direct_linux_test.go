@@ -77,7 +77,8 @@ func playInNamespace(t *testing.T, invite string) {
 		status, err = match.Update(time.Now())
 		require.NoError(t, err)
 		// It plays on afterwards, until the parent is done, for the other's sake.
-		if direct = direct || room.Stats().Direct != 0; status.Done && !wasDone {
+		direct = direct || room.Stats().Direct != 0
+		if status.Done && !wasDone {
 			fmt.Printf("path %s, direct %v, checksum %d\n", room.Stats().Path, direct, status.Checksum)
 		}
 	}

@@ -22,7 +22,8 @@ type tape struct {
 
 func (r *tape) WriteFrame(f *lockstep.Frame) error {
 	r.game.Step(f)
-	if r.ticks++; r.ticks == r.limit {
+	r.ticks++
+	if r.ticks == r.limit {
 		return errors.New("disk full")
 	}
 	return nil

@@ -176,7 +176,8 @@ func TestSeatOfAPlayerWhoDiedWithoutItsTicketIsNotHeld(t *testing.T) {
 		ghost := w.connect(n.url(), relay.JoinOptions{Room: "friday"})
 		w.await(time.Second, "the login", func() bool { return len(roster(n)) == 2 })
 		ghost.host.Crash()
-		if w.Run(time.Second); restart {
+		w.Run(time.Second)
+		if restart {
 			n.restart()
 		}
 		w.Run(11 * time.Second)

@@ -179,7 +179,8 @@ func (pr *process) confirmed(f *lockstep.Frame, sum uint64) {
 		require.Failf(s.t, "a confirmed frame changed", "%s, tick %d", name, f.Tick)
 	}
 	pr.sums[f.Tick], pr.progressAt = sum, s.Elapsed()
-	if pr.late = pr.late && f.Tick < pr.lateUntil; !pr.late {
+	pr.late = pr.late && f.Tick < pr.lateUntil
+	if !pr.late {
 		key := epochTick{pr.epoch, f.Seed, f.Tick}
 		if other, known := s.ledger[key]; known && other != sum {
 			require.Failf(s.t, "two players of one epoch disagree", "%s, tick %d", name, f.Tick)

@@ -166,7 +166,7 @@ func (s *simulation) startRelays() {
 	opts.Listen.ResumeWindow = s.resume
 	s.keyLifetime = pick(s, 0, 0, 4*time.Second)
 	opts.Listen.KeyLifetime = s.keyLifetime
-	opts.TokenKeys = []auth.TokenKey{tokenKey(s.t, "a")}
+	opts.TokenKeys = []auth.TokenKey{tokenKey(s.t)}
 	if s.oneIn(5) {
 		opts.NewGame = func(string, lockstep.Setup) (lockstep.Stepper, error) { return &tally{}, nil }
 	}

@@ -30,7 +30,7 @@ func (w *world) resume(n *node, ticket, token string) error {
 }
 
 func (w *world) tokenCluster() []*node {
-	return w.cluster(2, relay.Options{TokensOnly: true, TokenKeys: []auth.TokenKey{tokenKey(w.t, "a")}})
+	return w.cluster(2, relay.Options{TokensOnly: true, TokenKeys: []auth.TokenKey{tokenKey(w.t)}})
 }
 
 func (w *world) hostRoom(n *node) *player {

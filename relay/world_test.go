@@ -146,7 +146,8 @@ type tally struct {
 }
 
 func (g *tally) Step(f *lockstep.Frame) {
-	if g.sum = g.sum*1099511628211 ^ digest(f); f.Tick == g.bugAt && g.bugAt != 0 {
+	g.sum = g.sum*1099511628211 ^ digest(f)
+	if f.Tick == g.bugAt && g.bugAt != 0 {
 		g.sum++
 	}
 }
@@ -228,7 +229,8 @@ func (p *player) play(transport lockstep.Transport, cfg lockstep.Config) {
 	require.NoError(p.w.t, err)
 	p.period = time.Second / 60
 	p.loop = p.host.NewTimer(func() {
-		if p.status, p.err = p.session.Update(p.host.Now()); p.err == nil {
+		p.status, p.err = p.session.Update(p.host.Now())
+		if p.err == nil {
 			p.loop.Reset(p.period)
 		}
 		if p.updated != nil {

@@ -111,7 +111,8 @@ func (c *churn) player(id int) {
 		c.visits.Add(1)
 		stay := min(time.Duration(random.Int64N(int64(c.stay))), c.length-time.Since(c.started))
 		assert.NoError(c.t, play(client, random, time.Now().Add(stay)))
-		if opts.Ticket = ""; random.IntN(4) == 0 && time.Since(c.started) < c.length-lastCrash {
+		opts.Ticket = ""
+		if random.IntN(4) == 0 && time.Since(c.started) < c.length-lastCrash {
 			opts.Ticket = client.Ticket()
 			client.Abort()
 			continue

@@ -152,6 +152,8 @@ func parseRecord(fields []string) (store.Record, error) {
 	if err != nil {
 		return r, fmt.Errorf("damaged room record: %w", err)
 	}
-	r.Owner, r.TTL, r.Head = fields[1], ttl, []byte(fields[3])
+	r.Owner = fields[1]
+	r.TTL = ttl
+	r.Head = []byte(fields[3])
 	return r, nil
 }

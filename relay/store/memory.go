@@ -72,7 +72,9 @@ func (m *Memory) Claim(_ context.Context, room string, seen lockstep.Epoch, next
 	if r.lease.Epoch != seen {
 		return nil, ErrFenced
 	}
-	r.lease, r.written, r.next = next, m.now(), 0
+	r.lease = next
+	r.written = m.now()
+	r.next = 0
 	m.rooms[room] = r
 	return appendCopies(nil, r.log), nil
 }
@@ -101,7 +103,9 @@ func (m *Memory) apply(u Update) Outcome {
 	if len(u.Head) > 0 {
 		r.head = bytes.Clone(u.Head)
 	}
-	r.lease, r.written, r.next = u.Lease, m.now(), u.Serial+1
+	r.lease = u.Lease
+	r.written = m.now()
+	r.next = u.Serial + 1
 	r.log = appendCopies(r.log, u.Entries)
 	m.rooms[u.Room] = r
 	return Stored

@@ -95,7 +95,8 @@ func parse(host, port string) (HostPort, error) {
 	if ip, err := netip.ParseAddr(host); err == nil {
 		host = ip.Unmap().String()
 	} else if host != "" {
-		if host, err = parseName(host); err != nil {
+		host, err = parseName(host)
+		if err != nil {
 			return HostPort{}, err
 		}
 	}

@@ -87,7 +87,9 @@ func (out series) links(rooms []relay.RoomInfo) {
 	for _, room := range rooms {
 		for _, m := range room.Members {
 			if m.Connected {
-				rtt, lossIn, lossOut = append(rtt, m.Stats.RTT.Seconds()), append(lossIn, m.Stats.LossIn), append(lossOut, m.Stats.LossOut)
+				rtt = append(rtt, m.Stats.RTT.Seconds())
+				lossIn = append(lossIn, m.Stats.LossIn)
+				lossOut = append(lossOut, m.Stats.LossOut)
 			}
 		}
 	}

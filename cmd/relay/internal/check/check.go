@@ -40,7 +40,8 @@ func (c *checker) connect(ctx context.Context) bool {
 		return c.fail(TCP, err, tcpAdvice(c.invite, err))
 	}
 	defer conn.Close()
-	c.report.TCP, c.report.Address = true, conn.RemoteAddr().String()
+	c.report.TCP = true
+	c.report.Address = conn.RemoteAddr().String()
 	return true
 }
 
@@ -69,7 +70,8 @@ func (c *checker) exchangeDatagrams(ctx context.Context) bool {
 	if err != nil {
 		return c.fail(UDP, err, "UDP began to work and then stopped. Look for a firewall or a proxy that limits it.")
 	}
-	c.report.UDP, c.report.Quality = true, summarise(trips, c.opts.Pings)
+	c.report.UDP = true
+	c.report.Quality = summarise(trips, c.opts.Pings)
 	return true
 }
 
@@ -89,6 +91,8 @@ func (c *checker) hangUp(ctx context.Context, conn *session.Conn) {
 }
 
 func (c *checker) fail(step Step, err error, advice string) bool {
-	c.report.Failed, c.report.Error, c.report.Advice = step, err.Error(), advice
+	c.report.Failed = step
+	c.report.Error = err.Error()
+	c.report.Advice = advice
 	return false
 }

@@ -51,7 +51,8 @@ func ping(ctx context.Context, conn *session.Conn, count int, timeout time.Durat
 		if len(echo.Data) != 8 {
 			continue
 		}
-		if trips = append(trips, time.Since(start)-time.Duration(binary.BigEndian.Uint64(echo.Data))); len(trips) == 1 {
+		trips = append(trips, time.Since(start)-time.Duration(binary.BigEndian.Uint64(echo.Data)))
+		if len(trips) == 1 {
 			close(answered)
 		}
 	}

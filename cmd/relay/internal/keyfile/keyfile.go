@@ -92,7 +92,8 @@ func clean(raw []byte) (string, error) {
 	}
 	var lines []string
 	for line := range strings.FieldsFuncSeq(string(decoded), func(r rune) bool { return r == '\n' || r == '\r' }) {
-		if line = strings.TrimFunc(line, isBlank); line != "" {
+		line = strings.TrimFunc(line, isBlank)
+		if line != "" {
 			lines = append(lines, line)
 		}
 	}

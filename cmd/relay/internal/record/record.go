@@ -23,7 +23,8 @@ func Open(path string) (Dir, error) {
 	err := os.MkdirAll(path, 0o750)
 	if err == nil {
 		var probe *os.File
-		if probe, err = os.CreateTemp(path, ".new-"); err == nil {
+		probe, err = os.CreateTemp(path, ".new-")
+		if err == nil {
 			err = cmp.Or(probe.Close(), os.Remove(probe.Name()))
 		}
 	}
@@ -75,10 +76,12 @@ func (r *recorder) begin(first lockstep.Tick) (err error) {
 	// frozen relay may yet write to it.
 	earlier := r.path + ".earlier"
 	rebuilt := os.Rename(r.path, earlier) == nil
-	if r.file, err = os.OpenFile(r.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o640); err != nil {
+	r.file, err = os.OpenFile(r.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o640)
+	if err != nil {
 		return err
 	}
-	if r.writer, err = replay.NewWriter(r.file, replay.Header{Setup: r.setup}); err != nil || !rebuilt {
+	r.writer, err = replay.NewWriter(r.file, replay.Header{Setup: r.setup})
+	if err != nil || !rebuilt {
 		return err
 	}
 	if err := r.copyFrames(earlier, first); err != nil {
@@ -97,7 +100,8 @@ func (r *recorder) copyFrames(path string, until lockstep.Tick) error {
 	reader, err := replay.NewReader(file)
 	for err == nil {
 		var entry replay.Entry
-		if entry, err = reader.Next(); entry.Frame != nil && entry.Frame.Tick < until {
+		entry, err = reader.Next()
+		if entry.Frame != nil && entry.Frame.Tick < until {
 			err = r.writer.WriteFrame(entry.Frame, 0)
 		}
 	}

@@ -46,7 +46,8 @@ func (s *service) options() relay.Options {
 		},
 	}
 	if cfg.UDPListen.Given {
-		opts.Listen.UDPAddr, opts.Listen.UDPPort = cfg.UDPListen.String(), cfg.UDPListen.Port
+		opts.Listen.UDPAddr = cfg.UDPListen.String()
+		opts.Listen.UDPPort = cfg.UDPListen.Port
 	}
 	for _, origin := range cfg.Origins {
 		opts.Listen.Origins = append(opts.Listen.Origins, string(origin))
@@ -59,10 +60,12 @@ func (s *service) public() address.HostPort {
 }
 
 func (s *service) useState(opts *relay.Options) (err error) {
-	if s.dir, err = s.settings.Dir(); err != nil {
+	s.dir, err = s.settings.Dir()
+	if err != nil {
 		return err
 	}
-	if s.keys, err = s.dir.Init(); err != nil {
+	s.keys, err = s.dir.Init()
+	if err != nil {
 		return err
 	}
 	opts.TicketKey = s.keys.Ticket
@@ -101,20 +104,25 @@ func (s *service) readTokenKeys(paths []string) ([]auth.TokenKey, error) {
 func (s *service) useTLS(opts *relay.Options) (err error) {
 	switch cfg := s.settings; {
 	case cfg.BehindProxy:
-		opts.Listen.Plain, opts.Listen.TrustProxy, opts.PublicCA = true, true, true
+		opts.Listen.Plain = true
+		opts.Listen.TrustProxy = true
+		opts.PublicCA = true
 		return nil
 	case cfg.CertFile != "":
-		if s.cert, err = certs.Files(string(cfg.CertFile), string(cfg.KeyFile)); err != nil {
+		s.cert, err = certs.Files(string(cfg.CertFile), string(cfg.KeyFile))
+		if err != nil {
 			return named("tls-cert", err)
 		}
 	case cfg.ACME != "":
-		if s.cert, err = s.acme(); err != nil {
+		s.cert, err = s.acme()
+		if err != nil {
 			return err
 		}
 	default:
 		s.cert = certs.Pinned(s.keys.Certificate)
 	}
-	opts.Listen.TLS, opts.Fingerprint = s.cert.Config(), s.cert.Fingerprint()
+	opts.Listen.TLS = s.cert.Config()
+	opts.Fingerprint = s.cert.Fingerprint()
 	opts.PublicCA = opts.Fingerprint == ""
 	s.tasks = append(s.tasks, func(ctx context.Context) { s.cert.Run(ctx, s.log) })
 	return nil
@@ -123,11 +131,13 @@ func (s *service) useTLS(opts *relay.Options) (err error) {
 func (s *service) acme() (source *certs.ACME, err error) {
 	cfg := s.settings
 	opts := certs.ACMEOptions{Domain: string(cfg.ACME), Email: cfg.ACMEEmail, Directory: string(cfg.ACMEDirectory)}
-	if opts.Cache, err = s.dir.ACME(opts.Directory); err != nil {
+	opts.Cache, err = s.dir.ACME(opts.Directory)
+	if err != nil {
 		return nil, err
 	}
 	if cfg.ACMERoots != "" {
-		if opts.Roots, err = keyfile.Roots(string(cfg.ACMERoots)); err != nil {
+		opts.Roots, err = keyfile.Roots(string(cfg.ACMERoots))
+		if err != nil {
 			return nil, named("acme-ca", err)
 		}
 	}
@@ -143,7 +153,8 @@ func (s *service) useStore(opts *relay.Options) (err error) {
 	flag, url := "redis", s.settings.Redis
 	if s.settings.RedisFile != "" {
 		flag = "redis-file"
-		if url, err = keyfile.Line(string(s.settings.RedisFile)); err != nil {
+		url, err = keyfile.Line(string(s.settings.RedisFile))
+		if err != nil {
 			return named(flag, err)
 		}
 	}

@@ -24,7 +24,8 @@ import (
 const maxHTTPConns = 256
 
 func (s *service) listen(opts *relay.Options) (err error) {
-	if s.server, err = relay.Listen(s.settings.Listen.String(), *opts); err == nil {
+	s.server, err = relay.Listen(s.settings.Listen.String(), *opts)
+	if err == nil {
 		return nil
 	}
 	if op, ok := errors.AsType[*net.OpError](err); ok && strings.HasPrefix(op.Net, "udp") && s.settings.UDPListen.Given {

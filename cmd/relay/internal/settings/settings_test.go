@@ -147,7 +147,8 @@ func FuzzAVariableMeansWhatItsFlagDoes(f *testing.F) {
 	f.Fuzz(func(t *testing.T, index uint8, value string) {
 		name := flags[int(index)%len(flags)].Name
 		fromVariable, variableErr := parse("serve", variable(name)+"="+value)
-		if value = strings.TrimSpace(value); value == "" {
+		value = strings.TrimSpace(value)
+		if value == "" {
 			require.NoError(t, variableErr)
 			return
 		}

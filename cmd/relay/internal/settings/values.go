@@ -35,7 +35,8 @@ type Optional struct {
 
 // UnmarshalText reads [HOST]:PORT or "off".
 func (o *Optional) UnmarshalText(text []byte) error {
-	if o.Off = strings.EqualFold(string(text), "off"); o.Off {
+	o.Off = strings.EqualFold(string(text), "off")
+	if o.Off {
 		return nil
 	}
 	return o.Listen.UnmarshalText(text)

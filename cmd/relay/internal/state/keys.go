@@ -80,7 +80,8 @@ func readKeys(dir string) (keys Keys, err error) {
 		return Keys{}, fmt.Errorf("%s says format %.20q, and this relay reads format %s; upgrade the relay",
 			filepath.Join(dir, formatFile), version, format)
 	}
-	if keys.Access, _, err = accessFile.read(dir); err != nil {
+	keys.Access, _, err = accessFile.read(dir)
+	if err != nil {
 		return Keys{}, remedy(err)
 	}
 	_, ticket, err := ticketFile.read(dir)
@@ -93,11 +94,13 @@ func readKeys(dir string) (keys Keys, err error) {
 		return Keys{}, remedy(err)
 	}
 	// The secret is the file's text, which is how a JWT library would take it.
-	if keys.Token, err = auth.NewHS256Key(tokenKeyID, []byte(token)); err != nil {
+	keys.Token, err = auth.NewHS256Key(tokenKeyID, []byte(token))
+	if err != nil {
 		return Keys{}, err
 	}
 	pair := filepath.Join(dir, certificateFile)
-	if keys.Certificate, err = keyfile.Certificate(pair, pair); err != nil {
+	keys.Certificate, err = keyfile.Certificate(pair, pair)
+	if err != nil {
 		return Keys{}, remedy(err)
 	}
 	return keys, nil
@@ -105,10 +108,12 @@ func readKeys(dir string) (keys Keys, err error) {
 
 func (f secretFile) read(dir string) (text string, secret []byte, err error) {
 	path := filepath.Join(dir, f.name)
-	if text, err = keyfile.Line(path); err != nil {
+	text, err = keyfile.Line(path)
+	if err != nil {
 		return "", nil, err
 	}
-	if secret, err = hex.DecodeString(text); err != nil || len(secret) != f.size {
+	secret, err = hex.DecodeString(text)
+	if err != nil || len(secret) != f.size {
 		return "", nil, fmt.Errorf("%s is damaged: it must hold %d hex digits", path, 2*f.size)
 	}
 	return text, secret, nil
