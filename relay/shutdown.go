@@ -45,16 +45,14 @@ func (l *serverLife) stop() bool { return l.state.Swap(serverStopped) != serverS
 func (s *Server) Shutdown(ctx context.Context) error {
 	s.life.drain()
 	poll(ctx, func() bool { return s.hasSuccessor(ctx) || !s.anyRoom((*room).playing) })
-
-	ctx, cancel := context.WithTimeout(ctx, resultsWait)
-	defer cancel()
-	poll(ctx, func() bool { return !s.anyRoom((*room).awaitsResults) })
+	start := time.Now()
+	poll(ctx, func() bool { return !s.anyRoom((*room).awaitsResults) || time.Since(start) >= resultsWait })
 	return s.finish(func(now time.Time, r *room) { r.shutDown(now) })
 }
 
 // poll returns once done is true or ctx has ended.
 func poll(ctx context.Context, done func() bool) {
-	for !done() && ctx.Err() == nil {
+	for ctx.Err() == nil && !done() {
 		select {
 		case <-ctx.Done():
 		case <-time.After(drainPoll):

@@ -3,6 +3,7 @@ package relay_test
 import (
 	"context"
 	"fmt"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -19,14 +20,31 @@ import (
 func (n *node) shutDown(grace time.Duration) time.Duration {
 	ctx, cancel := context.WithTimeout(context.Background(), grace)
 	defer cancel()
+	stepped := &steppedContext{Context: ctx}
 	start, done := time.Now(), make(chan error, 1)
-	go func() { done <- n.Shutdown(ctx) }()
+	go func() { done <- n.Shutdown(stepped) }()
 	for synctest.Wait(); len(done) == 0; synctest.Wait() {
+		stepped.step.Lock()
 		n.w.Run(10 * time.Millisecond)
+		stepped.step.Unlock()
 		time.Sleep(10 * time.Millisecond)
 	}
 	require.NoError(n.w.t, <-done)
 	return time.Since(start)
+}
+
+// A steppedContext orders Shutdown, which asks for Err whenever it wakes, after the
+// world's latest step. The two never run at once, but the race detector takes no
+// order from a bubble's clock.
+type steppedContext struct {
+	context.Context
+	step sync.Mutex
+}
+
+func (c *steppedContext) Err() error {
+	c.step.Lock()
+	defer c.step.Unlock()
+	return c.Context.Err()
 }
 
 // An endingMatch is a duel whose players quit as soon as they have seen its end,
