@@ -133,7 +133,9 @@ func (f *Frame) End() { f.over = true }
 // Clone returns a copy that shares no memory with f.
 func (f *Frame) Clone() *Frame {
 	c := *f
-	c.Inputs, c.Commands, c.Events = slices.Clone(f.Inputs), nil, nil
+	c.Inputs = slices.Clone(f.Inputs)
+	c.Commands = nil
+	c.Events = nil
 	for i := range c.Inputs {
 		c.Inputs[i].Data = bytes.Clone(c.Inputs[i].Data)
 	}

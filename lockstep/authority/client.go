@@ -186,7 +186,8 @@ func (c *Client) reconcile(h stateHeader, state []byte) error {
 	c.sim.pending.Trim(h.applied)
 	c.timeline.Invalidate(h.applied)
 	c.advance(!c.NoPrediction && !c.NoReconciliation)
-	if c.after = c.sim.game.Save(c.after[:0]); !first && !c.NoPrediction && !bytes.Equal(c.before, c.after) {
+	c.after = c.sim.game.Save(c.after[:0])
+	if !first && !c.NoPrediction && !bytes.Equal(c.before, c.after) {
 		c.stats.Corrections++
 	}
 	return nil

@@ -121,7 +121,8 @@ func (h *Host) Publish(tick lockstep.Tick) (err error) {
 }
 
 func (h *Host) publishTo(s *Seat, tick lockstep.Tick) error {
-	if h.state = s.state(h.state[:0]); len(h.state) > maxStateSize {
+	h.state = s.state(h.state[:0])
+	if len(h.state) > maxStateSize {
 		return fmt.Errorf("authority: %w: a state of %d bytes, the most is %d; replicate the rest as entities",
 			lockstep.ErrTooLarge, len(h.state), maxStateSize)
 	}

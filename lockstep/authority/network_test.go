@@ -149,7 +149,8 @@ func TestOtherBodiesMoveEvenlyThroughLossAndReordering(t *testing.T) {
 			blend, _ := other.At(playout.Moment(o.Now()))
 			step := mixed(blend) - last
 			require.GreaterOrEqual(t, step, 0.0)
-			if last += step; step < 0.89 || step > 1.11 {
+			last += step
+			if step < 0.89 || step > 1.11 {
 				jerks++
 			}
 		}

@@ -43,7 +43,9 @@ type Playout struct {
 // Observe notes that the state of tick arrived now.
 func (p *Playout) Observe(now time.Time, tick lockstep.Tick) {
 	if !p.started {
-		p.started, p.origin, p.newest = true, now, tick
+		p.started = true
+		p.origin = now
+		p.newest = tick
 		p.lead, p.shownLead = float64(tick), float64(tick)
 	}
 	if tick <= p.newest {

@@ -34,7 +34,9 @@ func statePart(buffer []byte, h stateHeader, part int, state []byte) []byte {
 }
 
 func readStatePart(r codec.Reader) (h stateHeader, part int, data []byte, ok bool) {
-	h.tick, h.life, h.applied = lockstep.Tick(r.Index()), r.Index(), r.Index()
+	h.tick = lockstep.Tick(r.Index())
+	h.life = r.Index()
+	h.applied = r.Index()
 	h.received, h.last = h.applied+int64(r.Int(MaxPending)), r.Int(maxParts-1)
 	part = r.Int(h.last)
 	data = r.Rest()
@@ -59,7 +61,9 @@ func (a *assembly) add(h stateHeader, part int, data []byte) (state []byte, comp
 		a.data = make([]byte, maxStateSize)
 	}
 	if a.held == 0 || h.tick > a.header.tick {
-		a.header, a.held, a.size = h, 0, 0
+		a.header = h
+		a.held = 0
+		a.size = 0
 	}
 	if h != a.header || a.held&(1<<part) != 0 {
 		return nil, false

@@ -54,7 +54,8 @@ func (v Vec) WithLen(length Num) Vec {
 // Limit returns v, shortened to the given length if it is longer. A negative
 // length counts as zero.
 func (v Vec) Limit(length Num) Vec {
-	if length = max(length, 0); v.magnitude() <= uint64(length) {
+	length = max(length, 0)
+	if v.magnitude() <= uint64(length) {
 		return v
 	}
 	return v.WithLen(length)

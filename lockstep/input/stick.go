@@ -75,7 +75,8 @@ func (s Stick) Grid() Grid { return s.grid }
 // Set stores t. Its direction wraps round, and its magnitude is clamped.
 func (s Stick) Set(in []byte, t Tilt) {
 	code := 0
-	if t = s.grid.confine(t); t.Magnitude > 0 {
+	t = s.grid.confine(t)
+	if t.Magnitude > 0 {
 		code = 1 + (t.Magnitude-1)*s.grid.Directions + t.Direction
 	}
 	s.span.set(in, code)

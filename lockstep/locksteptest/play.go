@@ -145,7 +145,8 @@ func (m *match) seat(seat int, predict bool) error {
 func (m *match) update(seat int, session *lockstep.Session) (err error) {
 	status := &m.players[seat].Status
 	before := *status
-	if *status, err = session.Update(m.clock.Now()); err != nil {
+	*status, err = session.Update(m.clock.Now())
+	if err != nil {
 		return err
 	}
 	if before.Phase == lockstep.Connecting && status.Phase != lockstep.Connecting {

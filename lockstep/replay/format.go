@@ -117,7 +117,9 @@ func bit(set bool, mask byte) byte {
 // copyInput keeps dst's own buffer.
 func copyInput(dst *lockstep.Input, src lockstep.Input) {
 	dst.Data = append(dst.Data[:0], src.Data...)
-	dst.Status, dst.Joined, dst.Left = src.Status, src.Joined, src.Left
+	dst.Status = src.Status
+	dst.Joined = src.Joined
+	dst.Left = src.Left
 }
 
 // absentInputs returns what the first frame is coded against.

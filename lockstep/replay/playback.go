@@ -53,7 +53,8 @@ func NewPlayback(r *Reader, game lockstep.Stepper) *Playback {
 func (p *Playback) Step() (*lockstep.Frame, error) {
 	for p.err == nil {
 		var entry Entry
-		switch entry, p.err = p.reader.Next(); {
+		entry, p.err = p.reader.Next()
+		switch {
 		case p.err != nil:
 		case entry.State != nil:
 			p.err = p.restore(entry.State)

@@ -64,7 +64,8 @@ func (r *Reader) readHeader() error {
 	if kind != kindHeader {
 		return ErrCorrupt
 	}
-	switch r.header, err = decodeHeader(body); {
+	r.header, err = decodeHeader(body)
+	switch {
 	case errors.Is(err, lockstep.ErrInvalidRules):
 		// The CRC was sound, so these are the rules of a later version.
 		return fmt.Errorf("%w: %w", ErrVersion, err)
@@ -95,7 +96,8 @@ func (r *Reader) Header() Header { return r.header }
 func (r *Reader) Next() (Entry, error) {
 	for r.err == nil {
 		entry, err := r.readEntry()
-		if r.err = r.located(err); err == nil && entry != (Entry{}) {
+		r.err = r.located(err)
+		if err == nil && entry != (Entry{}) {
 			return entry, nil
 		}
 	}
@@ -169,7 +171,9 @@ func (r *Reader) decodeChanges(fields *codec.Reader) {
 			return
 		}
 		in := &r.inputs[seat]
-		in.Status, in.Joined, in.Left = status, p&presenceJoined != 0, p&presenceLeft != 0
+		in.Status = status
+		in.Joined = p&presenceJoined != 0
+		in.Left = p&presenceLeft != 0
 		copy(in.Data, fields.Take(len(in.Data)))
 	}
 }
@@ -189,7 +193,8 @@ func (r *Reader) readRecord() (kind byte, body []byte, err error) {
 		_, _ = r.in.Discard(len(piece)) // it is in the buffer
 	}
 	record := r.record.Next(size)
-	if r.crc = crc32.Update(r.crc, castagnoli, record); r.crc != binary.BigEndian.Uint32(r.record.Bytes()) {
+	r.crc = crc32.Update(r.crc, castagnoli, record)
+	if r.crc != binary.BigEndian.Uint32(r.record.Bytes()) {
 		return 0, nil, ErrCorrupt
 	}
 	return record[0], record[1:], nil

@@ -74,7 +74,8 @@ func (w *Writer) WriteFrame(f *lockstep.Frame, checksum uint64) error {
 	}
 	w.record, w.next = b, f.Tick+1
 	w.writeRecord(b)
-	if w.unflushed++; w.unflushed >= w.rules.TickRate || f.Paused || f.Last {
+	w.unflushed++
+	if w.unflushed >= w.rules.TickRate || f.Paused || f.Last {
 		return w.Flush()
 	}
 	return w.err

@@ -51,7 +51,9 @@ func NewArray[T any](n int) *Array[T] {
 	// on every machine, and the checksum depends on where chunks begin.
 	a.shift = bits.Len(uint(max(chunkBytes/max(a.itemSize, 1), 1))) - 1
 	places := (n-1)>>a.shift + 1
-	a.live, a.terms, a.journal = make([]chunk, places), make([]uint64, places), newJournal(places)
+	a.live = make([]chunk, places)
+	a.terms = make([]uint64, places)
+	a.journal = newJournal(places)
 
 	a.pool.size = 1 << a.shift
 	zeros := a.pool.take()

@@ -17,7 +17,9 @@ type pool[T any] struct {
 func (p *pool[T]) take() chunk {
 	if len(p.free) == 0 {
 		p.free = append(p.free, chunk(len(p.items)))
-		p.items, p.owners, p.sums = append(p.items, make([]T, p.size)), append(p.owners, 0), append(p.sums, 0)
+		p.items = append(p.items, make([]T, p.size))
+		p.owners = append(p.owners, 0)
+		p.sums = append(p.sums, 0)
 	}
 	c := p.free[len(p.free)-1]
 	p.free = p.free[:len(p.free)-1]
@@ -40,7 +42,8 @@ func (p *pool[T]) share(place *chunk, c chunk) {
 	old := *place
 	*place = c
 	p.owners[c]++
-	if p.owners[old]--; p.owners[old] == 0 {
+	p.owners[old]--
+	if p.owners[old] == 0 {
 		p.free = append(p.free, old)
 	}
 }

@@ -44,7 +44,9 @@ func (v *Viewer[E]) sendWhole(s *slot[E], c *copyState) {
 	if number := v.out.addRecord(&rec); c.id != s.id {
 		c.id, c.introduced = s.id, number
 	}
-	c.stale, c.unsettled, c.refresh = 0, false, false
+	c.stale = 0
+	c.unsettled = false
+	c.refresh = false
 }
 
 // whyGone returns the reason for which the client may not have an entity.

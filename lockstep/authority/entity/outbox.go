@@ -62,7 +62,8 @@ func (o *outbox) sendDiff() {
 	if len(o.diff) == 0 {
 		return
 	}
-	if o.refused = o.to.Send(wire.Diffs, o.diff) != nil; !o.refused {
+	o.refused = o.to.Send(wire.Diffs, o.diff) != nil
+	if !o.refused {
 		o.sent.below++
 		o.sent.bytes += uint64(len(o.diff))
 		o.diff = o.diff[:0]

@@ -104,7 +104,9 @@ func (c *coder[E]) readRecord(r *codec.Reader) (rec record) {
 	case removalRecord:
 		rec.id, rec.reason = c.readID(r), Reason(readUint(r, uint64(Hidden)))
 	case consentRecord:
-		rec.request, rec.id, rec.reason = Request(readUint(r, maxCount)), c.readID(r), Reason(readUint(r, uint64(Hidden)))
+		rec.request = Request(readUint(r, maxCount))
+		rec.id = c.readID(r)
+		rec.reason = Reason(readUint(r, uint64(Hidden)))
 	case refusalRecord:
 		rec.request, rec.data = Request(readUint(r, maxCount)), r.Bytes(maxRefusal)
 	case caughtUpRecord:

@@ -100,7 +100,8 @@ func (v *Viewer[E]) rank(queue []waiter) {
 		case v.visible(s) == 0:
 			weight = math.Inf(1)
 		case v.config.Priority != nil:
-			if weight = v.config.Priority(s.id, &s.entity); !(weight > 0) {
+			weight = v.config.Priority(s.id, &s.entity)
+			if !(weight > 0) {
 				weight = leastPriority
 			}
 		}

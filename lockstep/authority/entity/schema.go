@@ -134,7 +134,8 @@ func (c *coder[E]) encode(dst []byte, e *E) ([]byte, error) {
 			return dst, fmt.Errorf("%w: Motion takes %d bytes, over %d; move some of it to a component",
 				lockstep.ErrTooLarge, len(c.part), maxMotionSize)
 		}
-		if dst = c.layout.appendPart(dst, i, c.part); len(dst)-start > maxSize {
+		dst = c.layout.appendPart(dst, i, c.part)
+		if len(dst)-start > maxSize {
 			return dst, fmt.Errorf("%w: %s takes the entity to %d bytes, over %d; split it into several",
 				lockstep.ErrTooLarge, partName(i), len(dst)-start, maxSize)
 		}

@@ -58,7 +58,8 @@ func (w *World[E]) Spawn(template Template, e E) (ID, error) {
 	}
 	s.template, s.entity = template, e
 	var err error
-	if s.encoded, err = w.coder.encode(s.encoded[:0], &s.entity); err != nil {
+	s.encoded, err = w.coder.encode(s.encoded[:0], &s.entity)
+	if err != nil {
 		w.vacate(s)
 		return 0, fmt.Errorf("entity: %w", err)
 	}
@@ -184,7 +185,8 @@ func (w *World[E]) reencode(s *slot[E]) (changed partSet, err error) {
 	if !s.alive {
 		return 0, nil
 	}
-	if w.scratch, err = w.coder.encode(w.scratch[:0], &s.entity); err != nil {
+	w.scratch, err = w.coder.encode(w.scratch[:0], &s.entity)
+	if err != nil {
 		return 0, fmt.Errorf("entity %v: %w", s.id, err)
 	}
 	changed = w.coder.layout.differing(s.encoded, w.scratch)

@@ -60,14 +60,18 @@ func (l *InputLog[I]) Trim(floor I) {
 	if floor <= l.floor {
 		return
 	}
-	l.floor, l.next, l.end = floor, max(l.next, floor), max(l.end, floor)
+	l.floor = floor
+	l.next = max(l.next, floor)
+	l.end = max(l.end, floor)
 	l.skipHeld()
 }
 
 // Reset empties the log and sets its floor.
 func (l *InputLog[I]) Reset(floor I) {
 	clear(l.index)
-	l.floor, l.next, l.end = floor, floor, floor
+	l.floor = floor
+	l.next = floor
+	l.end = floor
 }
 
 func (l *InputLog[I]) slot(i I) int { return int(i % I(len(l.index))) }
