@@ -1,6 +1,9 @@
 package codec
 
-import "bytes"
+import (
+	"bytes"
+	"math/bits"
+)
 
 const (
 	// MaxInputSize is the largest input that the codec carries.
@@ -38,15 +41,13 @@ func AppendDelta(dst, base, input []byte) []byte {
 // ReadDelta applies a difference written by AppendDelta to input.
 func ReadDelta(r *Reader, input []byte) {
 	for ; len(input) > 0; input = input[min(8, len(input)):] {
-		for i, mask := 0, r.Byte(); mask != 0; i, mask = i+1, mask>>1 {
-			if mask&1 == 0 {
-				continue
-			}
-			if i >= len(input) {
-				r.Fail()
-				return
-			}
-			input[i] = r.Byte()
+		mask := r.Byte()
+		if bits.Len8(mask) > len(input) {
+			r.Fail()
+		}
+		for _, value := range r.Take(bits.OnesCount8(mask)) {
+			input[bits.TrailingZeros8(mask)] = value
+			mask &= mask - 1
 		}
 	}
 }
