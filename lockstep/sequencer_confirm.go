@@ -6,6 +6,10 @@ import (
 	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
 
+// maxLastTurns bounds the turns that are added for the commands of players who have
+// all left. Under the default rules, that is room for a full backlog.
+const maxLastTurns = 512
+
 // confirmDue confirms every turn whose time has come. The last turn of a match
 // waits for nothing.
 func (q *Sequencer) confirmDue() {
@@ -25,6 +29,15 @@ func (q *Sequencer) confirmDue() {
 			}
 		}
 		q.confirm()
+	}
+}
+
+// confirmLastCommands confirms turns for the commands that are waiting, when no
+// player is left whose inputs would bring those turns about.
+func (q *Sequencer) confirmLastCommands() {
+	for n := 0; n < maxLastTurns && q.table.HasCommands(); n++ {
+		q.table.Decide(q.now, &q.next, &q.last, 0)
+		q.commit()
 	}
 }
 

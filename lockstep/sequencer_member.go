@@ -39,7 +39,8 @@ type Member struct {
 type memberStream struct {
 	handshake link.Handshake
 	stream    link.Stream
-	follows   byte // received on this stream
+	follows   byte      // received on this stream
+	prospect  wire.Turn // the snapshot that it was last told of
 	pong      wire.Pong
 	pongDue   bool
 }

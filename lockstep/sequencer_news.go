@@ -6,11 +6,13 @@ import (
 	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
 
-func (q *Sequencer) roomNews() wire.Room {
-	return wire.Room{
-		Phase: wire.Phase(q.phase), Turns: q.log.Next(), Snapshot: q.log.Snapshot().Turn,
+// sendRoom tells m the state of the room.
+func (q *Sequencer) sendRoom(m *Member) {
+	m.prospect = m.sync.Prospect(q.supply())
+	m.stream.Send(wire.Room{
+		Phase: wire.Phase(q.phase), Turns: q.log.Next(), Snapshot: m.prospect,
 		Origin: q.schedule.Origin(), Charter: q.log.SealedCharter(),
-	}
+	})
 }
 
 func (q *Sequencer) seatNews(seat int) wire.SeatNews {
@@ -30,26 +32,28 @@ func (q *Sequencer) seatNews(seat int) wire.SeatNews {
 func (q *Sequencer) announce() {
 	if q.roomChanged {
 		q.roomChanged = false
-		q.broadcast(q.roomNews())
+		for _, m := range q.members {
+			if m.welcomed() {
+				q.sendRoom(m)
+			}
+		}
 	}
 	for seat := range q.board.Changed().All() {
 		if !q.waitFor(q.board.NextAt(seat)) {
-			size := q.broadcast(q.seatNews(seat))
-			q.board.Announced(q.now, seat, size)
+			q.announceSeat(seat)
 		}
 	}
 }
 
-// broadcast sends news to every member that has been welcomed, and returns its size.
-func (q *Sequencer) broadcast(news wire.Message) (size int) {
-	q.scratch = news.Append(q.scratch[:0])
-	written := &wire.Envelope{Type: news.Kind(), Body: q.scratch}
+func (q *Sequencer) announceSeat(seat int) {
+	q.scratch = q.seatNews(seat).Append(q.scratch[:0])
+	q.board.Announced(q.now, seat, len(q.scratch))
+	written := &wire.Envelope{Type: wire.KindSeat, Body: q.scratch} // once, for all of them
 	for _, m := range q.members {
 		if m.welcomed() {
 			m.stream.Send(written)
 		}
 	}
-	return len(q.scratch)
 }
 
 func (q *Sequencer) receiveProfile(m *Member, in *codec.Reader) {

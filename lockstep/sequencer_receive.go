@@ -73,6 +73,9 @@ func (q *Sequencer) receiveHello(m *Member, in *codec.Reader) {
 }
 
 func (q *Sequencer) receiveWelcomed(m *Member, e wire.Envelope, in *codec.Reader) {
+	if e.Type == wire.KindFollow {
+		m.follows++ // whatever match it is about, since the Session counts them all
+	}
 	if match, ok := e.Match(); ok && match != q.match() {
 		return
 	}
@@ -87,7 +90,6 @@ func (q *Sequencer) receiveWelcomed(m *Member, e wire.Envelope, in *codec.Reader
 	case wire.KindRequest:
 		q.receiveRequest(m, in)
 	case wire.KindFollow:
-		m.follows++
 		q.receiveFollow(m, in)
 	case wire.KindCommand:
 		q.receiveCommand(m, in)

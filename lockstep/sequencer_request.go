@@ -37,6 +37,7 @@ func (q *Sequencer) recount() {
 		q.carryOut(wire.Request{Verb: agreed})
 	}
 	if q.inMatch() && q.table.Deserted() {
+		q.confirmLastCommands()
 		q.nextFlags |= wire.FlagEnd
 		q.lobby.deserted = true
 	}

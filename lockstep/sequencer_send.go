@@ -16,6 +16,8 @@ const (
 func (q *Sequencer) serve(m *Member) {
 	if !m.welcomed() {
 		q.advanceHandshake(m)
+	} else if m.sync.Deciding() && m.prospect != m.sync.Prospect(q.supply()) {
+		q.sendRoom(m)
 	}
 	if !m.stream.Retry() {
 		q.wakeSoon()
@@ -50,7 +52,7 @@ func (q *Sequencer) advanceHandshake(m *Member) {
 		}
 	case m.handshake.AwaitsWelcome() && q.rebuild == nil:
 		m.handshake.Welcome()
-		m.stream.Send(q.roomNews())
+		q.sendRoom(m)
 		for i := range q.rules.Seats {
 			m.stream.Send(q.seatNews(i))
 		}

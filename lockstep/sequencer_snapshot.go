@@ -42,11 +42,16 @@ func (q *Sequencer) playWithout(m *Member) {
 	}
 }
 
+func (q *Sequencer) supply() catchup.Supply {
+	return catchup.Supply{
+		Latest: q.log.Snapshot().Turn, Uploading: q.round.Uploading(), LogStart: q.log.Start(), Paused: q.phase == Paused,
+	}
+}
+
 // sendSnapshot sends m the snapshot that it is owed, or gives up.
 func (q *Sequencer) sendSnapshot(m *Member) {
 	if m.sync.Owed() {
-		supply := catchup.Supply{Latest: q.log.Snapshot().Turn, Uploading: q.round.Uploading(), Paused: q.phase == Paused}
-		switch action, next := m.sync.Advance(q.now, supply); action {
+		switch action, next := m.sync.Advance(q.now, q.supply()); action {
 		case catchup.Wait:
 			q.wakeAt(next)
 		case catchup.SendSnapshot:
@@ -77,7 +82,7 @@ func (q *Sequencer) advanceRound() {
 	uploader, next := q.round.Advance(q.now, q.voters())
 	q.wakeAt(next)
 	if uploader != vote.Nobody {
-		q.members[uploader].stream.Send(wire.Upload{Turn: q.round.Turn()})
+		q.members[uploader].stream.Send(wire.Upload{Turn: q.round.Uploading()})
 	}
 }
 

@@ -37,6 +37,7 @@ type Session struct {
 	wishes    wishes
 	allowance link.Allowance
 	match     *match // nil in the lobby
+	presence  presence
 
 	packer    link.Packer
 	scratch   []byte
@@ -85,6 +86,7 @@ func NewSession(t Transport, game Stepper, cfg Config) (*Session, error) {
 // ErrReplaced, ErrTooSlow, ErrNoSnapshot or ErrProtocol.
 func (s *Session) Update(now time.Time) (Status, error) {
 	if s.err != nil {
+		s.goOnLeaving()
 		return s.status, s.err
 	}
 	var elapsed time.Duration
@@ -121,22 +123,6 @@ func (s *Session) Update(now time.Time) (Status, error) {
 
 // Status returns what the latest Update did.
 func (s *Session) Status() Status { return s.status }
-
-// Leave gives up the session's seats at once, without the wait that follows a
-// lost connection. Close the transport gracefully afterwards. Update then
-// returns ErrLeft.
-func (s *Session) Leave() {
-	if s.join.Greeted() {
-		if m := s.match; m != nil && m.sync.Following() {
-			s.sendCommands(m, commandsPerUpdate)
-			s.sendChecksums(m)
-		}
-		s.join.Send(wire.Leave{})
-		s.join.Retry()
-		s.transport.Flush()
-	}
-	s.fail(ErrLeft)
-}
 
 // fail records the first error.
 func (s *Session) fail(err error) {

@@ -1,6 +1,8 @@
 package lockstep
 
 import (
+	"fmt"
+
 	"github.com/stepwire/stepwire/lockstep/internal/rollback"
 	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
@@ -13,6 +15,9 @@ const commandsPerUpdate = 64
 // Rules.CommandBytes in one turn are spread over the next turns; Command returns
 // ErrBacklog once 64 KiB are waiting.
 func (s *Session) Command(seat int, data []byte) error {
+	if s.err != nil {
+		return fmt.Errorf("%w: %w", ErrNotRunning, s.err)
+	}
 	m := s.match
 	if m == nil || s.room.phase == Ended {
 		return ErrNotRunning
@@ -29,6 +34,23 @@ func (s *Session) Command(seat int, data []byte) error {
 	return nil
 }
 
+// UnsentCommands returns how many commands the transport has yet to take for the
+// present connection. While the session is rejoining, that is all of those that it
+// has not seen confirmed.
+func (s *Session) UnsentCommands() (n int) {
+	m := s.match
+	if m == nil {
+		return 0
+	}
+	for seat := range s.local.All() {
+		n += m.outboxes[seat].Unsent()
+		if !m.sync.MaySendCommands() {
+			n += len(m.outboxes[seat].InFlight())
+		}
+	}
+	return n
+}
+
 // sendCommands sends up to limit commands for each local seat, for as long as the
 // connection takes them.
 func (s *Session) sendCommands(m *match, limit int) {
@@ -37,10 +59,9 @@ func (s *Session) sendCommands(m *match, limit int) {
 		return
 	}
 	for seat := range s.local.All() {
-		outbox := &m.outboxes[seat]
-		for n := min(outbox.Unsent(), limit); n > 0 && s.join.Retry(); n-- {
-			s.join.Send(wire.NewCommand{Match: m.charter.Match, Command: outbox.Send()})
-		}
+		m.outboxes[seat].Send(limit, func(c wire.Command) bool {
+			return s.join.TrySend(wire.NewCommand{Match: m.charter.Match, Command: c})
+		})
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 type roomView struct {
 	phase    Phase
 	turns    wire.Turn     // confirmed at the time
-	snapshot wire.Turn     // that the room can give, or NoSnapshot
+	snapshot wire.Turn     // that the room has, or expects; or NoSnapshot
 	origin   time.Duration // when tick 0 is due, on the Sequencer's clock
 	seats    []SeatInfo
 

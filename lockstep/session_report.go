@@ -37,7 +37,7 @@ func (s *Session) reportRecords(k *rollback.Knowledge) {
 			continue
 		}
 		run := wire.Run{First: turn}
-		for ; k.Sealed(turn) != nil && len(run.Records)+6+len(wire.Run{First: run.First}.Append(nil)) < heldMessageBytes; turn++ {
+		for ; k.Sealed(turn) != nil && len(run.Records) < heldMessageBytes; turn++ {
 			run.Records = append(run.Records, k.Sealed(turn)...)
 		}
 		s.join.Send(wire.HeldFrames{Run: run})

@@ -63,6 +63,7 @@ func (s *Session) receiveChunk(msg []byte) bool {
 		return ok
 	}
 	if chunk.Stream == s.join.ID() && chunk.Match == m.charter.Match && chunk.Turn != wire.NoSnapshot {
+		m.sync.Receiving(s.now)
 		if whole, done := m.download.Add(chunk); done {
 			s.fail(s.receiveSnapshot(m, whole))
 		}

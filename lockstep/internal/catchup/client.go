@@ -118,6 +118,9 @@ func (c *Client) Jump(now time.Duration, turn wire.Turn) bool {
 	return true
 }
 
+// Receiving notes that part of a snapshot has arrived, so the wait is not in vain.
+func (c *Client) Receiving(now time.Duration) { c.askedAt = now }
+
 // Takes reports whether a snapshot that has arrived is to be loaded. One that
 // comes unasked means that the frames before it are gone. A Session that only
 // asked to jump can do without one that is past its last tick.
@@ -139,8 +142,8 @@ func (c *Client) Answered() {
 }
 
 // MustStartOver reports whether to go back to the state before tick 0, given the
-// snapshot that the room has. That is the way out when a rebuild has voided every
-// player's state, so that nobody can supply one.
+// Prospect that the room has told of. That is the way out when a rebuild has voided
+// every player's state, so that nobody can supply a snapshot.
 func (c *Client) MustStartOver(now time.Duration, room wire.Turn) bool {
 	return c.Stateless() && c.Following() && room == wire.NoSnapshot && now-c.askedAt > startOverTime
 }

@@ -148,8 +148,24 @@ func (m *Member) owe(now time.Duration, earliest wire.Turn) {
 // Supply is what the room can offer a member.
 type Supply struct {
 	Latest    wire.Turn // of the room's snapshot, or NoSnapshot
-	Uploading bool      // a player is sending the room a newer one
-	Paused    bool      // none can be taken for now
+	Uploading wire.Turn // of a newer one that a player is sending the room, or NoSnapshot
+	LogStart  wire.Turn // the first turn whose frame the room has
+	Paused    bool      // no snapshot can be taken for now
+}
+
+// Deciding reports whether the member's next move depends on the room's Prospect,
+// so that it must be told of each change. A Loading member has yet to choose
+// between frames and a snapshot, and a stateless one whether to start over.
+func (m *Member) Deciding() bool { return m.state == Loading || m.state.IsStateless() }
+
+// Prospect returns the snapshot to tell the member of. A stateless member that is
+// told of none soon starts over from tick 0. So it is also told of one that is on
+// its way, and of the earliest possible one if the frames from tick 0 are gone.
+func (m *Member) Prospect(room Supply) wire.Turn {
+	if room.Latest != wire.NoSnapshot || !m.state.IsStateless() {
+		return room.Latest
+	}
+	return max(room.Uploading, room.LogStart)
 }
 
 // An Action is what the Sequencer does about the snapshot that a member is owed.
@@ -174,7 +190,7 @@ func (m *Member) Advance(now time.Duration, room Supply) (Action, time.Duration)
 		m.owed = nil
 		m.sent = room.Latest
 		return SendSnapshot, wire.Never
-	case room.Uploading || room.Paused:
+	case room.Uploading != wire.NoSnapshot || room.Paused:
 		m.owed.since = now // this time does not count against its patience
 		return Wait, wire.Never
 	case now < giveUpAt:

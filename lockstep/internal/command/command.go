@@ -72,13 +72,18 @@ func (o *Outbox) Add(seat int, data []byte) bool {
 // Unsent returns the number of commands that have yet to be sent.
 func (o *Outbox) Unsent() int { return o.queue.Len() - o.sent }
 
-// Send numbers the oldest unsent command, of which there must be one, and returns it.
-func (o *Outbox) Send() wire.Command {
-	c := &o.queue.commands[o.sent]
-	c.Number = o.next
-	o.next++
-	o.sent++
-	return *c
+// Send numbers unsent commands and offers them to send, oldest first, until it has
+// taken limit or refuses one.
+func (o *Outbox) Send(limit int, send func(wire.Command) bool) {
+	for range min(o.Unsent(), limit) {
+		c := &o.queue.commands[o.sent]
+		c.Number = o.next
+		if !send(*c) {
+			return
+		}
+		o.next++
+		o.sent++
+	}
 }
 
 // InFlight returns the commands that were sent and have not been seen confirmed.

@@ -55,8 +55,5 @@ func (w *Window) Advance(now time.Duration, allAttached bool, reportingSince tim
 	if now >= end {
 		return true, wire.Never
 	}
-	if now < w.closeAt {
-		end = w.closeAt
-	}
 	return false, min(now+windowPoll, end)
 }

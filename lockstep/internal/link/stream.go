@@ -55,13 +55,23 @@ func (s *Stream) ID() uint32 { return s.id }
 // The stream is then of no more use.
 func (s *Stream) Overflowed() bool { return s.overflowed }
 
+// TrySend is Send if the connection takes m now. Otherwise it reports false, and m
+// is no part of the stream.
+func (s *Stream) TrySend(m wire.Message) bool {
+	s.scratch = wire.AppendControl(s.scratch[:0], s.id, s.sent+1, m)
+	if !s.Retry() || s.conn.Send(wire.ChannelControl, s.scratch) != nil {
+		return false
+	}
+	s.sent++
+	return true
+}
+
 // Send sends m after all that was sent before it. It does not keep m.
 func (s *Stream) Send(m wire.Message) {
-	s.sent++
-	s.scratch = wire.AppendControl(s.scratch[:0], s.id, s.sent, m)
-	if len(s.outbox) == 0 && s.conn.Send(wire.ChannelControl, s.scratch) == nil {
+	if s.TrySend(m) {
 		return
 	}
+	s.sent++
 	if s.outBytes+len(s.scratch) > MaxWaitingBytes || len(s.outbox) == MaxWaitingMessages {
 		s.overflowed = true
 		return

@@ -167,6 +167,16 @@ func (t *Table) restart(turn wire.Turn) {
 // AddCommand queues a copy of c for a coming turn, and reports whether there was room.
 func (t *Table) AddCommand(c wire.Command) bool { return t.seats[c.Seat].commands.Add(c) }
 
+// HasCommands reports whether any seat has a command waiting.
+func (t *Table) HasCommands() bool {
+	for i := range t.seats {
+		if t.seats[i].commands.Len() > 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // DropCommands forgets the commands that are waiting in seats.
 func (t *Table) DropCommands(seats wire.Seats) {
 	for i := range seats.All() {

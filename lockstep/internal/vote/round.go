@@ -87,11 +87,13 @@ func (r *Round) Postpone(now time.Duration) { r.routineAt = now + r.interval }
 // Active reports whether a round is open.
 func (r *Round) Active() bool { return r.state != idle }
 
-// Uploading reports whether a member is sending its snapshot.
-func (r *Round) Uploading() bool { return r.state == uploading }
-
-// Turn returns the turn that the open round's snapshot comes before.
-func (r *Round) Turn() wire.Turn { return r.turn }
+// Uploading returns the turn of the snapshot that a member is sending, or NoSnapshot.
+func (r *Round) Uploading() wire.Turn {
+	if r.state != uploading {
+		return wire.NoSnapshot
+	}
+	return r.turn
+}
 
 // Due reports whether a round should open. It is demanded if a member is waiting
 // for a newer snapshot than the room has.
