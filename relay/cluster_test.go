@@ -248,3 +248,23 @@ func TestNameOfAnAbandonedRoomComesFree(t *testing.T) {
 	w.Run(16 * time.Second)
 	w.match(trio, nodes[1].url())
 }
+
+func TestAGameRestartedOnTheOldOwnerFollowsTheRoomPastItsDeadProcess(t *testing.T) {
+	w := newWorld(t, 1)
+	nodes := w.cluster(2, relay.Options{})
+	players := w.match(duel, nodes[0].url())
+	oldTicket := players[1].saved
+	nodes[0].host.SetFaults(netsim.Blackout())
+	nodes[0].storeDown = true
+	w.playOn(5*time.Second, players...)
+	players[1].host.Crash()
+	w.Run(10 * time.Second)
+
+	nodes[0].host.SetFaults(netsim.Faults{})
+	restarted := w.join(nodes[0].url(), relay.JoinOptions{Ticket: oldTicket})
+	require.True(t, restarted.on(nodes[0]))
+	nodes[0].storeDown = false
+	w.await(5*time.Second, "the move", func() bool { return restarted.err != nil || restarted.on(nodes[1]) })
+	require.NoError(t, restarted.err)
+	assert.Equal(t, lockstep.Seats(1), restarted.Seats())
+}

@@ -38,7 +38,7 @@ func (r *room) admit(now time.Time, p *session.Peer, a *seating.Applicant) ([]by
 	if a.Hello.Resuming && r.rebuilt() {
 		r.life.resume()
 	}
-	return r.connect(now, r.roster.Admit(decision, a), p, &a.Hello)
+	return r.connect(now, r.roster.Admit(decision, a), p, a)
 }
 
 func (r *room) evict(now time.Time, m *seating.Member, by seating.Verdict) {
@@ -54,13 +54,13 @@ func (r *room) evict(now time.Time, m *seating.Member, by seating.Verdict) {
 }
 
 // connect makes p the member's connection, in place of any other.
-func (r *room) connect(now time.Time, m *seating.Member, p *session.Peer, h *proto.Hello) ([]byte, error) {
+func (r *room) connect(now time.Time, m *seating.Member, p *session.Peer, a *seating.Applicant) ([]byte, error) {
 	old := r.connections.byMember[m]
 	if old != nil {
 		// Closing comes first, or the Sequencer would tell a client that has only
 		// reconnected that it was replaced.
 		code := proto.ErrReplaced
-		if m.IsClient(h) {
+		if m.IsClient(&a.Hello) {
 			code = proto.ErrMoved
 		}
 		old.peer.Disconnect(code, "this player has connected again")
@@ -77,7 +77,7 @@ func (r *room) connect(now time.Time, m *seating.Member, p *session.Peer, h *pro
 		return nil, proto.Refuse(ErrBadRequest, "%v", err)
 	}
 	notice := r.noticeFor(now, m)
-	m.Connect(h)
+	m.Connect(now, a)
 	r.connections.add(&connection{member: m, peer: p, attached: attached, noticeAt: now, relays: notice.Relays})
 	r.lastActive = now
 

@@ -92,11 +92,8 @@ func (r Room) redeem(now time.Time, a *Applicant) (Decision, error) {
 	t := a.Ticket
 	m := r.Roster.byID(t.Place.ID)
 	cause, departed := r.Roster.departure(t.Place.ID)
-
-	// Two processes with one ticket would otherwise take the place from each other for ever.
-	heldByAnotherClient := m != nil && m.client != ""
 	switch {
-	case a.Hello.Resuming && (heldByAnotherClient || cause == proto.ErrReplaced):
+	case a.Hello.Resuming && (m != nil && r.holderPrevails(m, t) || cause == proto.ErrReplaced):
 		return refuse(proto.ErrReplaced, "this player has joined from somewhere else")
 	case a.Hello.Resuming && cause == proto.ErrKicked:
 		return refuse(proto.ErrKicked, "this player was removed from room %q", r.Name)
@@ -106,6 +103,18 @@ func (r Room) redeem(now time.Time, a *Applicant) (Decision, error) {
 		return Decision{Verdict: Reinstate, Place: t.Place, Evict: r.Roster.holders(t.Place.Seats)}, nil
 	}
 	return r.enrol(now, a)
+}
+
+// holderPrevails settles which of two processes with tickets for one place keeps
+// it, when the second is resuming. The holder does, or they would take it from each
+// other for ever. But a silent holder may be dead, and if another epoch has given
+// the place to the second since, the second is the process that replaced it.
+func (r Room) holderPrevails(m *Member, t *proto.Ticket) bool {
+	if m.client == "" {
+		return false // nobody has logged in for it in this epoch
+	}
+	replacedElsewhere := t.Epoch != r.Epoch && t.Issued.After(m.claimed)
+	return r.Reachable(m) || !replacedElsewhere
 }
 
 // hasSpaceFor reports whether a place that this epoch has not heard of can be put

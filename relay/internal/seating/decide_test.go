@@ -23,7 +23,7 @@ var (
 	lastEpoch = lockstep.Epoch{Number: 1}
 
 	// In the room of the table below, seats 2 to 5 are free.
-	ann    = proto.Place{ID: 20, Player: "ann", Subject: true, Seats: lockstep.Seats(0)} // connected, as client "ann"
+	ann    = proto.Place{ID: 20, Player: "ann", Subject: true, Seats: lockstep.Seats(0)} // connected for a minute, as client "ann"
 	bob    = proto.Place{ID: 30, Player: "bob", Subject: true, Seats: lockstep.Seats(1)} // away since the last epoch
 	left   = proto.Place{ID: 11, Player: "cy", Subject: true, Seats: lockstep.Seats(3, 4)}
 	kicked = proto.Place{ID: 12, Player: "di", Subject: true, Seats: lockstep.Seats(5)}
@@ -37,7 +37,7 @@ func newRoom() Room {
 			{Place: left, Cause: session.ErrClosed}, {Place: kicked, Cause: proto.ErrKicked}, {Place: ousted, Cause: proto.ErrReplaced},
 		},
 	}, func(lockstep.SeatSet) {})
-	roster.byID(ann.ID).Connect(&proto.Hello{Client: "ann", Attempt: 5})
+	roster.byID(ann.ID).Connect(now.Add(-time.Minute), &Applicant{Hello: proto.Hello{Client: "ann", Attempt: 5}})
 	return Room{Room: friday, Roster: roster, Epoch: thisEpoch, MaxSpectators: 1, Rebuilt: true, Reachable: func(*Member) bool { return true }}
 }
 
@@ -112,7 +112,8 @@ func TestWhoMayTakeASeat(t *testing.T) {
 		unheardOf = func(id uint64, seats ...int) *proto.Ticket {
 			return ticket(proto.Place{ID: id, Seats: lockstep.Seats(seats...)}, lastEpoch)
 		}
-		otherRoom = &proto.Ticket{Room: proto.Room{Name: "friday", ID: 2, Rules: friday.Rules}, Place: left, Issued: now}
+		annsOldTicket = &proto.Ticket{Room: friday, Place: ann, Epoch: lastEpoch, Issued: now.Add(-2 * time.Minute)}
+		otherRoom     = &proto.Ticket{Room: proto.Room{Name: "friday", ID: 2, Rules: friday.Rules}, Place: left, Issued: now}
 
 		annSilent  = func(r *Room) { r.Reachable = func(*Member) bool { return false } }
 		contested  = func(r *Room) { r.Contested = true }
@@ -173,6 +174,10 @@ func TestWhoMayTakeASeat(t *testing.T) {
 		{"a ticket and another's token", login{token: token("zoe"), ticket: ticket(bob, lastEpoch)}, nil, "enrol player [2]"},
 		{"a ticket in use, in a new process", login{ticket: ticket(ann, thisEpoch)}, nil, "return as ann"},
 		{"a ticket in use, resuming", login{ticket: ticket(ann, thisEpoch), hello: resuming}, nil, "replaced"},
+		{"a ticket in silent use, resuming", login{ticket: ticket(ann, thisEpoch), hello: resuming}, annSilent, "replaced"},
+		{"another epoch's older ticket in silent use", login{ticket: annsOldTicket, hello: resuming}, annSilent, "replaced"},
+		{"another epoch's newer ticket in silent use", login{ticket: ticket(ann, lastEpoch), hello: resuming}, annSilent, "return as ann"},
+		{"another epoch's newer ticket in use", login{ticket: ticket(ann, lastEpoch), hello: resuming}, nil, "replaced"},
 		{"a ticket unheard of", login{ticket: unheardOf(25, 2)}, unclaimed, "reinstate player [2]"},
 		{"a ticket later than the holder's", login{ticket: unheardOf(25, 0, 2)}, nil, "reinstate player [0 2], evict ann"},
 		{"a ticket earlier than a holder's", login{ticket: unheardOf(25, 0, 1)}, nil, "bad-key"},

@@ -26,8 +26,9 @@ type Member struct {
 
 	presence  Presence
 	awaySince time.Time
-	client    string // the secret of the last client to log in for it in this epoch
-	attempt   uint64 // which of that client's logins
+	client    string    // the secret of the last client to log in for it in this epoch
+	attempt   uint64    // which of that client's logins
+	claimed   time.Time // when that client took the place, or got the ticket that it resumed with
 }
 
 // Presence returns the member's state.
@@ -37,9 +38,15 @@ func (m *Member) Presence() Presence { return m.presence }
 func (m *Member) IsClient(h *proto.Hello) bool { return m.client == h.Client }
 
 // Connect records a login. It leads from Away to Connected.
-func (m *Member) Connect(h *proto.Hello) {
-	m.client = h.Client
-	m.attempt = h.Attempt
+func (m *Member) Connect(now time.Time, a *Applicant) {
+	if !m.IsClient(&a.Hello) {
+		m.claimed = now
+		if a.Hello.Resuming && a.Ticket != nil {
+			m.claimed = a.Ticket.Issued
+		}
+	}
+	m.client = a.Hello.Client
+	m.attempt = a.Hello.Attempt
 	if m.presence == Away {
 		m.presence = Connected
 	}

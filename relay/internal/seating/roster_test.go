@@ -22,7 +22,7 @@ func watchedRoster(saved proto.Roster) (*Roster, *lockstep.SeatSet) {
 func TestANewcomerIsSavedOnlyOnceItHasConfirmedItsWelcome(t *testing.T) {
 	r, _ := watchedRoster(proto.Roster{})
 	m := r.Admit(Decision{Verdict: Enrol, Place: ann}, &Applicant{})
-	m.Connect(&proto.Hello{Client: "ann"})
+	m.Connect(now, &Applicant{Hello: proto.Hello{Client: "ann"}})
 	assert.Equal(t, Unconfirmed, m.Presence())
 	assert.Empty(t, r.Save().Members)
 	assert.False(t, r.Changed())
@@ -37,7 +37,7 @@ func TestTimeAwayCountsFromTheLossOfTheConnection(t *testing.T) {
 	r, _ := watchedRoster(proto.Roster{Members: []proto.Place{ann}})
 	m := r.Members()[0]
 	assert.True(t, m.AwayFor(now.Add(time.Minute), time.Minute))
-	m.Connect(&proto.Hello{Client: "ann"})
+	m.Connect(now, &Applicant{Hello: proto.Hello{Client: "ann"}})
 	assert.False(t, m.AwayFor(now.Add(time.Hour), time.Minute))
 	m.Disconnect(now.Add(time.Hour))
 	assert.False(t, m.AwayFor(now.Add(time.Hour+time.Second), time.Minute))
