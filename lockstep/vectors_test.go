@@ -123,7 +123,8 @@ func TestTheProtocolDocumentsVectorsAreWhatTheCodeWrites(t *testing.T) {
 	require.Equal(t, documentedVectors(t), vectors())
 }
 
-// rebuildVectorRoom rebuilds the vectors' room from a checkpoint alone.
+// rebuildVectorRoom rebuilds the vectors' room from a checkpoint, and a player who
+// holds nothing.
 func rebuildVectorRoom(t *testing.T, checkpoint []byte, onFrame func(*lockstep.Frame)) (*lockstep.Sequencer, error) {
 	now := time.Unix(1, 0)
 	q, err := lockstep.NewSequencer(now, lockstep.SequencerConfig{
@@ -133,7 +134,7 @@ func rebuildVectorRoom(t *testing.T, checkpoint []byte, onFrame func(*lockstep.F
 	if err != nil {
 		return nil, err
 	}
-	newPuppet(t, q, now, lockstep.Attachment{Role: lockstep.Spectator}).send(wire.HeldAll{})
+	newPuppet(t, q, now, lockstep.Attachment{Seats: lockstep.Seats(0)}).send(wire.HeldAll{})
 	for range 16 {
 		now = now.Add(100 * ms)
 		q.Advance(now)
