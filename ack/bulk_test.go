@@ -1,6 +1,7 @@
 package ack
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -78,4 +79,46 @@ func TestAQueueTheOtherWayDoesNotSlowBulk(t *testing.T) {
 	p.Every(100*ms, func() { p.b.link.Send(p.Elapsed(), 15_000) }) // 60 ms of somebody else's
 	assert.Less(t, p.a.transfer(1_000_000, 10_000), 6*time.Second)
 	assert.Less(t, p.a.queued.quantile(0.5), 60*ms)
+}
+
+func TestBulkBesideInputFindsAnyRateQuicklyAndKeepsTheQueueShort(t *testing.T) {
+	for _, link := range []string{"clean", "delay=50ms,jitter=5ms,loss=2%", "wander,loss=5%"} {
+		for _, c := range []struct{ mbit, bytes int }{{1, 1 << 20}, {10, 3 << 20}, {100, 6 << 20}} {
+			profile := fmt.Sprintf("%s,rate=%dmbit", link, c.mbit)
+			linkTime := time.Duration(c.bytes*8/c.mbit) * time.Microsecond
+			var alone, beside samples
+			for seed := range uint64(seeds(4)) {
+				start := func() (*pair, *feed) {
+					p := newPair(t, profile, seed, Config{})
+					input := p.a.feed(Reliable, 16, tick)
+					p.b.feed(Reliable, 16, tick)
+					p.Run(3 * time.Second)
+					input.latency = nil
+					return p, input
+				}
+				p, input := start()
+				took := p.a.transfer(c.bytes, c.bytes)
+				assert.Less(t, took, linkTime*3/2+time.Second, "%s, seed %d", profile, seed)
+				beside = append(beside, input.latency...)
+
+				p, input = start()
+				p.Run(took)
+				alone = append(alone, input.latency...)
+			}
+			assert.LessOrEqual(t, beside.quantile(0.99), alone.quantile(0.99)+15*ms, profile)
+		}
+	}
+}
+
+func TestBulkGetsItsShareOfALinkThatOtherTrafficWouldFill(t *testing.T) {
+	p := newPair(t, "narrow", 1, Config{})
+	p.a.feed(Reliable, 16, tick)
+	p.Run(10 * time.Second)
+	assert.Less(t, p.a.transfer(20_000, 20_000), 20*time.Second)
+
+	p = newPair(t, "delay=30ms,rate=1mbit", 1, Config{})
+	p.a.feed(Reliable, 16, tick)
+	p.a.flood(10)
+	p.Run(5 * time.Second)
+	assert.Less(t, p.a.transfer(200_000, 200_000), 10*time.Second)
 }

@@ -23,6 +23,9 @@ type Config struct {
 	// The two ends must agree on both.
 	Local, Peer Limits
 	Redundancy  Redundancy
+	// Backup sends urgent messages in records too while packets go unanswered, on
+	// any route that uses datagrams. The two ends must agree on it.
+	Backup bool
 }
 
 // Limits bound the reliable messages that one side has not yet read. Small and

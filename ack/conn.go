@@ -46,10 +46,11 @@ type Conn struct {
 	flight   flight
 	history  history
 	repeater repeater
-	rate     rate
+	governor governor
 	sendAt   instant // when what NextPacket held back may leave
 
 	stream   stream
+	backup   backup
 	creditAt instant // when credit stops waiting for a ride
 	traffic  traffic
 }
@@ -62,8 +63,9 @@ func New(now time.Time, cfg Config) *Conn {
 		flight:   flight{rtt: newRoundTrip(), lossAt: never},
 		history:  history{due: never},
 		repeater: repeater{config: cfg.Redundancy, echoAt: never},
-		rate:     newRate(),
+		governor: newGovernor(),
 		stream:   stream{rtt: newRoundTrip(), receiptAt: never},
+		backup:   backup{enabled: cfg.Backup},
 		sendAt:   never, creditAt: never, drainedAt: -1,
 	}
 	c.out = outbox{pool: &c.pool, budget: newBudget(local, peer)}
@@ -105,8 +107,8 @@ func (c *Conn) PathChanged(now time.Time) {
 	c.clock(now)
 	c.abandonFlight()
 	f := &c.flight
-	f.rtt, f.gauge, f.watch, f.reordering, f.loss = newRoundTrip(), gauge{}, stallWatch{}, 0, average{}
-	c.rate = newRate()
+	f.rtt, f.usual, f.reordering, f.loss = newRoundTrip(), 0, 0, average{}
+	c.governor = newGovernor()
 	c.repeater.reset()
 }
 
@@ -128,7 +130,7 @@ func (c *Conn) Deadline() time.Time {
 	next := never
 	for _, at := range [...]instant{
 		c.sendAt, c.repeater.echoAt, c.history.due, c.flight.lossAt, c.flight.probeAt(),
-		c.stream.receiptAt, c.creditAt,
+		c.stream.receiptAt, c.creditAt, c.silentAt(),
 	} {
 		if at > c.drainedAt {
 			next = min(next, at)

@@ -5,7 +5,8 @@
 // arrives, however many earlier ones are missing. Loss is repaired before it is
 // known: small messages ride again in the next packets (repeats), and on a lossy
 // path an extra packet follows each flush (an echo). Resends cover the rest.
-// Bulk data goes last, at a rate that keeps the path's queue short.
+// Where the path cannot carry it all, bulk gives way first, then the copies, and
+// last the messages themselves, which share packets or, if unreliable, are dropped.
 //
 // A [Conn] is a state machine. It does no I/O, reads no clock and starts no
 // goroutine. Its caller queues messages with [Conn.Send] and [Conn.Flush], feeds

@@ -14,15 +14,15 @@ const (
 // A flight is the packets that have been sent, and the finding of their fate.
 type flight struct {
 	ledger
-	rtt      roundTrip
-	gauge    gauge
-	watch    stallWatch
-	ackedEnd uint64 // one more than the highest packet acked
-	idEnd    uint64 // one more than the highest message id in an acked packet
-	judged   uint64 // packets below are known to be acked or lost
-	oldest   uint64 // no packet below is in flight
-	pathFrom uint64 // packets below say nothing about the present path
-	inFlight int    // bytes
+	rtt        roundTrip
+	usual      time.Duration // the round trip without any queue of ours; zero before the first
+	ackedEnd   uint64        // one more than the highest packet acked
+	idEnd      uint64        // one more than the highest message id in an acked packet
+	judged     uint64        // packets below are known to be acked or lost
+	oldest     uint64        // no packet below is in flight
+	unanswered uint64        // no packet from ackedEnd up to this one is in flight
+	pathFrom   uint64        // packets below say nothing about the present path
+	inFlight   int           // bytes
 
 	ackTook    time.Duration // for the highest packet acked
 	reordering time.Duration // how far packets have been seen to lag
@@ -46,13 +46,11 @@ func (f *flight) probeAt() instant {
 // book records a packet that is leaving.
 func (c *Conn) book(s sending) {
 	f := &c.flight
+	c.governor.book(&s)
 	f.add(s)
 	if s.flying {
 		f.inFlight += s.size
 		f.sentAt, f.sentSize = s.at, s.size
-	}
-	if s.bulk {
-		c.rate.sent(s.at, &f.rtt, s.size)
 	}
 	if f.sendings.len() > maxTracked {
 		c.resend(&f.ledger, f.first)
@@ -69,7 +67,7 @@ func (c *Conn) land(s *sending) {
 	}
 	c.flight.inFlight -= s.size
 	if s.bulk {
-		c.rate.inFlight -= s.size
+		c.governor.load.bulkInFlight -= s.size
 	}
 	s.flying = false
 }
@@ -79,15 +77,10 @@ func (c *Conn) receiveAck(now instant, a *acknowledgement) error {
 	if a.largest >= f.end() {
 		return violation("ack of a packet never sent")
 	}
+	timed := false
 	if a.largest >= max(f.ackedEnd, f.first, f.pathFrom) {
-		sentAt := f.at(a.largest).at
-		f.ackTook = now - sentAt
-		if f.rtt.measure(now, f.ackTook, a.delay) {
-			c.rate.prepare(&f.rtt)
-			f.watch.measure(sentAt, f.rtt.latest)
-			f.gauge.measure(now, sentAt, a.stamp, &f.rtt)
-			c.repeater.allowance.update(now, sentAt, f.gauge.certainQueue(), c.repeater.model.rate())
-		}
+		f.ackTook = now - f.at(a.largest).at
+		timed = f.rtt.measure(now, f.ackTook, a.delay, longestAckDelay)
 	}
 	f.ackedEnd = max(f.ackedEnd, a.largest+1)
 	a.each(f.first, func(n uint64) {
@@ -95,6 +88,10 @@ func (c *Conn) receiveAck(now instant, a *acknowledgement) error {
 			c.packetAcked(now, n, s)
 		}
 	})
+	if timed {
+		c.governor.measure(now, a.largest, f.at(a.largest), a.stamp, &f.rtt)
+		f.usual = f.rtt.latest - c.governor.unexplained()
+	}
 	c.judge(now)
 	return nil
 }
@@ -106,8 +103,8 @@ func (c *Conn) packetAcked(now instant, n uint64, s *sending) {
 		f.loss.retract()
 		f.lost--
 	}
-	if s.bulk && s.flying {
-		c.rate.acked(now, &f.rtt, f.gauge.queue, s)
+	if n >= f.pathFrom {
+		c.governor.load.acked += uint64(s.size)
 	}
 	c.land(s)
 	c.settle(&f.ledger, s)
@@ -148,12 +145,10 @@ func (c *Conn) learn(now instant, s *sending) {
 	if f.loss.add(s.lost, lossMemory); s.lost {
 		f.lost++
 	}
-	if s.bulk {
-		c.rate.judged(now, &f.rtt, s)
-	} else if c.rate.inFlight == 0 {
-		c.rate.usualLoss = min(c.repeater.model.rate(), maxUsualLoss)
-	}
 	c.repeater.model.observe(s.lost)
+	if s.size > 0 {
+		c.governor.judged(now, s, &f.rtt, c.repeater.model.rate())
+	}
 }
 
 // probe queues the oldest unacked data again, for a packet that asks for an ack.

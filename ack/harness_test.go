@@ -2,6 +2,7 @@ package ack
 
 import (
 	"encoding/binary"
+	"math"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -33,6 +34,8 @@ type pair struct {
 	*netsim.Clock
 	tb   testing.TB
 	a, b *end
+	// detour, if set, is delay that the link adds each way at a given time.
+	detour func(at time.Duration) time.Duration
 }
 
 // An end drives one Conn as a session would.
@@ -44,13 +47,16 @@ type end struct {
 	timer *netsim.Timer
 	rand  *rand.Rand
 
-	limit   int
-	drop    func(pn PacketNumber, payload []byte) bool
-	deliver func(Message) (held bool)
+	limit    int
+	drift    float64 // how much faster its clock runs
+	noStream bool    // its records are lost
+	drop     func(pn PacketNumber, payload []byte) bool
+	deliver  func(Message) (held bool)
 
-	packets, wireBytes int
-	queued             samples // time in the bottleneck's queue
-	space              [MaxRecord]byte
+	packets, records, wireBytes int
+	queued                      samples // time in the bottleneck's queue
+	lastArrival                 time.Duration
+	space                       [MaxRecord]byte
 }
 
 func newPair(tb testing.TB, profile string, seed uint64, cfg Config) *pair {
@@ -76,26 +82,31 @@ func (p *pair) setLink(profile string, seed uint64) {
 
 func (p *pair) setRoute(r Route) {
 	for _, e := range []*end{p.a, p.b} {
-		e.SetRoute(p.Now(), r)
+		e.SetRoute(e.time(), r)
 		e.pump()
 	}
+}
+
+// time reads the end's own clock.
+func (e *end) time() time.Time {
+	return e.pair.Now().Add(time.Duration(float64(e.pair.Elapsed()) * e.drift))
 }
 
 func (e *end) Deliver(m Message) bool { return e.deliver != nil && e.deliver(m) }
 
 func (e *end) send(m Message) {
-	if err := e.Send(e.pair.Now(), m); err != nil {
+	if err := e.Send(e.time(), m); err != nil {
 		e.pair.tb.Fatalf("Send: %v", err)
 	}
 }
 
 func (e *end) flush() {
-	e.Flush(e.pair.Now())
+	e.Flush(e.time())
 	e.pump()
 }
 
 func (e *end) pump() {
-	now := e.pair.Now()
+	now := e.time()
 	for {
 		pn, n := e.NextPacket(now, e.space[:e.limit])
 		if n == 0 {
@@ -106,12 +117,16 @@ func (e *end) pump() {
 	for n := e.NextRecord(now, e.space[:]); n > 0; n = e.NextRecord(now, e.space[:]) {
 		record := slices.Clone(e.space[:n])
 		e.wireBytes += n
-		e.pair.AfterFunc(30*ms, func() { e.peer.took(e.peer.ReceiveRecord(e.pair.Now(), record, e.peer)) })
+		e.records++
+		if e.noStream {
+			continue
+		}
+		e.pair.AfterFunc(30*ms, func() { e.peer.took(e.peer.ReceiveRecord(e.peer.time(), record, e.peer)) })
 	}
 	if at := e.Deadline(); at.IsZero() {
 		e.timer.Stop()
 	} else if at.After(now) {
-		e.timer.Reset(at.Sub(now))
+		e.timer.Reset(time.Duration(math.Ceil(float64(at.Sub(now)) / (1 + e.drift))))
 	} else {
 		e.pair.tb.Fatalf("the deadline is %v in the past", now.Sub(at))
 	}
@@ -128,11 +143,15 @@ func (e *end) transmit(pn PacketNumber, payload []byte) {
 	fate := e.link.Send(e.pair.Elapsed(), len(payload)+packetOverhead)
 	e.queued = append(e.queued, fate.Queued)
 	for _, at := range fate.At[:fate.Copies] {
+		if detour := e.pair.detour; detour != nil {
+			at = max(at+detour(e.pair.Elapsed()), e.lastArrival)
+			e.lastArrival = at
+		}
 		e.pair.AfterFunc(at-e.pair.Elapsed(), func() {
 			if got := e.peer.ExpandNumber(truncated, size); got != pn {
 				e.pair.tb.Fatalf("packet %d was taken for %d", pn, got)
 			}
-			e.peer.took(e.peer.ReceivePacket(e.pair.Now(), pn, payload, e.peer))
+			e.peer.took(e.peer.ReceivePacket(e.peer.time(), pn, payload, e.peer))
 		})
 	}
 }

@@ -31,6 +31,13 @@ func (r *bitRing) unset(lo, hi uint64) {
 	}
 }
 
+// A servedRing marks the packets whose unreliable messages have been delivered: from
+// the packet, an echo or a record. A record can be ahead of every packet so far.
+type servedRing struct {
+	bitRing
+	end uint64
+}
+
 // landmarks are what a packet's truncated numbers are read against.
 type landmarks struct {
 	idEnd   uint64 // one more than the highest message id in any packet
@@ -49,7 +56,7 @@ type history struct {
 	end       uint64  // one more than the highest packet number
 	arrivedAt instant // of that packet
 	seen      bitRing
-	served    bitRing // its unreliable messages were delivered, from it or an echo
+	served    servedRing
 	landmarks landmarks
 	gaps      deque[gap]
 	loss      average
@@ -90,7 +97,6 @@ func (h *history) advance(now instant, n uint64) {
 	}
 	h.seen.unset(h.end, n)
 	h.seen.set(n)
-	h.served.unset(h.end, n+1)
 	h.loss.add(false, lossMemory)
 	h.end, h.arrivedAt, h.news = n+1, now, true
 }
@@ -98,10 +104,15 @@ func (h *history) advance(now instant, n uint64) {
 // serve reports whether the unreliable messages of packet n are yet to be
 // delivered, and notes that they now are.
 func (h *history) serve(n uint64) bool {
-	if h.end-n > maxTracked || h.served.has(n) {
+	r := &h.served
+	if n >= r.end {
+		r.unset(r.end, n+1)
+		r.end = n + 1
+	}
+	if r.end-n > maxTracked || r.has(n) {
 		return false
 	}
-	h.served.set(n)
+	r.set(n)
 	return true
 }
 

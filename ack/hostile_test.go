@@ -134,7 +134,7 @@ func TestAPeerThatNeverAcksCannotMakeUsGrow(t *testing.T) {
 
 // busyConn returns a Conn with messages of every kind in flight on both lanes.
 func busyConn(t *testing.T, now time.Time) *Conn {
-	c := New(now, Config{Local: tightLimits})
+	c := New(now, Config{Local: tightLimits, Backup: true})
 	for _, route := range []Route{Stream, Datagrams} {
 		c.SetRoute(now, route)
 		for i, size := range []int{0, 20, 30, 900, 3000, 4000} {

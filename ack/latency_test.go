@@ -26,6 +26,8 @@ type gameSetup struct {
 	period   time.Duration // a tick if zero
 	length   time.Duration // 20 s if zero
 	config   Config
+	detour   func(at time.Duration) time.Duration
+	drift    float64 // of one end's clock
 }
 
 func play(t *testing.T, connections int, s gameSetup) (g game) {
@@ -40,6 +42,7 @@ func play(t *testing.T, connections int, s gameSetup) (g game) {
 	}
 	for seed := range connections {
 		p := newPair(t, s.profile, uint64(seed), s.config)
+		p.detour, p.a.drift = s.detour, s.drift
 		up, down := p.a.feed(s.delivery, s.size, s.period), p.b.feed(s.delivery, s.size, s.period)
 		p.Run(s.length)
 		g.bytes += float64(p.a.wireBytes + p.b.wireBytes)

@@ -10,9 +10,13 @@ type sending struct {
 	partsTo   uint64
 	idEnd     uint64 // one more than its highest message id
 	ackEnd    uint64 // one more than the highest packet that it acked
+	total     uint64 // bytes on the wire so far, its own included
 	size      int    // on the wire
 
+	fixedCopies int // of those bytes, the ones that the pacer does not count
+
 	bulk, credit bool
+	acksBulk     bool // its ack was asked for promptly
 	flying       bool // it wants an ack, and is still waited for
 	acked, lost  bool
 	resent       bool // its contents have been queued again

@@ -22,11 +22,15 @@ const (
 	residualLoss = 2e-4
 	// Echoes bring the share of messages that wait for the next flush to about 1%.
 	oneEchoLoss = 0.012
-	twoEchoLoss = 0.1
+	twoEchoLoss = 0.085
 	// A path is bursty if more than burstyAgain of its losses are followed by
 	// another, and that is burstyMargin more than chance.
 	burstyAgain  = 0.55
 	burstyMargin = 0.2
+	// Echoes follow their flush at once when closeLosses have shown that a loss says
+	// nothing of the next packet. Each time that proves wrong, it takes four times as many.
+	closeLosses     = 24
+	mostCloseLosses = 1 << 14
 )
 
 // An average is the share of recent events that were hits.
@@ -63,6 +67,31 @@ func (a *average) share() float64 { return a.hits / max(a.events, 1) }
 type lossModel struct {
 	overall, again average
 	run            int // losses in a row
+	spacing        spacing
+}
+
+// A spacing decides whether echoes wait. Waiting lets a burst of loss pass, but where
+// packets are lost one by one it only adds to the tail.
+type spacing struct {
+	close  bool
+	losses int     // since the last change
+	needed int     // before echoes may come close; zero means closeLosses
+	apart  average // lossModel.again, as it was while they waited
+}
+
+// space reconsiders the spacing after a loss.
+func (m *lossModel) space() {
+	s := &m.spacing
+	s.losses++
+	needed := max(s.needed, closeLosses)
+	excess := m.again.share() - m.rate()
+	switch {
+	case s.close && excess > burstyMargin:
+		m.again = s.apart
+		*s = spacing{needed: min(4*needed, mostCloseLosses)}
+	case !s.close && s.losses >= needed && excess < burstyMargin/2:
+		*s = spacing{close: true, needed: needed, apart: m.again}
+	}
 }
 
 // observe takes the fate of each packet, in the order of sending.
@@ -73,9 +102,12 @@ func (m *lossModel) observe(lost bool) {
 			m.again.add(lost, burstMemory)
 		}
 	}
-	if m.run++; !lost {
+	if !lost {
 		m.run = 0
+		return
 	}
+	m.run++
+	m.space()
 }
 
 // rate returns the share of packets lost. The extra events keep the first few

@@ -129,7 +129,7 @@ func newModel(t *rapid.T) *model {
 	m := &model{now: time.Unix(0, 0), limits: Limits{
 		MaxMessage: 9000, Messages: rapid.SampledFrom([]int{1, 8, 1000}).Draw(t, "credit"),
 	}}
-	cfg := Config{Local: m.limits, Peer: m.limits, Redundancy: rapid.SampledFrom([]Redundancy{
+	cfg := Config{Backup: true, Local: m.limits, Peer: m.limits, Redundancy: rapid.SampledFrom([]Redundancy{
 		{}, {Mode: Fixed}, {Mode: Fixed, Repeats: 4, Echoes: 2},
 	}).Draw(t, "redundancy")}
 	start := rapid.SampledFrom([]uint64{0, 250, 1<<16 - 9, 1<<32 - 9}).Draw(t, "start")

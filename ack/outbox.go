@@ -20,6 +20,7 @@ type outgoing struct {
 	begun    bool // it has its id
 	bulk     bool
 	recent   bool // it is among the candidates for repeats
+	backedUp bool // a copy has gone on the stream
 	id       uint64
 	sequence uint64
 	flushed  instant
@@ -54,6 +55,9 @@ type outbox struct {
 	newest          deque[part] // at most one for each channel
 	resends         deque[part] // of urgent messages
 	bulk            bulkQueue
+	// passedOver says that the last packet was too full for the reliable messages that
+	// are overdue. They go first in the next, or steady overload would starve them.
+	passedOver bool
 
 	nextID, nextLooseID       uint64
 	open                      int // reliable messages that have an id

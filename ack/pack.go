@@ -26,12 +26,18 @@ func (p *packer) urgent(reliable, unreliable bool) {
 	if reliable {
 		p.drainReliable(&o.reliable.fresh, maxOpen)
 	}
+	if reliable && o.passedOver && !o.ready(&o.reliable.fresh, maxOpen) {
+		p.drainReliable(&o.resends, maxOpen)
+		p.drainReliable(&o.reliable.late, maxOpen)
+	}
+	o.passedOver = false
 	if unreliable {
 		p.drainUnreliable(&o.newest)
 		p.drainUnreliable(&o.loose.fresh)
 	}
 	if p.entries > 0 && (reliable && o.ready(&o.reliable.fresh, maxOpen) ||
 		unreliable && o.newest.len()+o.loose.fresh.len() > 0) {
+		o.passedOver = o.resends.len()+o.reliable.late.len() > 0
 		return
 	}
 	if reliable {
@@ -160,6 +166,16 @@ func (p *packer) repeat(m *outgoing) {
 		m.repeats++
 		p.track(wholeOf(m))
 	}
+}
+
+// backUp packs a copy for the stream of a reliable message that is in flight, if it fits.
+func (p *packer) backUp(m *outgoing) bool {
+	e := m.entry()
+	if !p.put(&e) {
+		return false
+	}
+	p.track(wholeOf(m))
+	return true
 }
 
 func (p *packer) track(sent part) {

@@ -37,21 +37,30 @@ func (c *Conn) buildPacket(now instant, dst []byte) int {
 		c.probe()
 	}
 	o.tidy(now)
+	c.governor.tend(now)
 	reliable, stall := c.route == Datagrams, f.stall(now)
+	if stall > 0 && c.blocked() {
+		stall = 0
+	}
+	ackAt := f.ackAt(stall)
 	if reliable && o.reliableReady() || c.route.usesDatagrams() && o.unreliableReady() {
-		if probing || stall == 0 || c.reached(now, f.trickleAt(stall)) {
+		at := max(c.governor.freshAt(now), f.trickleAt(stall))
+		if probing || c.reached(now, at) {
 			return c.urgentPacket(now, dst, probing, stall > 0)
 		}
+		if c.history.prompt == 0 {
+			ackAt = at // an ack of its own would cost as much as the packet that is held back
+		}
 	}
-	if now >= c.repeater.echoAt {
+	for now >= c.repeater.echoAt {
 		if n := c.echoPacket(now, dst); n > 0 {
 			return n
 		}
 	}
-	if reliable && o.bulkReady() && (probing || c.reached(now, c.bulkAt(stall))) {
+	if reliable && o.bulkReady() && (probing || c.reached(now, c.bulkAt(now, stall))) {
 		return c.bulkPacket(now, dst)
 	}
-	if probing || c.creditDue(now, Datagrams) || now >= c.history.due && c.reached(now, f.ackAt(stall)) {
+	if probing || c.creditDue(now, Datagrams) || now >= c.history.due && c.reached(now, ackAt) {
 		return c.endPacket(c.beginPacket(now, dst, flagIf(probing, flagPrompt)))
 	}
 	return 0
@@ -66,64 +75,69 @@ func (c *Conn) reached(now, at instant) bool {
 }
 
 // bulkAt returns when bulk may next be sent: never, if that takes an ack.
-func (c *Conn) bulkAt(stall time.Duration) instant {
-	if stall > 0 || c.flight.sendings.len() >= maxTracked*3/4 && c.rate.inFlight > 0 {
+func (c *Conn) bulkAt(now instant, stall time.Duration) instant {
+	if stall > 0 || c.flight.sendings.len() >= maxTracked*3/4 && c.governor.load.bulkInFlight > 0 {
 		return never
 	}
-	return c.rate.sendAt()
+	return c.governor.planBulk(now, &c.flight.rtt, c.out.bytes-c.flight.inFlight, c.repeater.echoAt != never)
 }
 
 func (c *Conn) urgentPacket(now instant, dst []byte, probing, stalled bool) int {
 	r, p, n := &c.repeater, &c.packer, c.flight.end()
+	g := &c.governor
+	room := len(dst) - headerBound
+	fresh := packetOverhead + c.out.urgentSize(usualOverhead, room)
+	g.sendingFresh(now, fresh)
 	var plan copyPlan
 	if stalled {
 		r.cancel()
 	} else if r.repeats > 0 {
-		room := len(dst) - headerBound
-		r.allowance.earn(packetOverhead+c.out.urgentSize(usualOverhead, room), now-r.flushedAt)
-		plan = r.choose(now, n, room-c.out.urgentSize(entryOverhead, room), 0, !c.out.unreliableReady())
+		plan = r.choose(now, n, room-c.out.urgentSize(entryOverhead, room), g.repeatRoom(now)-fresh, !c.out.unreliableReady())
+		g.copying(now, plan)
 	}
 	s := c.beginPacket(now, dst, flagIf(probing, flagPrompt)|flagIf(plan.group, flagEcho))
 	if plan.size > 0 {
-		r.write(p, plan, 0)
+		s.fixedCopies = r.write(p, plan, 0)
 	}
 	p.urgent(c.route == Datagrams, true)
+	if c.backingUp(now) {
+		c.backup.keep(p, n)
+	}
 	r.adopt(p, n)
 	if stalled {
 		r.cancel()
 	}
-	c.rate.sharedTo = now + sharedFor
 	return c.endPacket(s)
 }
 
 func (c *Conn) echoPacket(now instant, dst []byte) int {
 	r := &c.repeater
 	r.scheduleEcho()
-	plan := r.choose(now, c.flight.end(), len(dst)-headerBound, packetOverhead, true)
+	plan := r.choose(now, c.flight.end(), len(dst)-headerBound, c.governor.echoRoom(now)-packetOverhead, true)
+	c.governor.copying(now, plan)
 	if plan.size == 0 || now-r.flushedAt > echoLateness {
 		return 0
 	}
-	if r.echoAt <= now {
+	if r.echoAt <= now && !r.close() {
 		r.echoAt = now + timerSlack // back to back, they would share one fate
 	}
 	s := c.beginPacket(now, dst, flagIf(plan.group, flagEcho))
-	r.write(&c.packer, plan, packetOverhead)
+	s.fixedCopies = r.write(&c.packer, plan, packetOverhead)
 	return c.endPacket(s)
 }
 
 func (c *Conn) bulkPacket(now instant, dst []byte) int {
-	size := c.rate.payload(now, &c.flight.rtt, len(dst))
+	size := c.governor.bulkPayload(now, len(dst))
 	s := c.beginPacket(now, dst[:size:size], flagPrompt)
 	s.bulk = true
 	c.packer.bulk()
-	c.repeater.allowance.bulk += float64(len(c.packer.buf))
 	return c.endPacket(s)
 }
 
 // beginPacket writes the header, and readies the packer for the entries.
 func (c *Conn) beginPacket(now instant, dst []byte, flags byte) sending {
 	dst[0] = flags
-	s, header := sending{at: now}, dst[:1]
+	s, header := sending{at: now, acksBulk: c.history.prompt > 0}, dst[:1]
 	if c.history.news {
 		header, s.ackEnd = c.history.appendAck(now, header), c.history.end
 	}
@@ -142,7 +156,11 @@ func (c *Conn) endPacket(s sending) int {
 	p := &c.packer
 	n := p.finish()
 	if s.idEnd = p.idEnd; p.entries > 0 || p.buf[0]&(flagPrompt|flagCredit) != 0 {
-		s.size, s.flying = n+packetOverhead, true
+		s.flying = true
+	}
+	// Acks of bulk follow the other end's rate. Counting them would crowd out our copies.
+	if s.flying || !s.acksBulk {
+		s.size = n + packetOverhead
 	}
 	c.book(s)
 	return n

@@ -10,8 +10,12 @@ const (
 	recordNumbered = 0x01
 	recordReceipt  = 0x02
 	recordCredit   = 0x04
-	recordReserved = 0xF8
+	recordEcho     = 0x08 // the unreliable messages are copies from a packet; see backup
+	recordReserved = 0xF0
 )
+
+// recordHeaderBound is the longest header: flags, receipt, number, credit and echo.
+const recordHeaderBound = 1 + (2*9 + 1) + 9 + 2*9 + 9
 
 // A stream loses nothing until it breaks, so receipts only free memory and time
 // the round trip. One rides along after receiptRide, and goes alone after
@@ -51,27 +55,43 @@ func (c *Conn) NextRecord(now time.Time, dst []byte) (n int) {
 }
 
 func (c *Conn) buildRecord(now instant, dst []byte) int {
-	st, o, p := &c.stream, &c.out, &c.packer
-	o.tidy(now)
-	numbered := c.route.usesStream() && st.sendings.len() < maxTracked &&
-		(o.reliableReady() || c.route == Stream && o.unreliableReady() || o.bulkReady() || c.creditDue(now, c.route))
-	if !numbered && now < st.receiptAt {
+	c.out.tidy(now)
+	if n := c.backupRecord(now, dst); n > 0 {
+		return n
+	}
+	st, o := &c.stream, &c.out
+	if c.route.usesStream() && st.sendings.len() < maxTracked &&
+		(o.reliableReady() || c.route == Stream && o.unreliableReady() || o.bulkReady() || c.creditDue(now, c.route)) {
+		return c.messageRecord(now, dst)
+	}
+	if now < st.receiptAt {
 		return 0
 	}
 	dst[0] = 0
-	header := dst[:1]
+	return len(st.appendReceipt(now, dst[:1]))
+}
+
+// beginRecord writes the header of a numbered record.
+func (c *Conn) beginRecord(now instant, dst []byte) (header []byte, s sending) {
+	st := &c.stream
+	dst[0] = recordNumbered
+	header = dst[:1]
 	if now >= st.receiptAt-(receiptDelay-receiptRide) {
 		header = st.appendReceipt(now, header)
 	}
-	if !numbered {
-		return len(header)
-	}
-	s := sending{at: now, credit: c.in.grant.due}
-	header[0] |= recordNumbered | flagIf(s.credit, recordCredit)
 	header = binary.AppendUvarint(header, st.end())
+	s = sending{at: now, credit: c.in.grant.due}
 	if s.credit {
-		header, c.creditAt = c.in.grant.append(header), never
+		header[0] |= recordCredit
+		header = c.in.grant.append(header)
+		c.creditAt = never
 	}
+	return header, s
+}
+
+func (c *Conn) messageRecord(now instant, dst []byte) int {
+	st, p := &c.stream, &c.packer
+	header, s := c.beginRecord(now, dst)
 	p.begin(now, &st.ledger, header, span{}, true)
 	// Bulk gets a record of its own, as a record is read only once it is whole.
 	if p.urgent(true, c.route == Stream); p.entries == 0 {
@@ -111,14 +131,19 @@ func (c *Conn) ReceiveRecord(now time.Time, record []byte, r Receiver) error {
 			return err
 		}
 	}
+	var origin uint64
+	echo := flags&recordEcho != 0
+	if echo {
+		origin = in.uvarint()
+	}
 	switch {
-	case in.bad, flags&recordReserved != 0, len(record) > MaxRecord, flags&recordNumbered == 0 && len(in.rest) > 0:
+	case in.bad, flags&recordReserved != 0, echo && !c.backup.enabled, len(record) > MaxRecord, flags&recordNumbered == 0 && len(in.rest) > 0:
 		return violation("malformed record")
 	case flags&recordNumbered == 0, number < st.run.hi:
 		return nil // the latter was overtaken by a newer stream, and is resent on it
 	}
 	c.reader.start(in.rest, 0, true)
-	err := c.readEntries(true, r)
+	err := c.readEntries(!echo || c.history.serve(origin), r)
 	st.arrived(at, number, max(c.reader.entries, len(record)>>10, 1))
 	return err
 }
@@ -142,7 +167,8 @@ func (c *Conn) readReceipt(now instant, in *cursor) error {
 		return violation("receipt is malformed, or for a record never sent")
 	}
 	if end > st.first {
-		st.rtt.measure(now, now-st.at(end-1).at, delay)
+		c.backup.answeredAt = st.at(end - 1).at
+		st.rtt.measure(now, now-st.at(end-1).at, delay, receiptDelay+lateTimer)
 	}
 	for ; st.first < end; st.dropOldest() {
 		if st.first < first {

@@ -16,11 +16,10 @@ const (
 var echoDelays = [...]time.Duration{3 * time.Millisecond, 7 * time.Millisecond, 12 * time.Millisecond}
 
 // A repeater sends copies ahead of any known loss. The loss model says how many
-// are wanted, and the allowance how many the path has room for.
+// are wanted, and the pacer how many the path has room for.
 type repeater struct {
 	config          Redundancy
 	model           lossModel
-	allowance       allowance
 	repeats, echoes int
 
 	recent deque[part] // reliable messages to repeat, oldest first
@@ -31,14 +30,15 @@ type repeater struct {
 	groupEchoes int
 
 	flushedAt instant
-	echoed    int // since then
+	gap       time.Duration // the mean time between flushes
+	echoed    int           // since then
 	echoAt    instant
 	bytes     uint64
 }
 
 // reset forgets what was learnt about the path.
 func (r *repeater) reset() {
-	r.model, r.allowance = lossModel{}, newAllowance()
+	r.model = lossModel{}
 	r.plan()
 }
 
@@ -54,26 +54,32 @@ func (r *repeater) plan() {
 	}
 	r.echoes = min(max(echoes, 0), len(echoDelays))
 	r.repeats = min(max(repeats, r.echoes), maxRepeats)
-	r.allowance.reserve = r.repeats == maxRepeats && r.echoes == 0
 }
 
 // A copyPlan is the copies chosen for one packet.
 type copyPlan struct {
 	from  int // the oldest of recent to repeat
 	group bool
-	size  int // an estimate; zero if there are none
+	size  int  // an estimate; zero if there are none
+	short bool // more were wanted than the path has room for
 }
 
 func (r *repeater) wanted(p *part) bool { return !p.stale() && p.m.repeats < r.repeats }
 
-// choose picks the copies for packet n: the latest that fit both room and what
-// is left of the allowance after overhead.
-func (r *repeater) choose(now instant, n uint64, room, overhead int, withGroup bool) copyPlan {
+// choose picks the copies for packet n: the latest that fit both the packet's
+// room and the funds, which are the bytes that the path can spare.
+func (r *repeater) choose(now instant, n uint64, room, funds int, withGroup bool) copyPlan {
 	for r.recent.len() > 0 && !r.wanted(r.recent.front()) {
 		r.dropOldest()
 	}
 	plan := copyPlan{from: r.recent.len()}
-	affordable := func(size int) bool { return r.config.Mode == Fixed || r.allowance.affords(now, size+overhead) }
+	affordable := func(size int) bool {
+		if r.config.Mode == Fixed || size <= funds {
+			return true
+		}
+		plan.short = true
+		return false
+	}
 	if withGroup && r.groupEchoes > 0 && n-r.origin < 1<<8 && now-r.flushedAt <= echoLateness {
 		size, bound := 1, 1
 		for _, m := range r.group {
@@ -95,8 +101,9 @@ func (r *repeater) choose(now instant, n uint64, room, overhead int, withGroup b
 	return plan
 }
 
-// write packs the chosen copies, oldest first, and pays for them and overhead.
-func (r *repeater) write(p *packer, plan copyPlan, overhead int) {
+// write packs the chosen copies, oldest first, and counts them and overhead. It returns
+// that size if the application has fixed the copies, as then the pacer has no say in them.
+func (r *repeater) write(p *packer, plan copyPlan, overhead int) (fixed int) {
 	before := p.room()
 	if plan.group {
 		for _, m := range r.group {
@@ -110,8 +117,11 @@ func (r *repeater) write(p *packer, plan copyPlan, overhead int) {
 		}
 	}
 	size := before - p.room() + overhead
-	r.allowance.spend(size)
 	r.bytes += uint64(size)
+	if r.config.Mode == Fixed {
+		return size
+	}
+	return 0
 }
 
 // adopt takes on the messages that p has just put in packet n, and schedules
@@ -135,6 +145,7 @@ func (r *repeater) adopt(p *packer, n uint64) {
 			r.groupEchoes = r.echoes
 		}
 	}
+	r.gap += (min(p.now-r.flushedAt, echoLateness) - r.gap) / 8
 	r.flushedAt, r.echoed = p.now, 0
 	r.scheduleEcho()
 }
@@ -142,9 +153,18 @@ func (r *repeater) adopt(p *packer, n uint64) {
 func (r *repeater) scheduleEcho() {
 	r.echoAt = never
 	if r.echoed < r.echoes {
-		r.echoAt = r.flushedAt + echoDelays[r.echoed]
+		r.echoAt = r.flushedAt
+		if !r.close() {
+			r.echoAt += echoDelays[r.echoed]
+		}
 		r.echoed++
 	}
+}
+
+// close reports whether echoes follow their flush without waiting. They do wait if
+// flushes come so often that the next one may make them needless.
+func (r *repeater) close() bool {
+	return r.config.Mode != Fixed && r.model.spacing.close && r.gap > echoDelays[len(echoDelays)-1]
 }
 
 func (r *repeater) dropOldest() {

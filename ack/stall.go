@@ -16,31 +16,6 @@ const (
 	trickleRate = 8000
 )
 
-// A stallWatch knows the round trip against which a stall is judged. That does
-// not age like the base, or a sender that kept a queue would get used to it.
-type stallWatch struct {
-	usual time.Duration // zero before the first sample
-	// In a stall, the round trip of a packet that trickled out at markedAt.
-	stalled  bool
-	mark     time.Duration
-	markedAt instant
-}
-
-// measure takes the round trip of a packet sent at sentAt. A long one becomes the
-// usual one only if trickling for foreignTime has not shortened it.
-func (w *stallWatch) measure(sentAt instant, trip time.Duration) {
-	if w.usual == 0 || trip < w.usual {
-		w.usual = trip
-	}
-	if !w.stalled || sentAt < w.markedAt+foreignTime {
-		return
-	}
-	if w.mark > 0 && trip > w.mark-stallAfter/2 {
-		w.usual = min(trip, w.mark)
-	}
-	w.mark, w.markedAt = trip, sentAt
-}
-
 // stall returns how long the oldest packet has been in flight if the path is
 // stalled, and else zero.
 func (f *flight) stall(now instant) time.Duration {
@@ -52,11 +27,8 @@ func (f *flight) stall(now instant) time.Duration {
 		wait = now - f.at(f.oldest).at
 	}
 	limit := firstStall
-	if f.watch.usual > 0 {
-		limit = f.watch.usual + min(4*f.rtt.jitter, stallAfter) + stallAfter
-	}
-	if w := &f.watch; w.stalled != (wait > limit) {
-		w.stalled, w.mark, w.markedAt = wait > limit, 0, now-foreignTime
+	if f.usual > 0 {
+		limit = f.usual + min(4*f.rtt.jitter, stallAfter) + stallAfter
 	}
 	if wait <= limit {
 		return 0
@@ -66,8 +38,11 @@ func (f *flight) stall(now instant) time.Duration {
 
 func trickleGap(stall time.Duration) time.Duration { return min(stall/8, maxTrickle) }
 
-// trickleAt returns when the next urgent packet may leave during a stall.
+// trickleAt returns when the next urgent packet may leave, as far as a stall goes.
 func (f *flight) trickleAt(stall time.Duration) instant {
+	if stall == 0 {
+		return 0
+	}
 	return f.sentAt + max(trickleGap(stall), time.Duration(f.sentSize)*time.Second/trickleRate)
 }
 

@@ -9,7 +9,9 @@ type Stats struct {
 	// It and the next two describe the stream while the route is Stream, and
 	// are zero until measured.
 	RTT time.Duration
-	// MinRTT is the lowest round trip of the last 8 to 16 seconds.
+	// MinRTT is the lowest round trip of the last 8 to 16 seconds. As in RFC 9002, it
+	// takes nothing on the peer's word, so it includes the time that an ack was held, and
+	// can be above RTT.
 	MinRTT time.Duration
 	// Jitter is the mean difference between successive round trips.
 	Jitter time.Duration
@@ -30,14 +32,18 @@ type Stats struct {
 	MessagesSent, MessagesReceived uint64
 	// Resent counts messages and fragments that were queued again.
 	Resent uint64
-	// Expired counts unreliable messages that were dropped unsent: too old,
-	// replaced, or pushed out of a full queue.
+	// Expired counts unreliable messages that were dropped unsent: too old, as when
+	// the path has no room for them, or replaced, or pushed out of a full queue.
 	Expired uint64
 
 	// QueuedMessages and QueuedBytes are what is unsent or, if reliable, unacked.
 	QueuedMessages, QueuedBytes int
 	// InFlight is the size on the wire of the packets that await an ack.
 	InFlight int
+	// AvailableRate is what datagrams may take, in bytes a second with their IP and UDP
+	// headers, once the path has been found to carry no more. It is zero while no
+	// limit has been met. Unreliable messages beyond it are dropped, oldest first.
+	AvailableRate int
 	// BulkRate is the pace that bulk data may take, in bytes a second.
 	BulkRate int
 	// Repeats and Echoes are the depth that loss calls for. Fewer are sent while
@@ -58,16 +64,17 @@ func (c *Conn) Stats() Stats {
 		BytesSent: c.traffic.bytesSent, BytesReceived: c.traffic.bytesReceived, RedundantBytes: c.repeater.bytes,
 		MessagesSent: c.out.accepted, MessagesReceived: c.in.delivered, Resent: c.out.resent, Expired: c.out.expired,
 		QueuedMessages: c.out.messages, QueuedBytes: c.out.bytes, InFlight: c.flight.inFlight,
-		QueueDelay: c.flight.gauge.queue,
-		BulkRate:   int(min(c.rate.perSecond(&c.flight.rtt), largestMessage)),
-		Repeats:    c.repeater.repeats, Echoes: c.repeater.echoes,
+		QueueDelay:    c.governor.gauge.queue(),
+		AvailableRate: int(c.governor.availableRate(c.now)),
+		BulkRate:      int(c.governor.bulkRate()),
+		Repeats:       c.repeater.repeats, Echoes: c.repeater.echoes,
 	}
 	rtt := &c.flight.rtt
 	if c.route == Stream || rtt.samples == 0 {
 		rtt = &c.stream.rtt
 	}
 	if rtt.samples > 0 {
-		s.RTT, s.MinRTT, s.Jitter = rtt.smoothed, rtt.base.value(), rtt.jitter
+		s.RTT, s.MinRTT, s.Jitter = rtt.smoothed, rtt.least.value(), rtt.jitter
 	}
 	return s
 }

@@ -77,6 +77,23 @@ func (s *script) play() {
 	s.record("finish", a, b)
 	s.wait(receiptDelay)
 	s.record("receipt", b, a)
+	s.playBackup()
+}
+
+func (s *script) playBackup() {
+	cfg := Config{Backup: true, Redundancy: Redundancy{Mode: Fixed}}
+	a, b := New(s.now, cfg), New(s.now, cfg)
+	a.SetRoute(s.now, Datagrams)
+	s.send(a, Message{Channel: 1, Data: []byte("1")})
+	s.packet("heard", a, b)
+	s.wait(maxAckDelay)
+	s.packet("answer", b, a)
+	s.send(a, Message{Channel: 1, Data: []byte("2")})
+	s.packet("silent", a, nil)
+	s.wait(100 * ms)
+	s.send(a, Message{Channel: 2, Delivery: Unreliable, Data: []byte("3")})
+	s.packet("again", a, nil)
+	s.record("backup", a, b)
 }
 
 func TestTheDocumentsVectorsAreWhatTheCodeWritesAndReads(t *testing.T) {
@@ -91,5 +108,5 @@ func TestTheDocumentsVectorsAreWhatTheCodeWritesAndReads(t *testing.T) {
 	s := script{t: t, now: time.Unix(0, 0), vectors: map[string][]byte{}}
 	s.play()
 	assert.Equal(t, documented, s.vectors)
-	assert.Equal(t, []string{"hi", "x", "yo", "o", "n", "tick 0001", "tick 0002", "tick 0013", "zzzzzzzzzz", "abc"}, s.got)
+	assert.Equal(t, []string{"hi", "x", "yo", "o", "n", "tick 0001", "tick 0002", "tick 0013", "zzzzzzzzzz", "abc", "1", "3", "2"}, s.got)
 }

@@ -39,7 +39,7 @@ func (p *Peer) ask(c *Control, first []byte) {
 func (p *Peer) logIn(now time.Time, u URL, opts *DialOptions) {
 	hello := wire.Hello{
 		MinVersion: wire.MinVersion, MaxVersion: wire.MaxVersion, Protocol: opts.Protocol, Path: string(p.want),
-		Key: u.Key, Token: opts.Token, Data: opts.Hello, Terms: opts.terms(),
+		Key: u.Key, Token: opts.Token, Data: opts.Hello, Terms: opts.terms(), Features: p.want.features(),
 	}.Encode()
 	p.dialer = &dialer{url: u, timeout: opts.Timeout}
 	first := p.dial()
@@ -102,7 +102,7 @@ func (p *Peer) receiveWelcome(now time.Time, body []byte) error {
 	p.id = w.ID
 	p.identity = w.Identity
 	p.resumeSecret = w.Resume
-	p.establish(now, w.Terms)
+	p.establish(now, w.Terms, p.want.agree(w.Features))
 	p.control.open(now, c)
 	p.addresses.Aim(now, c.addrs, d.udpPort, p.prober.Health())
 	p.e.remember(p)

@@ -7,6 +7,7 @@ import (
 	"crypto/subtle"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/stepwire/stepwire/session/internal/limit"
@@ -102,12 +103,14 @@ func (l *Listener) logIn(ctx context.Context, now time.Time, c *Control, body []
 
 // negotiate refuses a client with which this server cannot talk.
 func (l *Listener) negotiate(h *wire.Hello) error {
-	switch path := Path(h.Path); {
+	path := Path(h.Path)
+	lacking := slices.DeleteFunc(slices.Clone(h.Requires), func(f string) bool { return slices.Contains(path.features(), f) })
+	switch {
 	case h.MinVersion > wire.MaxVersion || h.MaxVersion < wire.MinVersion:
 		return refusef(ErrVersion, "the server speaks versions %d to %d and the client %d to %d; update the older one",
 			wire.MinVersion, wire.MaxVersion, h.MinVersion, h.MaxVersion)
-	case len(h.Requires) > 0:
-		return refusef(ErrVersion, "the client requires the feature %.64q; update the server", h.Requires[0])
+	case len(lacking) > 0:
+		return refusef(ErrVersion, "the client requires the feature %.64q; update the server", lacking[0])
 	case h.Protocol != l.opts.Protocol:
 		return refusef(ErrWrongProtocol, "the server speaks %q and the client %.64q", l.opts.Protocol, h.Protocol)
 	case path.needsCarrier() && l.opts.carrier(path) == nil:
@@ -142,7 +145,8 @@ func (l *Listener) admit(now time.Time, p *Peer, c *Control, h *wire.Hello, admi
 	p.resumeSecret = l.e.newSecret()
 	p.control.remote = c.addrs[0] // Join may ask for it
 	p.traffic = limit.NewTraffic(l.opts.PacketsPerSecond, l.opts.BytesPerSecond)
-	p.establish(now, h.Terms)
+	features := p.want.agree(slices.Concat(h.Features, h.Requires))
+	p.establish(now, h.Terms, features)
 	if err := p.openCarrier(); err != nil {
 		return err
 	}
@@ -150,7 +154,7 @@ func (l *Listener) admit(now time.Time, p *Peer, c *Control, h *wire.Hello, admi
 
 	w := wire.Welcome{
 		Version: min(h.MaxVersion, wire.MaxVersion), ID: p.id, Resume: p.resumeSecret, Key: p.keys.Newest(now),
-		Identity: p.identity, Terms: l.opts.terms(), UDPPort: l.opts.UDPPort,
+		Identity: p.identity, Terms: l.opts.terms(), UDPPort: l.opts.UDPPort, Features: features,
 	}
 	if admission.Join != nil {
 		data, err := admission.Join(now, p)

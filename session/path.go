@@ -2,9 +2,11 @@ package session
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/stepwire/stepwire/ack"
 	"github.com/stepwire/stepwire/session/internal/route"
+	"github.com/stepwire/stepwire/session/internal/wire"
 )
 
 // A Path is a way for messages to travel. All but [UDP] use the WebSocket
@@ -70,4 +72,17 @@ func (p Path) inUse(working ack.Route) Path {
 		return p
 	}
 	return UDP
+}
+
+// features returns the optional parts of the protocol that this version has for the path.
+func (p Path) features() []string {
+	if p == UDP || p == WebSocket {
+		return nil // these keep to one lane
+	}
+	return []string{wire.FeatureBackup}
+}
+
+// agree returns those of the features that the other end has named too.
+func (p Path) agree(theirs []string) []string {
+	return slices.DeleteFunc(p.features(), func(f string) bool { return !slices.Contains(theirs, f) })
 }

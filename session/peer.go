@@ -85,11 +85,15 @@ func newPeer(g *Group, want Path) *Peer {
 	return p
 }
 
-// establish opens the connection, once it has its id and knows the other end's terms.
-func (p *Peer) establish(now time.Time, theirs wire.Terms) {
+// establish opens the connection, once it has its id and knows the other end's terms
+// and the features that both have.
+func (p *Peer) establish(now time.Time, theirs wire.Terms, features []string) {
 	opts := &p.e.opts
 	limits := ack.Limits{MaxMessage: theirs.MaxMessage, Bytes: theirs.Bytes, Messages: theirs.Messages}
-	p.ack = ack.New(now, ack.Config{Local: opts.limits(), Peer: limits, Redundancy: opts.Redundancy})
+	p.ack = ack.New(now, ack.Config{
+		Local: opts.limits(), Peer: limits, Redundancy: opts.Redundancy,
+		Backup: slices.Contains(features, wire.FeatureBackup),
+	})
 	p.ack.SetRoute(now, p.route)
 	p.keys = newKeys(p.e.side, p.id, p.want)
 	p.prober = route.NewProber(now)

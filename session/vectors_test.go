@@ -41,6 +41,7 @@ func TestTheProtocolPagesVectors(t *testing.T) {
 	grant := wire.Key{Generation: 1, Secret: secret, LifetimeMS: 180_000}
 	terms := wire.Terms{MaxMessage: 1, Bytes: 2, Messages: 3, MaxDatagram: 548}
 	for _, msg := range [][]byte{
+		wire.Hello{MinVersion: 1, MaxVersion: 1, Path: "auto", Terms: (&Options{MaxDatagram: 1200}).terms()}.Encode(),
 		w.client.messages[0],
 		wire.Hello{
 			MinVersion: 1, MaxVersion: 2, Features: []string{"f"}, Requires: []string{"r"}, Protocol: "chess", Path: "udp",

@@ -30,6 +30,10 @@ func (t Terms) Check() error {
 	return nil
 }
 
+// FeatureBackup is offered in a [Hello], and agreed in a [Welcome]: urgent messages also
+// take the control channel while datagrams go unanswered.
+const FeatureBackup = "backup"
+
 // A Hello opens a connection. The answer is a [Welcome] or a [Refusal].
 type Hello struct {
 	MinVersion int      `json:"min_version"`
