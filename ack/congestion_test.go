@@ -123,11 +123,11 @@ func TestCopiesGiveWayWhenTheLinkNarrowsAndReturnWhenItWidens(t *testing.T) {
 		up := p.a.feed(Reliable, 16, tick)
 		p.b.feed(Reliable, 16, tick)
 		p.Run(10 * time.Second)
-		perSecond := func(settle, seconds time.Duration) (bytes int, latency samples) {
-			p.Run(settle * time.Second)
+		perSecond := func(settle, seconds int) (bytes int, latency samples) {
+			p.Run(time.Duration(settle) * time.Second)
 			sent, got := p.a.wireBytes, len(up.latency)
-			p.Run(seconds * time.Second)
-			return (p.a.wireBytes - sent) / int(seconds), up.latency[got:]
+			p.Run(time.Duration(seconds) * time.Second)
+			return (p.a.wireBytes - sent) / seconds, up.latency[got:]
 		}
 
 		p.setLink(narrow, 1)

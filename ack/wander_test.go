@@ -13,7 +13,12 @@ import (
 type detour = func(at time.Duration) time.Duration
 
 func steps(height, every time.Duration) detour {
-	return func(at time.Duration) time.Duration { return height * (at / every % 2) }
+	return func(at time.Duration) time.Duration {
+		if at%(2*every) < every {
+			return 0
+		}
+		return height
+	}
 }
 
 func swells(reach, period time.Duration) detour {
@@ -23,7 +28,9 @@ func swells(reach, period time.Duration) detour {
 }
 
 func ramps(height, period time.Duration) detour {
-	return func(at time.Duration) time.Duration { return height * (at % period / ms) / (period / ms) }
+	return func(at time.Duration) time.Duration {
+		return time.Duration(float64(height) * float64(at%period) / float64(period))
+	}
 }
 
 func spikes(height, every, length time.Duration) detour {
@@ -111,12 +118,12 @@ func TestAPeersAckDelayCannotShrinkTheRoundTrip(t *testing.T) {
 	const trip = 60 * ms
 	for _, claim := range []time.Duration{10 * ms, 58 * ms, 200 * ms} {
 		rtt := newRoundTrip()
-		for i := range time.Duration(300) {
+		for i := range 300 {
 			held, elapsed := claim, trip+ms
 			if i == 0 {
 				held, elapsed = 0, trip
 			}
-			rtt.measure(time.Second+i*tick, elapsed, encodeDelay(held), longestAckDelay)
+			rtt.measure(time.Second+time.Duration(i)*tick, elapsed, encodeDelay(held), longestAckDelay)
 		}
 		assert.Equal(t, trip, rtt.least.value())
 		assert.GreaterOrEqual(t, rtt.smoothed, trip)

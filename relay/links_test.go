@@ -30,14 +30,14 @@ type hiccups struct{ stalled, forced int }
 
 func (w *world) hiccupsIn(d time.Duration, players []*player) (h hiccups) {
 	for _, p := range players {
-		h.stalled -= int(p.status.StalledTicks)
-		h.forced -= int(p.status.Forced)
+		h.stalled -= p.status.StalledTicks
+		h.forced -= p.status.Forced
 	}
 	w.Run(d)
 	for _, p := range players {
 		assert.NoError(w.t, p.err)
-		h.stalled += int(p.status.StalledTicks)
-		h.forced += int(p.status.Forced)
+		h.stalled += p.status.StalledTicks
+		h.forced += p.status.Forced
 	}
 	return h
 }
