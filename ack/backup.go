@@ -7,9 +7,10 @@ import (
 
 const (
 	// Datagrams are silent once a packet's ack is overdue, and no later packet has been
-	// acked either. Chance makes longer gaps on a lossy path, so the wait grows by the
-	// share of lossyWait that is lost.
-	lossyWait = 250 * time.Millisecond
+	// acked either. A silence that ends by itself was a false alarm, so the next must
+	// be longer, by up to mostPatience. That wears off over patienceLife.
+	mostPatience = 400 * time.Millisecond
+	patienceLife = time.Minute
 	// maxBackedUp is how many unreliable messages can wait for the stream.
 	maxBackedUp = 256
 )
@@ -26,6 +27,8 @@ type backup struct {
 	waiting deque[backedUp]
 	// answeredAt is when the latest record with a receipt was sent.
 	answeredAt instant
+	patience   time.Duration // beyond the time in which an ack is due
+	heardAt    instant
 }
 
 type backedUp struct {
@@ -46,8 +49,21 @@ func (c *Conn) silentAt() instant {
 	if f.unanswered == f.end() {
 		return never
 	}
-	loss := max(f.loss.share(), c.history.loss.share())
-	return f.at(f.unanswered).at + f.rtt.timeout() + time.Duration(loss*float64(lossyWait))
+	wait := f.rtt.timeout() + c.backup.patience
+	if c.governor.bottleneck.known() {
+		wait += stallAfter // a full link has no room for copies that are not needed
+	}
+	return f.at(f.unanswered).at + wait
+}
+
+// heard notes an ack of a later packet than any before it.
+func (c *Conn) heard(now instant) {
+	b := &c.backup
+	if overdue := now - c.silentAt(); overdue > 0 && !c.blocked() {
+		b.patience = min(b.patience+overdue+maxAckDelay, mostPatience)
+	}
+	b.patience -= b.patience * min(now-b.heardAt, time.Second) / patienceLife
+	b.heardAt = now
 }
 
 // blocked reports whether the stream has answered since datagrams fell silent. Then

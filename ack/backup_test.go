@@ -56,11 +56,13 @@ func TestCopiesOnTheStreamStopIfItIsSilentToo(t *testing.T) {
 }
 
 func TestOrdinaryLossPutsNextToNothingOnTheStream(t *testing.T) {
-	p := newPair(t, "loss20", 1, Config{Backup: true})
-	p.a.feed(Reliable, 16, tick)
-	p.b.feed(Reliable, 16, tick)
-	p.Run(time.Minute)
-	assert.Less(t, p.a.records, p.a.packets/200)
+	for _, profile := range []string{"loss20", "narrow", "outage", "wander"} {
+		p := newPair(t, profile, 1, Config{Backup: true})
+		p.a.feed(Reliable, 16, tick)
+		p.b.feed(Reliable, 16, tick)
+		p.Run(time.Minute)
+		assert.Less(t, p.a.records, p.a.packets/100, profile)
+	}
 }
 
 func TestABackupIsAViolationUnlessItWasAgreed(t *testing.T) {

@@ -79,6 +79,7 @@ func (c *Conn) receiveAck(now instant, a *acknowledgement) error {
 	}
 	timed := false
 	if a.largest >= max(f.ackedEnd, f.first, f.pathFrom) {
+		c.heard(now)
 		f.ackTook = now - f.at(a.largest).at
 		timed = f.rtt.measure(now, f.ackTook, a.delay, longestAckDelay)
 	}

@@ -183,8 +183,8 @@ func (g *governor) endTrial(now instant, rtt *roundTrip) {
 }
 
 // acquit ends a trial that did not show the rise to be ours. Another of its size will
-// start none, and the rate comes back, warily if it had been growing and
-// few trials have ended this way.
+// start none, and the rate comes back. If it had been growing, it does so warily, unless
+// many trials have ended this way.
 func (g *governor) acquit(now instant, rtt *roundTrip) {
 	t := &g.trial
 	g.margin = min(max(2*g.margin, (t.latest.top()-t.ceiling)*5/4), wideMargin)

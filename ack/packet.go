@@ -83,8 +83,7 @@ func (c *Conn) bulkAt(now instant, stall time.Duration) instant {
 }
 
 func (c *Conn) urgentPacket(now instant, dst []byte, probing, stalled bool) int {
-	r, p, n := &c.repeater, &c.packer, c.flight.end()
-	g := &c.governor
+	r, p, g, n := &c.repeater, &c.packer, &c.governor, c.flight.end()
 	room := len(dst) - headerBound
 	fresh := packetOverhead + c.out.urgentSize(usualOverhead, room)
 	g.sendingFresh(now, fresh)
@@ -92,7 +91,8 @@ func (c *Conn) urgentPacket(now instant, dst []byte, probing, stalled bool) int 
 	if stalled {
 		r.cancel()
 	} else if r.repeats > 0 {
-		plan = r.choose(now, n, room-c.out.urgentSize(entryOverhead, room), g.repeatRoom(now)-fresh, !c.out.unreliableReady())
+		spare := room - c.out.urgentSize(entryOverhead, room)
+		plan = r.choose(now, n, spare, g.repeatRoom(now)-fresh, !c.out.unreliableReady())
 		g.copying(now, plan)
 	}
 	s := c.beginPacket(now, dst, flagIf(probing, flagPrompt)|flagIf(plan.group, flagEcho))
@@ -155,9 +155,8 @@ func (c *Conn) beginPacket(now instant, dst []byte, flags byte) sending {
 func (c *Conn) endPacket(s sending) int {
 	p := &c.packer
 	n := p.finish()
-	if s.idEnd = p.idEnd; p.entries > 0 || p.buf[0]&(flagPrompt|flagCredit) != 0 {
-		s.flying = true
-	}
+	s.idEnd = p.idEnd
+	s.flying = p.entries > 0 || p.buf[0]&(flagPrompt|flagCredit) != 0
 	// Acks of bulk follow the other end's rate. Counting them would crowd out our copies.
 	if s.flying || !s.acksBulk {
 		s.size = n + packetOverhead

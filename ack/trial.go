@@ -36,7 +36,8 @@ const (
 //
 // The trial is over when the rise is gone, or when the delay stops answering.
 type trial struct {
-	cutAt          instant
+	cutAt instant
+	// The gauge, as it stood then.
 	ceiling, floor time.Duration
 	noise          time.Duration
 	solo           bool // only bulk waits in the queue
