@@ -9,7 +9,7 @@ const (
 	// Datagrams are silent once a packet's ack is overdue, and no later packet has been
 	// acked either. A silence that ends by itself was a false alarm, so the next must
 	// be longer, by up to mostPatience. That wears off over patienceLife.
-	mostPatience = 400 * time.Millisecond
+	mostPatience = 2 * time.Second
 	patienceLife = time.Minute
 	// maxBackedUp is how many unreliable messages can wait for the stream.
 	maxBackedUp = 256

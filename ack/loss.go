@@ -23,6 +23,8 @@ const (
 	// Echoes bring the share of messages that wait for the next flush to about 1%.
 	oneEchoLoss = 0.012
 	twoEchoLoss = 0.085
+	// The second stays down to keptEchoLoss, since the measured loss varies by chance.
+	keptEchoLoss = 0.07
 	// A path is bursty if more than burstyAgain of its losses are followed by
 	// another, and that is burstyMargin more than chance.
 	burstyAgain  = 0.55
@@ -84,12 +86,15 @@ func (m *lossModel) space() {
 	s := &m.spacing
 	s.losses++
 	needed := max(s.needed, closeLosses)
-	excess := m.again.share() - m.rate()
+	loss := m.rate()
+	excess := m.again.share() - loss
+	// Chance explains three standard deviations.
+	chance := 3 * math.Sqrt(loss*(1-loss)/max(m.again.events, 1))
 	switch {
-	case s.close && excess > burstyMargin:
+	case s.close && excess > chance:
 		m.again = s.apart
 		*s = spacing{needed: min(4*needed, mostCloseLosses)}
-	case !s.close && s.losses >= needed && excess < burstyMargin/2:
+	case !s.close && s.losses >= needed && excess < chance/2:
 		*s = spacing{close: true, needed: needed, apart: m.again}
 	}
 }
@@ -114,8 +119,8 @@ func (m *lossModel) observe(lost bool) {
 // from counting for too much.
 func (m *lossModel) rate() float64 { return m.overall.hits / (m.overall.events + 8) }
 
-// depth returns the repeats and echoes that the path calls for.
-func (m *lossModel) depth() (repeats, echoes int) {
+// depth returns the repeats and echoes that the path calls for, given the echoes so far.
+func (m *lossModel) depth(had int) (repeats, echoes int) {
 	loss := m.rate()
 	again := max(loss, (m.again.hits+priorAgain*priorLosses)/(m.again.events+priorLosses))
 	if loss > 2*residualLoss {
@@ -129,7 +134,7 @@ func (m *lossModel) depth() (repeats, echoes int) {
 		// An echo would fall into the same burst. Repeats end with the ack, so those
 		// beyond a round trip cost nothing except in a burst.
 		return min(2*repeats, maxRepeats), 0
-	case loss > twoEchoLoss:
+	case loss > twoEchoLoss, had >= 2 && loss > keptEchoLoss:
 		return repeats, 2
 	case loss > oneEchoLoss:
 		return repeats, 1

@@ -44,7 +44,7 @@ func (r *repeater) reset() {
 
 // plan sets the depth from the loss model and the application's wishes.
 func (r *repeater) plan() {
-	repeats, echoes := r.model.depth()
+	repeats, echoes := r.model.depth(r.echoes)
 	switch r.config.Mode {
 	case Capped:
 		repeats, echoes = min(repeats, r.config.Repeats), min(echoes, r.config.Echoes)
