@@ -7,6 +7,10 @@ import (
 	"github.com/stepwire/stepwire/relay/store"
 )
 
+// keepRecord makes a record outlast its room's tickets, so that a ticket whose room
+// has no record shows that the store has lost it. The minute allows for clocks that differ.
+const keepRecord = proto.TicketLifetime + time.Minute
+
 // storeProgress is how far the store has followed a room.
 type storeProgress struct {
 	upToDate bool // it has every update so far
@@ -18,7 +22,7 @@ type storeProgress struct {
 // a record which says so, and voids its tickets on every relay.
 func (r *room) nextUpdate(now time.Time) store.Update {
 	r.stored.serial++
-	u := store.Update{Room: r.Name, Lease: store.Lease{Epoch: r.epoch}, Serial: r.stored.serial}
+	u := store.Update{Room: r.Name, Lease: store.Lease{Epoch: r.epoch}, Serial: r.stored.serial, Keep: keepRecord}
 	head := proto.Head{Version: proto.HeadVersion, RoomID: r.ID, Seen: now.UTC(), Game: r.Game, Rules: r.Rules, Earlier: r.earlier}
 	if r.life == roomClosed {
 		head.Closed = true

@@ -64,9 +64,7 @@ func Listen(addr string, opts Options) (*Server, error) {
 		return nil, err
 	}
 	s.name = session.URL{Host: s.url.Host, Fingerprint: s.url.Fingerprint, Plain: s.url.Plain}.String()
-	s.planner = &opening.Planner{
-		Relay: s.id, Started: s.listener.Now(), SeatHold: opts.Limits.SeatHold, HasStore: opts.Store != nil, NewID: s.random,
-	}
+	s.planner = &opening.Planner{Relay: s.id, Started: s.listener.Now(), SeatHold: opts.Limits.SeatHold, NewID: s.random}
 	s.hooks = hooks.NewRunner(func(f func()) { s.listener.AfterFunc(0, f) })
 	s.probes = newProbes(s.listener)
 	if opts.Store != nil {

@@ -12,7 +12,6 @@ import (
 	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/relay"
 	"github.com/stepwire/stepwire/relay/internal/proto"
-	"github.com/stepwire/stepwire/relay/store"
 	"github.com/stepwire/stepwire/session"
 	"github.com/stepwire/stepwire/session/simnet"
 )
@@ -94,17 +93,31 @@ func TestAClosedRoomStaysClosedWhenItsNameIsUsedAgain(t *testing.T) {
 }
 
 func TestAKickOutlastsARoomThatLayAbandoned(t *testing.T) {
+	for _, wait := range []time.Duration{5 * time.Minute, proto.TicketLifetime - time.Minute} {
+		w := newWorld(t, 1)
+		nodes := w.tokenCluster()
+		ann := w.hostRoom(nodes[0])
+		ticket := w.kickBob(nodes[0], ann)
+		ann.host.Crash()
+		nodes[0].host.Crash()
+		w.Run(wait)
+		w.opensNothing(nodes[1], ticket)
+
+		w.join(nodes[1].url(), relay.JoinOptions{Ticket: ann.saved})
+		require.ErrorIs(t, w.resume(nodes[1], ticket, ""), proto.ErrKicked)
+		assert.Equal(t, []string{"ann [0] host"}, roster(nodes[1]))
+	}
+}
+
+func TestATicketOfAnyAgeBringsBackARoomThatTheStoreLost(t *testing.T) {
 	w := newWorld(t, 1)
 	nodes := w.tokenCluster()
 	ann := w.hostRoom(nodes[0])
-	ticket := w.kickBob(nodes[0], ann)
 	ann.host.Crash()
 	nodes[0].host.Crash()
-	w.Run(5 * time.Minute)
-	w.opensNothing(nodes[1], ticket)
-
-	w.join(nodes[1].url(), relay.JoinOptions{Ticket: ann.saved})
-	require.ErrorIs(t, w.resume(nodes[1], ticket, ""), proto.ErrKicked)
+	w.wipeStore()
+	w.Run(proto.TicketLifetime - time.Minute)
+	require.NoError(t, w.resume(nodes[1], ann.saved, ""))
 	assert.Equal(t, []string{"ann [0] host"}, roster(nodes[1]))
 }
 
@@ -128,7 +141,7 @@ func TestALongMatchStillOutlivesItsRelayAndItsStoreTogether(t *testing.T) {
 	for _, p := range players {
 		p.period = 100 * time.Millisecond
 	}
-	w.Run(store.Retention + 4*time.Minute)
+	w.Run(proto.TicketRenewal - time.Minute)
 	nodes[0].host.Crash()
 	w.wipeStore()
 	w.playOn(15*time.Second, players...)

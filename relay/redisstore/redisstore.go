@@ -82,7 +82,7 @@ func (s *Store) Lookup(ctx context.Context, room string) (store.Record, error) {
 
 // Claim implements [store.Store].
 func (s *Store) Claim(ctx context.Context, room string, seen lockstep.Epoch, next store.Lease) ([][]byte, error) {
-	args := append(leaseArgs("claim", next), formatEpoch(seen))
+	args := append(leaseArgs("claim", next, store.Retention), formatEpoch(seen))
 	entries, err := script.Run(ctx, s.client, roomKeys(room), args...).StringSlice()
 	if errors.Is(err, redis.Nil) {
 		return nil, store.ErrFenced
@@ -100,7 +100,7 @@ func (s *Store) Write(ctx context.Context, updates []store.Update) ([]store.Outc
 	pipe.ScriptLoad(ctx, source) // a restart of Redis forgets it
 	replies := make([]*redis.Cmd, len(updates))
 	for i, u := range updates {
-		args := append(leaseArgs("write", u.Lease), u.Serial, u.Serial+1, u.Reset, u.Head)
+		args := append(leaseArgs("write", u.Lease, max(store.Retention, u.Keep)), u.Serial, u.Serial+1, u.Reset, u.Head)
 		for _, entry := range u.Entries {
 			args = append(args, entry)
 		}
@@ -131,8 +131,8 @@ func roomKeys(room string) []string {
 	return []string{"stepwire:room:" + room, "stepwire:log:" + room}
 }
 
-func leaseArgs(operation string, l store.Lease) []any {
-	return []any{operation, formatEpoch(l.Epoch), l.Owner, l.TTL.Milliseconds(), store.Retention.Milliseconds()}
+func leaseArgs(operation string, l store.Lease, keep time.Duration) []any {
+	return []any{operation, formatEpoch(l.Epoch), l.Owner, l.TTL.Milliseconds(), keep.Milliseconds()}
 }
 
 // formatEpoch writes an epoch so that text order is epoch order, because Lua

@@ -52,6 +52,19 @@ func TestRecordIsWrittenLikeItsGoldenCopy(t *testing.T) {
 	}
 }
 
+func TestARecordIsKeptForAsLongAsAnyUpdateAsked(t *testing.T) {
+	s, ctx := open(t, storetest.StartRedis(t)), t.Context()
+	kept := goldenUpdate
+	kept.Keep = time.Hour
+	_, err := s.Write(ctx, []store.Update{kept, goldenUpdate})
+	require.NoError(t, err)
+	_, err = s.Claim(ctx, "friday", kept.Epoch, kept.Lease)
+	require.NoError(t, err)
+	for _, key := range roomKeys("friday") {
+		assert.InDelta(t, time.Hour, s.client.PTTL(ctx, key).Val(), float64(time.Minute))
+	}
+}
+
 func TestGoldenRecordIsReadAndALaterFormatIsLeftAlone(t *testing.T) {
 	s, ctx := open(t, storetest.StartRedis(t)), t.Context()
 	require.NoError(t, s.client.HSet(ctx, "stepwire:room:friday", goldenHash).Err())

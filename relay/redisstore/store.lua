@@ -40,12 +40,13 @@ if operation == 'lookup' then
   return {epoch, owner, digits(math.max(0, expires - now)), head or ''}
 end
 
-local new_epoch, owner, ttl, retention = unpack(ARGV, 2, 5)
+local new_epoch, owner, ttl, keep = unpack(ARGV, 2, 5)
+keep = digits(math.max(keep, redis.call('PTTL', room))) -- a record's life is never shortened
 
 local function lease(serial)
   redis.call('HSET', room, 'format', FORMAT, 'epoch', new_epoch, 'owner', owner, 'expires', digits(now + ttl), 'next', serial)
-  redis.call('PEXPIRE', room, retention)
-  redis.call('PEXPIRE', log, retention)
+  redis.call('PEXPIRE', room, keep)
+  redis.call('PEXPIRE', log, keep)
 end
 
 if operation == 'claim' then

@@ -28,7 +28,8 @@ type Memory struct {
 
 type memoryRoom struct {
 	lease   Lease
-	written time.Time // when the lease's TTL and the retention began
+	written time.Time // when the lease's TTL began
+	expires time.Time // when the record is forgotten
 	next    uint64    // the serial that may follow; zero if only a reset may
 	head    []byte
 	log     [][]byte
@@ -72,8 +73,7 @@ func (m *Memory) Claim(_ context.Context, room string, seen lockstep.Epoch, next
 	if r.lease.Epoch != seen {
 		return nil, ErrFenced
 	}
-	r.lease = next
-	r.written = m.now()
+	r.renew(m.now(), next, Retention)
 	r.next = 0
 	m.rooms[room] = r
 	return appendCopies(nil, r.log), nil
@@ -103,8 +103,7 @@ func (m *Memory) apply(u Update) Outcome {
 	if len(u.Head) > 0 {
 		r.head = bytes.Clone(u.Head)
 	}
-	r.lease = u.Lease
-	r.written = m.now()
+	r.renew(m.now(), u.Lease, max(Retention, u.Keep))
 	r.next = u.Serial + 1
 	r.log = appendCopies(r.log, u.Entries)
 	m.rooms[u.Room] = r
@@ -118,7 +117,16 @@ func (m *Memory) room(name string) memoryRoom {
 	return memoryRoom{}
 }
 
-func (r memoryRoom) expired(now time.Time) bool { return now.Sub(r.written) >= Retention }
+// renew starts a lease, and makes the record last for at least keep.
+func (r *memoryRoom) renew(now time.Time, lease Lease, keep time.Duration) {
+	r.lease = lease
+	r.written = now
+	if expires := now.Add(keep); expires.After(r.expires) {
+		r.expires = expires
+	}
+}
+
+func (r *memoryRoom) expired(now time.Time) bool { return !now.Before(r.expires) }
 
 func appendCopies(log, entries [][]byte) [][]byte {
 	for _, entry := range entries {

@@ -33,3 +33,23 @@ func TestMemoryForgetsARecordAfterItsRetention(t *testing.T) {
 	require.NoError(t, err)
 	assert.Zero(t, record)
 }
+
+func TestMemoryKeepsARecordForAsLongAsAnyUpdateAsked(t *testing.T) {
+	now := time.Unix(1e9, 0)
+	m := store.NewMemory(func() time.Time { return now })
+	lease := store.Lease{Epoch: lockstep.Epoch{Number: 1}}
+	_, err := m.Write(t.Context(), []store.Update{{Room: "friday", Lease: lease, Reset: true, Keep: time.Hour}})
+	require.NoError(t, err)
+	_, err = m.Claim(t.Context(), "friday", lease.Epoch, lease)
+	require.NoError(t, err)
+
+	now = now.Add(time.Hour - time.Second)
+	record, err := m.Lookup(t.Context(), "friday")
+	require.NoError(t, err)
+	assert.Equal(t, lease, record.Lease)
+
+	now = now.Add(time.Second)
+	record, err = m.Lookup(t.Context(), "friday")
+	require.NoError(t, err)
+	assert.Zero(t, record)
+}

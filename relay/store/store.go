@@ -41,6 +41,10 @@ type Update struct {
 	Reset   bool     // empty the log first
 	Head    []byte   // replaces the record's, unless empty
 	Entries [][]byte // appended to the log
+	// Keep is how long the record must last from now, if that is over [Retention].
+	// No later call shortens it. A relay asks for as long as the room's tickets
+	// last, because only the record shows which of them are void.
+	Keep time.Duration
 }
 
 // An Outcome is what became of an [Update].
@@ -56,7 +60,8 @@ const (
 	Gap
 )
 
-// Retention is how long a record outlives its last claim or update.
+// Retention is how long a record outlives its last claim or update, unless an
+// [Update] has asked to keep it longer.
 const Retention = 15 * time.Minute
 
 // A Store holds the relays' list and the rooms' records, whose bytes mean

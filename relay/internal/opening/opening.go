@@ -11,17 +11,12 @@ import (
 	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/relay/internal/proto"
 	"github.com/stepwire/stepwire/relay/internal/seating"
-	"github.com/stepwire/stepwire/relay/store"
 )
 
 const (
 	// recoveryPeriod is how long after a relay starts the rooms of its predecessor
 	// may still displace those that newcomers open under the same names.
 	recoveryPeriod = 30 * time.Second
-	// maxRebuildAge is the oldest that a ticket may be to bring back a room of which
-	// the store knows nothing. Had the room closed since the ticket was issued, the
-	// store would still say so. The minute allows for clocks that differ.
-	maxRebuildAge = store.Retention - time.Minute
 	// maxEarlier bounds the earlier rooms of one name that a record lists, and
 	// maxClosed the rooms that a relay remembers closing. The oldest go first.
 	maxEarlier = 64
@@ -55,7 +50,6 @@ type Planner struct {
 	Relay    uint64 // the id of this relay's process
 	Started  time.Time
 	SeatHold time.Duration
-	HasStore bool
 	NewID    func() uint64 // for a new room
 
 	// Rooms report to the Planner under their own locks, so it needs one too.
@@ -86,7 +80,7 @@ func (p *Planner) choose(now time.Time, a *seating.Applicant, head *proto.Head) 
 	switch {
 	case p.Awaited(now, head):
 		return Plan{Room: head.Room(h.Room), Source: FromRecord, Roster: head.Roster}, nil
-	case t != nil && p.mayRebuild(now, t, head):
+	case t != nil && p.mayRebuild(t, head):
 		roster := proto.Roster{Unclaimed: proto.AllSeats(t.Room.Rules)}
 		if head != nil && head.RoomID == t.Room.ID {
 			roster.Departures = head.Departures // its members have had their time, but its kicks stand
@@ -112,16 +106,16 @@ func (p *Planner) Awaited(now time.Time, head *proto.Head) bool {
 
 // mayRebuild reports whether a ticket can bring back its room, which this relay
 // does not have. It can only if the room may have been lost rather than closed.
-func (p *Planner) mayRebuild(now time.Time, t *proto.Ticket, head *proto.Head) bool {
+func (p *Planner) mayRebuild(t *proto.Ticket, head *proto.Head) bool {
 	switch {
 	case t.Epoch.Relay == p.Relay || p.hasClosed(t.Room.ID):
 		return false // this process has run the room, and has not lost it
-	case head != nil && head.RoomID == t.Room.ID:
+	case head == nil:
+		return true // a record outlasts its room's tickets, so this one was lost or never made
+	case head.RoomID == t.Room.ID:
 		return !head.Closed && !proto.Voids(head.Departures, t.Place)
-	case head != nil && slices.Contains(head.Earlier, proto.EarlierRoom{ID: t.Room.ID}):
-		return false
 	}
-	return !p.HasStore || now.Sub(t.Issued) < maxRebuildAge
+	return !slices.Contains(head.Earlier, proto.EarlierRoom{ID: t.Room.ID})
 }
 
 // earlierRooms returns the list for the record of the room that follows head. A
@@ -156,7 +150,7 @@ func (p *Planner) Contests(now time.Time, a *seating.Applicant, o Occupant) bool
 		return false
 	}
 	// Were the occupant to give way, this is the record that the ticket would meet.
-	if !p.mayRebuild(now, t, &proto.Head{RoomID: o.ID, Closed: true, Earlier: o.Earlier}) {
+	if !p.mayRebuild(t, &proto.Head{RoomID: o.ID, Closed: true, Earlier: o.Earlier}) {
 		return false
 	}
 	if !o.Started { // a lobby has nothing to lose, however long it has been open

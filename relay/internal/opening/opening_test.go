@@ -28,7 +28,7 @@ var (
 )
 
 func newPlanner() *Planner {
-	return &Planner{Relay: thisRelay, Started: now, SeatHold: time.Minute, HasStore: true, NewID: func() uint64 { return newRoom }}
+	return &Planner{Relay: thisRelay, Started: now, SeatHold: time.Minute, NewID: func() uint64 { return newRoom }}
 }
 
 func ticket(relay uint64, age time.Duration) string {
@@ -63,7 +63,6 @@ func TestWhichRoomANameOpens(t *testing.T) {
 		player   = resuming(t, otherRelay, 0)
 		sleeper  = resuming(t, otherRelay, 20*time.Minute)
 
-		noStore    = func(p *Planner) { p.HasStore = false }
 		closedHere = func(p *Planner) { p.Closed(ticketsRoom) }
 	)
 	kickedFrom := head(ticketsRoom, 5*time.Minute)
@@ -93,10 +92,9 @@ func TestWhichRoomANameOpens(t *testing.T) {
 		{"a ticket of a room that this process closed", player, nil, closedHere, "room-closed"},
 		{"a closed room's ticket alone", applicant(t, "", proto.Hello{Ticket: ticket(thisRelay, 0), Rules: rules}), nil, nil, "bad-key"},
 
-		{"an old ticket", sleeper, nil, nil, "room-closed"},
-		{"an old ticket and an unrelated closed record", sleeper, closed(otherRoom), nil, "room-closed"},
+		{"an old ticket", sleeper, nil, nil, "ticket 10, epoch 4"},
+		{"an old ticket and its closed record", sleeper, closed(ticketsRoom), nil, "room-closed"},
 		{"an old ticket and its stale record", sleeper, head(ticketsRoom, 5*time.Minute), nil, "ticket 10, epoch 4"},
-		{"an old ticket without a store", sleeper, nil, noStore, "ticket 10, epoch 4"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			p := newPlanner()
@@ -135,7 +133,7 @@ func TestWhichOccupantsGiveWay(t *testing.T) {
 		{"a room from the record", player, Occupant{Opened: now, Source: FromRecord}, now, false},
 		{"the ticket's own room", player, Occupant{Opened: now, ID: ticketsRoom}, now, false},
 		{"the successor of the ticket's room", player, Occupant{Opened: now, Earlier: []proto.EarlierRoom{{ID: ticketsRoom}}}, now, false},
-		{"a lobby, to an old ticket", resuming(t, otherRelay, 20*time.Minute), Occupant{Opened: now}, now, false},
+		{"a lobby, to an old ticket", resuming(t, otherRelay, 20*time.Minute), Occupant{Opened: now}, now, true},
 		{"a lobby, to a saved ticket", applicant(t, "", proto.Hello{Ticket: ticket(otherRelay, 0)}), Occupant{Opened: now}, now, false},
 	} {
 		assert.Equal(t, c.want, newPlanner().Contests(c.at, c.applicant, c.occupant), c.name)

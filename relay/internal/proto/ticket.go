@@ -16,7 +16,7 @@ import (
 // so it is short-lived, and renewed for as long as its holder is connected.
 const (
 	TicketLifetime = time.Hour
-	TicketRenewal  = 5 * time.Minute
+	TicketRenewal  = TicketLifetime / 3
 )
 
 // A Room is what stays the same through a room's epochs.
