@@ -70,6 +70,18 @@ func TestBadDelaysNameTheCause(t *testing.T) {
 	assert.ErrorContains(t, err, "give only one")
 }
 
+func TestASpreadsheetsErrorIsNotAComment(t *testing.T) {
+	for _, cell := range []string{"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#WERT!", "#Н/Д"} {
+		text := "48\r\n" + cell + "\r\n50\r\n"
+		for _, profile := range []string{writeDelays(t, text), writeTrace(t, text, "25")} {
+			_, err := ParseProfile(profile)
+			assert.ErrorContains(t, err, `line 2: "`+cell+`" is a spreadsheet's error`)
+		}
+	}
+	p := MustProfile(writeDelays(t, "#RTT\n#ms/ping\n#####\n# N/A\n48 #N/A\n"))
+	assert.Equal(t, []time.Duration{48 * ms}, p.Delays.roundTrips)
+}
+
 func FuzzParseDelays(f *testing.F) {
 	f.Add("48\n50.5 # slow\n")
 	f.Fuzz(func(t *testing.T, text string) {

@@ -5,8 +5,13 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 )
+
+// errorCell matches what a spreadsheet saves for a value that it lacks, such as
+// #N/A, #DIV/0! or #NAME?. To take that for a comment would lose a sample unseen.
+var errorCell = regexp.MustCompile(`^#\p{Lu}+(/[\p{Lu}0]!?|[!?])$`)
 
 // parseFile reads a recording, and names the file in any error.
 func parseFile[T any](path string, parse func(io.Reader) (T, error)) (T, error) {
@@ -29,7 +34,11 @@ func eachLine(r io.Reader, f func(line string) error) error {
 	lines := bufio.NewScanner(r)
 	n := 1
 	for ; lines.Scan(); n++ {
-		line, _, _ := strings.Cut(strings.TrimPrefix(lines.Text(), "\ufeff"), "#")
+		text := strings.TrimSpace(strings.TrimPrefix(lines.Text(), "\ufeff"))
+		if errorCell.MatchString(text) {
+			return fmt.Errorf("line %d: %.40q is a spreadsheet's error; put a number there, or remove the line", n, text)
+		}
+		line, _, _ := strings.Cut(text, "#")
 		line = strings.TrimSpace(line)
 		if line == "" {
 			continue
