@@ -28,7 +28,9 @@ const (
 // start. A failure prints the story of its seed.
 func TestSimulation(t *testing.T) {
 	first := setting(t, "STEPWIRE_FIRST_SEED", 1)
-	for seed := range setting(t, "STEPWIRE_SEEDS", 80) {
+	seeds := setting(t, "STEPWIRE_SEEDS", 80)
+	require.Positive(t, seeds, "STEPWIRE_SEEDS")
+	for seed := range seeds {
 		t.Run(fmt.Sprint("seed", first+seed), func(t *testing.T) { simulate(t, first+seed) })
 	}
 }

@@ -68,7 +68,7 @@ func TestNoReliableMessageIsLostOrDoubledUnderRandomFaults(t *testing.T) {
 	if text := os.Getenv("STEPWIRE_SEEDS"); text != "" {
 		var err error
 		seeds, err = strconv.Atoi(text)
-		require.NoError(t, err)
+		require.True(t, err == nil && seeds > 0, "STEPWIRE_SEEDS is %q, and must be a positive whole number", text)
 	}
 	for seed := range uint64(seeds) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { chaos(t, seed) })
