@@ -24,7 +24,7 @@ type sideDoor struct {
 	told   []netip.AddrPort
 }
 
-// These mirror the seam that package session keeps to its own carriers.
+// These mirror the interfaces in session/internal/extension.
 type (
 	meshLink = interface {
 		Side() auth.Side

@@ -97,7 +97,9 @@ func newCall() *call {
 func (c *call) invoke(trap, fd uintptr) {
 	for {
 		n, _, errno := unix.RawSyscall6(trap, fd, uintptr(unsafe.Pointer(&c.headers)), uintptr(c.count), unix.MSG_DONTWAIT, 0, 0)
-		if c.done, c.errno = int(n), errno; errno != 0 {
+		c.done = int(n)
+		c.errno = errno
+		if errno != 0 {
 			c.done = 0
 		}
 		if errno != unix.EINTR {

@@ -49,16 +49,20 @@ func newGatherIO(conn *net.UDPConn, bound netip.Addr, interval time.Duration) (_
 			g.Close()
 		}
 	}()
-	if g.timer, err = unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_CLOEXEC); err != nil {
+	g.timer, err = unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_CLOEXEC)
+	if err != nil {
 		return nil, os.NewSyscallError("timerfd_create", err)
 	}
-	if g.set, err = newEpollSet(fd, g.timer); err != nil {
+	g.set, err = newEpollSet(fd, g.timer)
+	if err != nil {
 		return nil, err
 	}
-	if g.setConn, err = g.set.SyscallConn(); err != nil {
+	g.setConn, err = g.set.SyscallConn()
+	if err != nil {
 		return nil, err
 	}
-	if g.linuxIO, err = newLinuxIO(g.socket, bound); err != nil {
+	g.linuxIO, err = newLinuxIO(g.socket, bound)
+	if err != nil {
 		return nil, err
 	}
 	return g, nil
@@ -73,7 +77,8 @@ func detach(conn *net.UDPConn) (fd int, err error) {
 		return -1, err
 	}
 	controlErr := raw.Control(func(old uintptr) {
-		if err = unix.SetNonblock(int(old), false); err == nil {
+		err = unix.SetNonblock(int(old), false)
+		if err == nil {
 			fd, err = unix.FcntlInt(old, unix.F_DUPFD_CLOEXEC, 0)
 		}
 	})
@@ -114,7 +119,8 @@ func (g *gatherIO) read(batch []Packet) (int, error) {
 func (g *gatherIO) poll(set uintptr) bool {
 	g.now, g.setFD = time.Now(), int(set)
 	if !g.now.Before(g.pacer.next) {
-		if g.closed = g.conn.Control(g.takeFunc) != nil; g.closed || g.in.errno != unix.EAGAIN {
+		g.closed = g.conn.Control(g.takeFunc) != nil
+		if g.closed || g.in.errno != unix.EAGAIN {
 			return true
 		}
 	}
@@ -135,7 +141,8 @@ func (g *gatherIO) take(socket uintptr) {
 		return
 	}
 	event := unix.EpollEvent{Events: unix.EPOLLIN}
-	if g.muted = g.pacer.gathering; g.muted {
+	g.muted = g.pacer.gathering
+	if g.muted {
 		event.Events = 0
 	}
 	_ = unix.EpollCtl(g.setFD, unix.EPOLL_CTL_MOD, int(socket), &event) // it needs no memory, and both are open

@@ -42,7 +42,8 @@ func (p *pacer) took(now time.Time, batch []Packet, more bool) {
 		p.gathering = float64(p.turns) >= fewestGathered*intervals && float64(p.packets) <= mostGathered*intervals
 		p.since, p.packets, p.turns = now, 0, 0
 	}
-	if p.next = now; p.gathering && !more {
+	p.next = now
+	if p.gathering && !more {
 		p.next = now.Add(p.interval)
 	}
 }

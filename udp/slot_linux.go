@@ -74,7 +74,8 @@ func (p *packetInfo) local(size int) netip.Addr {
 // setLocal chooses a packet's source and returns the control message's size.
 func (p *packetInfo) setLocal(a netip.Addr) int {
 	size := unix.CmsgLen(unix.SizeofInet6Pktinfo)
-	if a = a.Unmap(); a.Is4() {
+	a = a.Unmap()
+	if a.Is4() {
 		size = unix.CmsgLen(unix.SizeofInet4Pktinfo)
 		p.Level, p.Type, *p.v4() = unix.IPPROTO_IP, unix.IP_PKTINFO, unix.Inet4Pktinfo{Spec_dst: a.As4()}
 	} else {

@@ -138,7 +138,8 @@ func listen(addr string, opts Options, newIO func(*net.UDPConn, netip.Addr, Opti
 	if opts.DSCP != 0 {
 		setDSCP(conn, opts.DSCP)
 	}
-	if s.io, err = newIO(conn, s.addr.Addr(), opts); err != nil {
+	s.io, err = newIO(conn, s.addr.Addr(), opts)
+	if err != nil {
 		conn.Close()
 		return nil, fmt.Errorf("udp: set up %s: %w", addr, err)
 	}

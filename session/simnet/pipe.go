@@ -53,7 +53,8 @@ func (d *driver) Dial(u session.URL, c *session.Control) session.Pipe {
 
 // try dials the first of the server's addresses.
 func (p *pipe) try(addrs []netip.AddrPort) {
-	if p.untried--; p.closed || p.stream != nil {
+	p.untried--
+	if p.closed || p.stream != nil {
 		return
 	}
 	var stream *netsim.Stream

@@ -55,15 +55,18 @@ func (n network) Open(e *session.Endpoint, listen string) (session.Driver, error
 	var port uint16
 	var err error
 	if listen != "" {
-		if _, port, err = splitHostPort(listen); err != nil {
+		_, port, err = splitHostPort(listen)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if d.socket, err = n.host.Bind(port, d.receive); err != nil {
+	d.socket, err = n.host.Bind(port, d.receive)
+	if err != nil {
 		return nil, err
 	}
 	if listen != "" {
-		if d.listener, err = n.host.Listen(d.socket.Port(), d.accept); err != nil {
+		d.listener, err = n.host.Listen(d.socket.Port(), d.accept)
+		if err != nil {
 			d.socket.Close()
 			return nil, err
 		}

@@ -158,7 +158,8 @@ func (h *Host) pickPort(port uint16, taken func(uint16) bool) (uint16, error) {
 	}
 	for range ephemeralPorts {
 		h.ports++
-		if port = uint16(firstEphemeral + h.ports%ephemeralPorts); !taken(port) {
+		port = uint16(firstEphemeral + h.ports%ephemeralPorts)
+		if !taken(port) {
 			return port, nil
 		}
 	}

@@ -71,7 +71,8 @@ type mapping struct {
 // NewNAT adds a NAT with a public address; the zero address picks a fresh IPv4
 // one. It panics if the address is taken.
 func (n *Network) NewNAT(kind NATKind, public netip.Addr) *NAT {
-	if public = public.Unmap(); !public.IsValid() {
+	public = public.Unmap()
+	if !public.IsValid() {
 		public = n.public.fresh()
 	}
 	n.public.claim(public, nil)

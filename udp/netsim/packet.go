@@ -66,7 +66,8 @@ func (n *Network) route(src *Host, p *packet) {
 				src.nat.outbound(src, p)
 			}
 		}
-		if p.dst = n.destination(p); p.dst == nil {
+		p.dst = n.destination(p)
+		if p.dst == nil {
 			p.release()
 			return
 		}

@@ -136,7 +136,8 @@ func parseProfile(s string) (Profile, error) {
 	items := strings.Split(s, ",")
 	if first := strings.TrimSpace(items[0]); !strings.Contains(first, "=") {
 		var ok bool
-		if p, ok = lookupProfile(first); !ok {
+		p, ok = lookupProfile(first)
+		if !ok {
 			return p, fmt.Errorf("use one of %s, or a list such as delay=80ms,loss=3%%", strings.Join(ProfileNames(), ", "))
 		}
 		items = items[1:]

@@ -84,7 +84,8 @@ func NewProxy(target string, opts ProxyOptions) (*Proxy, error) {
 // reachable turns the address of a server that listens everywhere into one that
 // can be dialled.
 func reachable(a netip.AddrPort) netip.AddrPort {
-	if a = unmap(a); !a.Addr().IsValid() || a.Addr().IsUnspecified() {
+	a = unmap(a)
+	if !a.Addr().IsValid() || a.Addr().IsUnspecified() {
 		return netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), a.Port())
 	}
 	return a
@@ -97,10 +98,12 @@ func (p *Proxy) listen(addr string) error {
 	}
 	// The free TCP port that the system picks may be taken for UDP.
 	for tries := 20; ; tries-- {
-		if p.listener, err = net.ListenTCP("tcp", want); err != nil {
+		p.listener, err = net.ListenTCP("tcp", want)
+		if err != nil {
 			return err
 		}
-		if p.packets, err = net.ListenUDP("udp", &net.UDPAddr{IP: want.IP, Port: int(p.Addr().Port()), Zone: want.Zone}); err == nil {
+		p.packets, err = net.ListenUDP("udp", &net.UDPAddr{IP: want.IP, Port: int(p.Addr().Port()), Zone: want.Zone})
+		if err == nil {
 			return nil
 		}
 		p.listener.Close()

@@ -92,7 +92,8 @@ func (f *proxyFlow) reopen() {
 	}
 	p := f.proxy
 	conn, err := net.DialUDP("udp", nil, net.UDPAddrFromAddrPort(p.target))
-	if f.upstream = conn; err != nil {
+	f.upstream = conn
+	if err != nil {
 		return
 	}
 	_ = conn.SetReadBuffer(socketBuffer) // the default serves too
