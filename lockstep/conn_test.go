@@ -9,7 +9,6 @@ import (
 
 	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/lockstep/internal/codec"
-	"github.com/stepwire/stepwire/lockstep/internal/link"
 	"github.com/stepwire/stepwire/lockstep/internal/netmodel"
 	"github.com/stepwire/stepwire/lockstep/internal/wire"
 	"github.com/stepwire/stepwire/udp/netsim"
@@ -136,6 +135,8 @@ func (w *world) rewriteHeld(change func(first wire.Turn, records []wire.Sealed) 
 
 // A puppet is a member with no Session and no delay, whose messages a test writes.
 type puppet struct {
+	transcript // of what it is sent
+
 	q      *lockstep.Sequencer
 	now    time.Time
 	member *lockstep.Member
@@ -145,15 +146,13 @@ type puppet struct {
 
 // newPuppet attaches a member and says hello.
 func newPuppet(t require.TestingT, q *lockstep.Sequencer, now time.Time, a lockstep.Attachment) *puppet {
-	var down link.Pipe
-	member, err := q.Attach(now, &down, a)
+	p := &puppet{q: q, now: now}
+	var err error
+	p.member, err = q.Attach(now, &p.transcript, a)
 	require.NoError(t, err)
-	p := &puppet{q: q, now: now, member: member}
 	q.Advance(now)
-	down.Drain(func(_ uint8, msg []byte) {
-		greeting, _ := wire.ParseEnvelope(msg)
-		p.stream = greeting.Stream
-	})
+	greeting, _ := wire.ParseEnvelope(p.transcript[wire.ChannelControl][0])
+	p.stream = greeting.Stream
 	p.send(wire.Hello{Version: wire.Version})
 	return p
 }

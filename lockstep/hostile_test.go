@@ -79,6 +79,32 @@ func TestAMemberWhoLeavesAGapInItsMessagesIsDropped(t *testing.T) {
 	require.ErrorIs(t, p.err, lockstep.ErrTooSlow)
 }
 
+func TestASessionRefusesARoomWithImpossibleRules(t *testing.T) {
+	for name, spoil := range map[string]func(*wire.Rules){
+		"no seats":         func(r *wire.Rules) { r.Seats = 0 },
+		"a huge tick rate": func(r *wire.Rules) { r.TickRate = 60_000 },
+		"a huge scale":     func(r *wire.Rules) { r.InputScale = 64 },
+		"too many buttons": func(r *wire.Rules) { r.Buttons = bytes.Repeat([]byte{1}, r.InputSize+1) },
+		"a tiny command":   func(r *wire.Rules) { r.CommandBytes = 1 },
+		"an endless wait":  func(r *wire.Rules) { r.WaitTimeout = 1000 * time.Hour },
+		"too many players": func(r *wire.Rules) { r.MinPlayers = r.Seats + 1 },
+	} {
+		w := room(t, "clean", padRules(1), lockstep.Config{})
+		p := w.players[0]
+		p.deceived = true
+		p.conn.down.tamper = rewrite(wire.KindRoom, func(body *codec.Reader) wire.Message {
+			room := wire.ParseRoom(body)
+			charter, _ := wire.ParseCharter(room.Charter)
+			spoil(&charter.Rules)
+			room.Charter = append(charter.Append(nil), make([]byte, wire.LongSeal)...)
+			return room
+		})
+		w.Run(time.Second)
+		require.Equal(t, lockstep.Connecting, p.Status().Phase, name)
+		require.Positive(t, p.Status().BadMessages, name)
+	}
+}
+
 // fromTheFuture makes control messages look like a later version's: it has a
 // higher number, and more fields in each message.
 func fromTheFuture(channel uint8, msg []byte) []byte {

@@ -223,12 +223,12 @@ func TestALatePlayerWhoLostNothingJustCatchesUp(t *testing.T) {
 func TestASessionRefusesAnOlderEpoch(t *testing.T) {
 	w := room(t, "clean", padRules(2), lockstep.Config{})
 	w.reach(60)
-	deposed, p := w.q, w.players[0]
+	superseded, p := w.q, w.players[0]
 	w.failOver(w.players...)
 	w.reach(120)
 
 	current, stream := w.q, p.conn.up.stream
-	w.q = deposed
+	w.q = superseded
 	p.connect()
 	w.Run(time.Second)
 	require.EqualValues(t, 2, p.Status().Epoch.Number)

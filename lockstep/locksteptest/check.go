@@ -27,7 +27,7 @@ type FaultError struct {
 	Tick  lockstep.Tick // the first after which the states or the events differ
 
 	// The serialised states after Tick, if the game can serialise: of a copy
-	// that simply ran forward, and of the copy that went astray.
+	// that simply ran forward, and of the copy that differed.
 	Want, Got []byte
 }
 

@@ -114,6 +114,18 @@ func TestChecksumsAreNumberedByTheirInterval(t *testing.T) {
 	require.False(t, new(Rules).SumFollows(0))
 }
 
+func TestRulesParseToThemselvesAndNotWhenCutShort(t *testing.T) {
+	data := testRules.Append(nil)
+	in := codec.NewReader(data)
+	require.Equal(t, testRules, ParseRules(&in))
+	require.True(t, in.Done())
+	for n := range data {
+		in := codec.NewReader(data[:n])
+		ParseRules(&in)
+		require.Error(t, in.Err(), "cut to %d bytes", n)
+	}
+}
+
 func FuzzCharter(f *testing.F) {
 	seal := make([]byte, LongSeal)
 	c := Charter{Match: 1, Rules: testRules, Seats: 0b11, Choices: [][]byte{{1}}, Frozen: true, Eras: []Era{{Epoch{2, 7}, 200, 203}}}
