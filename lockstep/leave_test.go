@@ -37,6 +37,31 @@ func TestLeaveSendsEveryQueuedCommand(t *testing.T) {
 	require.Equal(t, []error{lockstep.ErrLeft}, w.drops)
 }
 
+// A closable is a Transport that must not be used once it is closed.
+type closable struct {
+	*player
+	closed bool
+}
+
+func (c *closable) Flush() {
+	require.False(c.w.t, c.closed, "a closed transport was flushed")
+	c.player.Flush()
+}
+
+func TestASessionThatHasLeftNoLongerUsesItsTransport(t *testing.T) {
+	w, transport := newWorld(t, "clean", lockstep.SequencerConfig{Rules: padRules(1)}), new(closable)
+	p := w.joinWith(lockstep.Attachment{Seats: lockstep.Seats(0)}, new(mixer), lockstep.Config{}, func(p *player) lockstep.Transport {
+		transport.player = p
+		return transport
+	})
+	w.reach(30)
+	p.Leave()
+	transport.closed = true
+	w.Run(time.Second)
+	require.ErrorIs(t, p.err, lockstep.ErrLeft)
+	require.Equal(t, []error{lockstep.ErrLeft}, w.drops)
+}
+
 func TestCommandsThatTheTransportRefusesAtLeaveGoInLaterUpdates(t *testing.T) {
 	w := room(t, "clean", padRules(2), lockstep.Config{})
 	w.reach(30)

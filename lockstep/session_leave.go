@@ -12,9 +12,11 @@ type presence uint8
 const (
 	// staying has not called Leave.
 	staying presence = iota
-	// leaving has commands that must go before its leave message.
-	leaving
-	// left has put the leave message in its stream.
+	// sendingCommands has commands that must go before its leave message.
+	sendingCommands
+	// sendingLeave has the leave message waiting in its stream.
+	sendingLeave
+	// left has sent everything, and uses the transport no more.
 	left
 )
 
@@ -24,28 +26,31 @@ const (
 //
 // The queued commands are sent first. If UnsentCommands is not zero afterwards,
 // either the transport is full, and each further Update sends more, or the session
-// was rejoining, and they cannot be sent.
+// is cut off or catching up, and they will never be sent. So wait only briefly.
 func (s *Session) Leave() {
 	s.fail(ErrLeft)
 	if s.presence == staying && s.join.Greeted() {
-		s.presence = leaving
+		s.presence = sendingCommands
 	}
 	s.goOnLeaving()
 }
 
 // goOnLeaving sends as much as the transport takes of what Leave has to send.
 func (s *Session) goOnLeaving() {
-	if s.presence == staying {
+	if s.presence == staying || s.presence == left {
 		return
 	}
-	if s.presence == leaving && s.sendLastCommands() {
+	if s.presence == sendingCommands && s.sendLastCommands() {
 		if s.match != nil {
 			s.sendChecksums(s.match)
 		}
 		s.join.Send(wire.Leave{})
+		s.presence = sendingLeave
+	}
+	allSent := s.join.Retry()
+	if allSent && s.presence == sendingLeave {
 		s.presence = left
 	}
-	s.join.Retry()
 	s.transport.Flush()
 }
 
