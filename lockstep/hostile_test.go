@@ -72,7 +72,7 @@ func TestAMemberWhoLeavesAGapInItsMessagesIsDropped(t *testing.T) {
 	w.reach(30)
 	p := w.players[1]
 	p.conn.up.skip()
-	for range link.MaxWaitingMessages + 1 {
+	for range link.MaxWaitingBytes/link.EarlyOverhead + 1 {
 		p.conn.up.inject(wire.Ready{Match: 1})
 	}
 	w.agree(w.players[0])

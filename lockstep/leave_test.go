@@ -37,6 +37,28 @@ func TestLeaveSendsEveryQueuedCommand(t *testing.T) {
 	require.Equal(t, []error{lockstep.ErrLeft}, w.drops)
 }
 
+func TestAFullBacklogAtLeaveMayArriveBehindOneLateMessage(t *testing.T) {
+	w := room(t, "clean", padRules(2), lockstep.Config{})
+	w.reach(30)
+	leaver, given := w.players[1], 0
+	for leaver.Command(1, nil) == nil {
+		given++
+	}
+	up := &leaver.conn.up
+	up.tamper = func(channel uint8, msg []byte) []byte {
+		up.tamper = nil
+		w.AfterFunc(100*ms, func() {
+			require.NoError(t, up.Lane.Send(channel, msg))
+			up.Flush()
+		})
+		return nil
+	}
+	leaver.Leave()
+	w.Run(6 * time.Second)
+	require.Equal(t, []error{lockstep.ErrLeft}, w.drops)
+	require.Equal(t, given, len(w.players[0].commands(1)))
+}
+
 // A closable is a Transport that must not be used once it is closed.
 type closable struct {
 	*player

@@ -61,15 +61,18 @@ func TestAStreamKeepsItsOrderThroughBackPressureAndReordering(t *testing.T) {
 }
 
 func TestAStreamOverflowsAtItsLimitsInEachDirection(t *testing.T) {
-	for size, fit := range map[int]int{0: MaxWaitingMessages, MaxWaitingBytes/4 - 100: 4} {
+	for size, fit := range map[int]struct{ unsent, early int64 }{
+		0:                       {MaxUnsentMessages, MaxWaitingBytes / EarlyOverhead},
+		MaxWaitingBytes/4 - 100: {4, 4},
+	} {
 		sender, receiver := NewStream(&tap{full: true}, 1), NewStream(nil, 1)
-		for n := range int64(fit + 1) {
-			require.False(t, sender.Overflowed() || receiver.Overflowed())
+		for n := range fit.early + 1 {
 			e := wire.Envelope{Stream: 1, Number: n + 2, Body: make([]byte, size)}
 			sender.Send(e)
 			receiver.Accept(e)
+			require.Equal(t, n >= fit.unsent, sender.Overflowed())
+			require.Equal(t, n >= fit.early, receiver.Overflowed())
 		}
-		require.True(t, sender.Overflowed() && receiver.Overflowed())
 	}
 }
 

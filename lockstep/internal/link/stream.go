@@ -11,10 +11,16 @@ import (
 	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
 
-// Limits on the control messages that wait in a Stream, in each direction.
+// Limits on the control messages that wait in a Stream.
 const (
-	MaxWaitingBytes    = 4 << 20
-	MaxWaitingMessages = 8192
+	// MaxWaitingBytes holds in each direction.
+	MaxWaitingBytes = 4 << 20
+	// MaxUnsentMessages is how many may wait for the connection to take them.
+	MaxUnsentMessages = 8192
+	// EarlyOverhead is about what it takes to hold a message that came early, and
+	// is added to its size. That leaves room for a seat's whole backlog of the
+	// smallest commands, which a Session sends at once when it leaves.
+	EarlyOverhead = 96
 )
 
 // A Conn sends messages. It is lockstep.Link, which documents it.
@@ -72,7 +78,7 @@ func (s *Stream) Send(m wire.Message) {
 		return
 	}
 	s.sent++
-	if s.outBytes+len(s.scratch) > MaxWaitingBytes || len(s.outbox) == MaxWaitingMessages {
+	if s.outBytes+len(s.scratch) > MaxWaitingBytes || len(s.outbox) == MaxUnsentMessages {
 		s.overflowed = true
 		return
 	}
@@ -109,7 +115,7 @@ func (s *Stream) Accept(e wire.Envelope) bool {
 	case e.Number == s.received+1:
 		s.received++
 		return true
-	case s.earlyBytes+len(e.Body) > MaxWaitingBytes || len(s.early) == MaxWaitingMessages:
+	case s.earlyBytes+earlyCost(e) > MaxWaitingBytes:
 		s.overflowed = true
 		return false
 	}
@@ -118,16 +124,18 @@ func (s *Stream) Accept(e wire.Envelope) bool {
 	}
 	e.Body = bytes.Clone(e.Body)
 	s.early[e.Number] = e
-	s.earlyBytes += len(e.Body)
+	s.earlyBytes += earlyCost(e)
 	return false
 }
+
+func earlyCost(e wire.Envelope) int { return len(e.Body) + EarlyOverhead }
 
 // Next returns the next message in order, if it came early.
 func (s *Stream) Next() (wire.Envelope, bool) {
 	e, ok := s.early[s.received+1]
 	if ok {
 		s.received++
-		s.earlyBytes -= len(e.Body)
+		s.earlyBytes -= earlyCost(e)
 		delete(s.early, s.received)
 	}
 	return e, ok
