@@ -65,8 +65,9 @@ type Options struct {
 	// match that was rebuilt, whose frames start from the oldest one recovered.
 	Record func(room string, setup lockstep.Setup) Recorder
 	// OnEnd hears how a match ended, after its Recorder is closed. If its room
-	// closed under it, no seat has Reported. A match whose relay is lost as it ends
-	// may be reported twice, with the same Setup.
+	// closed under it, no seat has Reported. A match that has ended is reported
+	// again, with the same Setup, if its players stay and another relay or a
+	// restarted one rebuilds its room.
 	OnEnd func(Outcome)
 }
 
