@@ -27,7 +27,7 @@ func (g *governor) planBulk(now instant, rtt *roundTrip, unsent int, echoing boo
 	}
 	at := g.nextBulkAt()
 	// A train that follows a flush and its echoes is mostly gone by the next flush.
-	afterFlush := now == max(g.load.freshAt, g.load.copiedAt) && !echoing
+	afterFlush := now-max(g.load.freshAt, g.load.copiedAt) < timerSlack/4 && !echoing
 	noFlushes := now-g.load.freshAt > leastSpan && at <= now
 	if (afterFlush || noFlushes) && g.wantsTrain(unsent) {
 		g.bottleneck.unscouted = false
@@ -71,7 +71,7 @@ func (g *governor) bulkWindow(rtt *roundTrip) int {
 
 func (g *governor) wantsTrain(unsent int) bool {
 	b, size := &g.bottleneck, g.scout.trainSize(g.rate)
-	if g.phase != cruising || g.scout.out() || b.shallow {
+	if g.phase != cruising || g.scout.out() || g.scout.dropped >= 2 {
 		return false
 	}
 	// At a known bottleneck a train is sure to cost a queue, which only a long transfer is worth.
@@ -99,12 +99,12 @@ func (g *governor) endTrain(now instant) {
 		g.gauge.rebase(max(g.gauge.ceiling, top))
 	}
 	switch {
-	case found == shallowQueue:
-		b.shallow = true
+	case found == roomToSpare && s.train.early.delay > g.gauge.ceiling+tightMargin+2*g.gauge.noise:
+		// A train passes ahead of other senders' traffic, so it may find room where they queue.
+		s.recall()
 	case found == roomToSpare:
 		b.forget()
 		g.allowed = max(g.allowed, s.proven)
-		// With so much room the delay is none of ours.
 		g.gauge.rebase(max(g.gauge.ceiling, s.train.early.delay))
 	case b.known():
 		s.recall()

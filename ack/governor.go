@@ -73,6 +73,12 @@ func (g *governor) unexplained() time.Duration { return max(g.latest.delay-g.gau
 
 // tend lets old beliefs lapse, and gives the pacer its rate.
 func (g *governor) tend(now instant) {
+	if g.load.solo(now) {
+		g.load.fresh.rate = 0
+	}
+	if g.phase != cruising && now-g.measuredAt > bottleneckLife {
+		g.cruise(now) // nothing was sent that could answer the trial
+	}
 	if g.phase == cruising && now > g.bottleneck.until {
 		g.bottleneck.forget()
 	}
@@ -113,9 +119,15 @@ func (g *governor) measure(now instant, n uint64, s *sending, stamp byte, rtt *r
 		}
 	case g.gauge.rise() > g.threshold(now) && !g.gauge.flushing():
 		g.startTrial(now)
-	case g.phase == cruising && g.shortAt >= s.at && !g.scout.out():
+	case g.phase == cruising && g.shortAt >= s.at && !g.scout.out() && g.inUse(now, s):
 		g.grow(now, elapsed, rtt)
 	}
+}
+
+// inUse reports whether the rate has been tested since s was sent. A small transfer waits
+// for the pacer too, but is over too soon to show that the path could take more.
+func (g *governor) inUse(now instant, s *sending) bool {
+	return !g.load.hasBulk(now) || g.clearAt > now+packetTime || g.timeFor(int(g.load.sent-s.total)) >= (now-s.at)*3/4
 }
 
 // threshold returns the rise that starts a trial.
@@ -141,6 +153,9 @@ func (g *governor) grow(now instant, elapsed time.Duration, rtt *roundTrip) {
 	if g.load.solo(now) && !b.known() {
 		perSecond *= soloHaste
 	}
+	if b.certainty == shared {
+		perSecond = max(perSecond, min(sharedStep/g.allowed, 1))
+	}
 	g.allowed = min(max(g.allowed, g.rate)*(1+perSecond*elapsed.Seconds()), maxRate)
 	if g.gauge.rise() <= tightMargin+g.gauge.noise {
 		b.carried(now, g.allowed)
@@ -160,22 +175,31 @@ func (g *governor) startTrial(now instant) {
 
 func (g *governor) endTrial(now instant, rtt *roundTrip) {
 	t, b := &g.trial, &g.bottleneck
-	secondSign := t.growing && (b.certainty == suspected || b.certainty == measured)
+	secondSign := t.growing && (b.certainty != unknown && b.certainty != confirmed)
 	expected := b.reachedBy(g.allowed)
+	steep := t.climb != flat && t.share < g.allowed*startShare
+	contended := g.load.hasBulk(now) && (steep || b.certainty == shared && !t.gone())
 	switch {
 	case t.proof == clearProof, t.proof == slightProof && secondSign:
-		g.meet(now, t.arrival)
+		g.meet(now, max(t.arrival, t.share*startShare))
 		g.margin = leastMargin
 	case t.proof == slightProof && expected:
 		// So slight a sign must not lower the rate, or chance could wear it down.
 		g.meet(now, max(b.rate, t.arrival))
 		g.margin = leastMargin
+	case contended:
+		// Other senders may be filling the queue too, and then no one cut drains it. Bulk
+		// can afford to give way without proof.
+		g.meet(now, min(t.share, g.allowed))
+		if steep {
+			b.share(now)
+		}
 	case expected && !t.gone():
 		g.settle(now)
 	default:
 		g.acquit(now, rtt)
 	}
-	if !t.gone() {
+	if !t.gone() && !contended {
 		g.gauge.accept(t.latest.top())
 	}
 	g.gauge.tried(t.proof == noProof)
@@ -262,7 +286,11 @@ func (g *governor) meet(now instant, rate float64) {
 	if g.choked(now) {
 		g.chokedUntil = now + bottleneckLife
 	}
-	g.bottleneck.met(now, rate)
+	b := &g.bottleneck
+	if g.load.hasBulk(now) && b.known() && rate < b.rate*startShare {
+		b.share(now) // it has shrunk although we kept below it
+	}
+	b.met(now, rate, g.allowed)
 	g.settle(now)
 }
 

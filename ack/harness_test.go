@@ -61,7 +61,20 @@ type end struct {
 
 func newPair(tb testing.TB, profile string, seed uint64, cfg Config) *pair {
 	tb.Helper()
-	p := &pair{Clock: netsim.NewClock(), tb: tb}
+	p := join(tb, netsim.NewClock(), seed, cfg)
+	p.setLink(profile, seed)
+	return p
+}
+
+// beside returns another pair on the same links.
+func (p *pair) beside(seed uint64) *pair {
+	q := join(p.tb, p.Clock, seed, Config{})
+	q.a.link, q.b.link = p.a.link, p.b.link
+	return q
+}
+
+func join(tb testing.TB, clock *netsim.Clock, seed uint64, cfg Config) *pair {
+	p := &pair{Clock: clock, tb: tb}
 	newEnd := func(stream uint64) *end {
 		e := &end{Conn: New(p.Now(), cfg), pair: p, limit: fullPayload, rand: rand.New(rand.NewPCG(seed, stream))}
 		e.timer = p.NewTimer(e.pump)
@@ -70,7 +83,6 @@ func newPair(tb testing.TB, profile string, seed uint64, cfg Config) *pair {
 	}
 	p.a, p.b = newEnd(1), newEnd(2)
 	p.a.peer, p.b.peer = p.b, p.a
-	p.setLink(profile, seed)
 	return p
 }
 

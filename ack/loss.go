@@ -10,10 +10,10 @@ const (
 	// longestBurst is how much of one run of losses counts. No redundancy
 	// bridges more, so an outage should not weigh on it for long.
 	longestBurst = maxRepeats + 1
-	// trialPackets is how many packets a new path must carry to count as clean.
-	// Until then, unless losses say otherwise, it gets trialRepeats.
-	trialPackets = 128
-	trialRepeats = 8
+	// newPathPackets is how many packets a new path must carry to count as clean.
+	// Until then, unless losses say otherwise, it gets newPathRepeats.
+	newPathPackets = 128
+	newPathRepeats = 8
 	// Losses are taken to come in bursts until they show that they do not: the
 	// model starts as if it had seen priorLosses, with priorAgain followed by another.
 	priorLosses = 2
@@ -126,8 +126,8 @@ func (m *lossModel) depth(had int) (repeats, echoes int) {
 	if loss > 2*residualLoss {
 		repeats = int(min(math.Ceil(math.Log(residualLoss/loss)/math.Log(again)), maxRepeats))
 	}
-	if m.overall.events < trialPackets && m.again.events < priorLosses {
-		repeats = max(repeats, trialRepeats)
+	if m.overall.events < newPathPackets && m.again.events < priorLosses {
+		repeats = max(repeats, newPathRepeats)
 	}
 	switch {
 	case again > burstyAgain && again > loss+burstyMargin && m.again.events > priorLosses:

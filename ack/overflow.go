@@ -10,7 +10,7 @@ const (
 	readingPackets = 32
 	// maxUsualLoss is the most loss that is ever put down to chance, and
 	// usualLossError is about how far off the usual loss may be.
-	maxUsualLoss   = 0.45
+	maxUsualLoss   = 0.65
 	usualLossError = 0.05
 	// Thin traffic tries no loss short of heavyLoss, or a game would give up its copies
 	// just as loss sets in.
@@ -84,6 +84,7 @@ type reading struct {
 	from, to        instant
 	packets, lost   int
 	bytes           int
+	runs            int
 	run, longestRun int // of losses
 }
 
@@ -99,6 +100,9 @@ func (r *reading) add(s *sending) {
 		return
 	}
 	r.lost++
+	if r.run == 0 {
+		r.runs++
+	}
 	r.run++
 	r.longestRun = max(r.longestRun, r.run)
 }
@@ -111,6 +115,15 @@ func (r *reading) complete(rtt time.Duration, packets int) bool {
 func (r *reading) loss() float64 {
 	outage := max(r.longestRun-1, 0)
 	return float64(r.lost-outage) / float64(max(r.packets-outage, readingPackets/4))
+}
+
+// chances returns how many independent draws the reading is worth: losses that come
+// in runs vary more than those that come alone.
+func (r *reading) chances() int {
+	if r.lost == 0 {
+		return r.packets
+	}
+	return max(r.packets*r.runs/r.lost, 1)
 }
 
 func (r *reading) rate() float64 { return float64(r.bytes) / (r.to - r.from).Seconds() }
@@ -169,7 +182,7 @@ func (o *overflowWatch) restart(now instant) {
 }
 
 func (o *overflowWatch) excessive(r *reading) bool {
-	return o.usual.exceeded(r.loss()-usualLossError, r.packets)
+	return o.usual.exceeded(r.loss()-usualLossError, r.chances())
 }
 
 // heavy reports whether thin traffic should try such a loss.

@@ -39,7 +39,7 @@ func (c *Conn) buildPacket(now instant, dst []byte) int {
 	o.tidy(now)
 	c.governor.tend(now)
 	reliable, stall := c.route == Datagrams, f.stall(now)
-	if stall > 0 && c.blocked() {
+	if stall > 0 && c.blocked() && c.governor.load.fresh.rate <= urgentRate {
 		stall = 0
 	}
 	ackAt := f.ackAt(stall)
@@ -79,7 +79,7 @@ func (c *Conn) bulkAt(now instant, stall time.Duration) instant {
 	if stall > 0 || c.flight.sendings.len() >= maxTracked*3/4 && c.governor.load.bulkInFlight > 0 {
 		return never
 	}
-	return c.governor.planBulk(now, &c.flight.rtt, c.out.bytes-c.flight.inFlight, c.repeater.echoAt != never)
+	return c.governor.planBulk(now, &c.flight.rtt, c.out.bytes-c.flight.inFlight, c.repeater.echoing())
 }
 
 func (c *Conn) urgentPacket(now instant, dst []byte, probing, stalled bool) int {

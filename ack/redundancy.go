@@ -164,8 +164,14 @@ func (r *repeater) scheduleEcho() {
 // close reports whether echoes follow their flush without waiting. They do wait if
 // flushes come so often that the next one may make them needless.
 func (r *repeater) close() bool {
-	return r.config.Mode != Fixed && r.model.spacing.close && r.gap > echoDelays[len(echoDelays)-1]
+	return r.config.Mode != Fixed && r.model.spacing.close && r.sparse()
 }
+
+// sparse reports whether the echoes of a flush are over before the next.
+func (r *repeater) sparse() bool { return r.gap > echoDelays[len(echoDelays)-1] }
+
+// echoing reports whether a gap between flushes is to come, once their echoes have left.
+func (r *repeater) echoing() bool { return r.echoAt != never && r.sparse() }
 
 func (r *repeater) dropOldest() {
 	if p := r.recent.pop(); !p.stale() {

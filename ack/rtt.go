@@ -58,7 +58,10 @@ func (r *roundTrip) measure(now instant, elapsed time.Duration, delay byte, long
 	}
 	r.least.add(now, elapsed)
 	if elapsed <= r.least.value() {
-		r.leastHeld = min(held, longestHold)
+		r.leastHeld = 0
+		if held <= longestHold {
+			r.leastHeld = held
+		}
 	}
 	// No claim takes a sample below the quickest ack (RFC 9002, section 5.3). That one
 	// is allowed its own hold, since at a steady tick every ack waits for a ride.

@@ -51,7 +51,6 @@ const (
 	roomToSpare
 	nearCapacity // more trains will measure it better
 	atCapacity
-	shallowQueue // it drops trains, so they are of no use
 )
 
 // A scout finds the bottleneck's rate for bulk, with one train in each round trip.
@@ -61,6 +60,8 @@ const (
 type scout struct {
 	train    train
 	answered bool // a train has come back since bulk started
+	// dropped counts the trains in a row that were lost. Two show a queue too small for them.
+	dropped int
 	// What was learnt lasts until bulk has paused for bottleneckLife.
 	knownUntil instant
 	series
@@ -99,7 +100,7 @@ func (s *scout) launch(now instant, allowed float64, sent uint64, latest sample)
 // loading reports whether the next bulk packet belongs to the train.
 func (s *scout) loading(now instant) bool {
 	t := &s.train
-	return s.out() && now == t.sentAt && t.to-t.from < uint64(t.size)
+	return s.out() && now-t.sentAt < timerSlack && t.to-t.from < uint64(t.size)
 }
 
 // disturbs reports whether a packet sent at the given time met the latest train's queue.
@@ -126,11 +127,12 @@ func (s *scout) conclude(last sample, usual *usualLoss, noise time.Duration) fin
 	sound := s.train.size >= soundTrain
 	s.train.size = 0
 	s.answered = true
-	switch {
-	case bytes > 0:
+	if bytes > 0 {
+		s.dropped = 0
 		return s.add(bytes, took, noise, sound)
-	case usual.exceededBetween(s.train.early, last):
-		return shallowQueue
+	}
+	if usual.exceededBetween(s.train.early, last) {
+		s.dropped++
 	}
 	return nothingNew
 }

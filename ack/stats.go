@@ -10,8 +10,7 @@ type Stats struct {
 	// are zero until measured.
 	RTT time.Duration
 	// MinRTT is the lowest round trip of the last 8 to 16 seconds. As in RFC 9002, it
-	// takes nothing on the peer's word, so it includes the time that an ack was held, and
-	// can be above RTT.
+	// includes the time that an ack was held, except that it is never above RTT.
 	MinRTT time.Duration
 	// Jitter is the mean difference between successive round trips.
 	Jitter time.Duration
@@ -74,7 +73,7 @@ func (c *Conn) Stats() Stats {
 		rtt = &c.stream.rtt
 	}
 	if rtt.samples > 0 {
-		s.RTT, s.MinRTT, s.Jitter = rtt.smoothed, rtt.least.value(), rtt.jitter
+		s.RTT, s.MinRTT, s.Jitter = rtt.smoothed, min(rtt.least.value(), rtt.smoothed), rtt.jitter
 	}
 	return s
 }

@@ -47,6 +47,8 @@ type trial struct {
 	// arrival is its rate in bytes a second.
 	first   sample
 	arrival float64
+	// share is arrival as it was at the cut. Later it follows our cut, if others fill the queue.
+	share float64
 
 	latest   window
 	mark     sample        // what the next fall is measured from
@@ -73,6 +75,7 @@ func newTrial(now instant, g *gauge, usual *usualLoss) trial {
 	t.mark = t.latest.mean()
 	t.climb = t.classify(g.slot(0), usual)
 	t.measureArrival(g.slotBefore(2*leastSpan), g.slot(0), usual)
+	t.share = t.arrival
 	return t
 }
 
@@ -101,9 +104,13 @@ func (t *trial) observe(now instant, s sample, usual *usualLoss) (over bool) {
 	busy := t.rise() > answerSize || beforeCut && !t.gone()
 	if busy && s.arrivedAt()-t.first.arrivedAt() >= leastSpan {
 		t.measureArrival(t.first, s, usual)
+		if !beforeCut {
+			t.arrival = max(t.arrival, t.share*mostShare)
+		}
 	}
 	if beforeCut {
 		t.mark = t.latest.mean()
+		t.share = t.arrival
 		return t.rise() <= 0
 	}
 	return t.readAnswer(usual)
