@@ -93,11 +93,14 @@ func TestATrainHoldsTogetherIfTheCallerReadsTheClockForEachPacket(t *testing.T) 
 
 func TestBurstsOfLossAreNotTakenForABottleneck(t *testing.T) {
 	for _, profile := range []string{"outage", "delay=40ms,outage=15%,outage-mean=15ms", "delay=30ms,loss=45%"} {
+		p, alone := gameOn(t, profile, 1)
+		p.Run(time.Minute)
+
 		p, input := gameOn(t, profile, 1)
 		p.Every(tick, func() { p.a.send(Message{Channel: 3, Delivery: Unreliable, Data: p.a.random(600)}) })
 		p.Run(time.Minute)
 		s := p.a.Stats()
 		assert.Less(t, s.Expired, s.MessagesSent/100, profile)
-		assert.Less(t, input.latency.quantile(0.99), 150*ms, profile)
+		assert.Less(t, input.latency.quantile(0.99), alone.latency.quantile(0.99)+2*tick, profile)
 	}
 }
