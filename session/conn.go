@@ -121,6 +121,12 @@ func (c *Conn) Stats() (stats Stats) {
 	return stats
 }
 
+// Throughput is [Peer.Throughput].
+func (c *Conn) Throughput() (available int, accepted uint64) {
+	c.view(func() { available, accepted = c.p.Throughput() })
+	return available, accepted
+}
+
 // NextEvent returns the oldest event that has not been read, if there is one.
 func (c *Conn) NextEvent() (event Event, ok bool) {
 	c.view(func() { event, ok = c.p.NextEvent() })

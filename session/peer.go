@@ -53,6 +53,7 @@ type Peer struct {
 	cause       error // why it is closing, or has ended
 	undelivered error // set at the end, unless the other end confirmed everything
 	events      []Event
+	accepted    uint64 // bytes in the messages that it has queued
 
 	// When the group must look at it.
 	member   bool      // the handler has it
@@ -165,6 +166,7 @@ func (p *Peer) send(m ack.Message, wait time.Duration) error {
 	if err := p.ack.Send(now, m); err != nil {
 		return err
 	}
+	p.accepted += uint64(len(m.Data))
 	p.flushBy(now.Add(wait))
 	return nil
 }

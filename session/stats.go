@@ -54,6 +54,15 @@ func (p *Peer) Stats() Stats {
 	return s
 }
 
+// Throughput returns Stats().AvailableRate, and the bytes in all the messages that Send and
+// SendUnreliable have accepted. By the two, one sender can fit into what the others leave.
+func (p *Peer) Throughput() (available int, accepted uint64) {
+	if p.ack == nil {
+		return 0, 0
+	}
+	return p.ack.Stats().AvailableRate, p.accepted
+}
+
 // ListenerStats are the figures of a server since it started.
 type ListenerStats struct {
 	// Conns counts the present connections by the path that they use.
