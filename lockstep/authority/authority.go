@@ -5,7 +5,8 @@
 // publishes states. A player's [Client] applies its own input at once, and
 // replays it on top of each state that arrives. Around those two:
 //
-//   - [Pacer] turns real time into fixed ticks, on both sides.
+//   - [Pacer] turns real time into fixed ticks, on both sides. A client steers its own, so
+//     that its inputs wait on the host no longer than its link needs.
 //   - [Playout] and [Interpolator] draw other bodies smoothly, a little in the past.
 //   - [History] lets the host judge a shot against the world that the shooter saw.
 //   - Package entity replicates worlds too large to publish whole.
@@ -30,6 +31,10 @@ import (
 
 // MaxPending is the most inputs that a client may be ahead of the host.
 const MaxPending = 128
+
+// An InputNumber counts a client's inputs, from 0 in each life of its seat. Both sides give an
+// input the same number, so a shot and its outcome can name the input that fired it.
+type InputNumber int64
 
 const defaultTickRate = 60
 

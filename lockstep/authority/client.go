@@ -1,11 +1,11 @@
 package authority
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 
 	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/lockstep/authority/internal/depth"
 	"github.com/stepwire/stepwire/lockstep/authority/internal/wire"
 	"github.com/stepwire/stepwire/lockstep/internal/codec"
 	"github.com/stepwire/stepwire/lockstep/internal/rollback"
@@ -33,12 +33,23 @@ type Predictor interface {
 type ClientConfig struct {
 	// InputSize must be the same as the host's.
 	InputSize int
+	// Pacer, if set, is the one that times the calls of Step. The client then steers it, so that
+	// its inputs wait on the host no longer than the link needs.
+	Pacer *Pacer
 	// OnState is given every state, even one that is too old to load, since it still helps
 	// to interpolate other bodies. state is valid during the call, and Load has not
 	// always checked it.
 	OnState func(tick lockstep.Tick, state []byte)
 	// OnRestart is called when the first state after a [Seat.Restart] has been loaded.
 	OnRestart func()
+	// OnSkip is told of each input of this life that the host will never apply, so that the game
+	// can take back a shot or try it again. It may come after the state that passed the input.
+	OnSkip func(InputNumber)
+	// OnCorrection is called when a state has changed the prediction.
+	OnCorrection func(Correction)
+	// Distance gives a correction its size, from two results of the Predictor's Save, which it
+	// must not keep. Nil counts the bytes that differ.
+	Distance func(before, after []byte) float64
 }
 
 // ClientStats counts what a client has done.
@@ -48,6 +59,9 @@ type ClientStats struct {
 	Corrections   uint64 // states that changed the prediction
 	ReplayedTicks uint64 // steps run again on top of a state
 	Pending       int    // inputs that the newest state does not reflect
+	// Depth is how many inputs the host last said were waiting in the inbox, and TargetDepth how
+	// many it wants there. It tells only a client that has a Pacer.
+	Depth, TargetDepth int
 }
 
 // A Client is a player's side of prediction.
@@ -62,7 +76,9 @@ type Client struct {
 	sim      replayer
 	timeline rollback.Timeline[int64]
 	newest   stateHeader
-	assembly assembly
+	states   assembler
+	offerer  wire.Offerer
+	follower depth.Follower
 
 	msg, before, after []byte // scratch
 	stats              ClientStats
@@ -104,6 +120,9 @@ func (c *Client) Step(input []byte) error {
 	}
 	pending := c.sim.pending
 	taken := pending.Put(pending.End(), input)
+	if taken {
+		c.steer(c.follower.Step())
+	}
 	c.advance(!c.NoPrediction)
 
 	c.msg = append(codec.AppendInt(wire.Inputs.Begin(c.msg), c.newest.life), byte(len(input)))
@@ -113,6 +132,19 @@ func (c *Client) Step(input []byte) error {
 		return lockstep.ErrBacklog
 	}
 	return nil
+}
+
+// NextInput returns the number that the next Step gives its input.
+func (c *Client) NextInput() InputNumber { return InputNumber(c.sim.pending.End()) }
+
+// Acknowledged returns the last input that the newest state reflects, or -1 if it reflects none
+// of this life. The host has applied or skipped every input up to it.
+func (c *Client) Acknowledged() InputNumber { return InputNumber(c.newest.applied - 1) }
+
+func (c *Client) steer(stretch float64) {
+	if c.config.Pacer != nil {
+		c.config.Pacer.stretch = stretch
+	}
 }
 
 // advance runs the game up to the newest input, or else passes over the inputs until then.
@@ -128,10 +160,49 @@ func (c *Client) advance(run bool) {
 // state it calls the game's Load, and replays the inputs that the host has yet to apply.
 // It does not keep msg. An error matches [lockstep.ErrProtocol], and changed nothing.
 func (c *Client) Receive(channel uint8, msg []byte) error {
-	if channel != wire.Prediction {
+	switch {
+	case channel != wire.Prediction:
 		return nil
+	case wire.Report.Starts(msg):
+		return wire.Report.Receive(msg, c.receiveReport)
+	case wire.Skip.Starts(msg):
+		return wire.Skip.Receive(msg, c.receiveSkip)
 	}
 	return wire.State.Receive(msg, c.receiveState)
+}
+
+func (c *Client) wishes() (wishes wire.Wishes) {
+	if c.config.Pacer != nil {
+		wishes |= wantsReports
+	}
+	if c.config.OnSkip != nil {
+		wishes |= wantsSkips
+	}
+	return wishes
+}
+
+func (c *Client) receiveReport(body codec.Reader) error {
+	life, report, err := readReport(body)
+	if err == nil && life == c.newest.life && c.follower.Follow(report) {
+		c.stats.Depth = report.Depth
+		c.stats.TargetDepth = report.Target
+	}
+	return err
+}
+
+func (c *Client) receiveSkip(body codec.Reader) error {
+	s, err := readSkip(body)
+	if err != nil || s.life != c.newest.life || c.config.OnSkip == nil {
+		return err
+	}
+	end := s.first + InputNumber(s.count)
+	if end > c.NextInput() {
+		return fmt.Errorf("the host skipped input %d, which was never made", end-1)
+	}
+	for number := s.first; number < end; number++ {
+		c.config.OnSkip(number)
+	}
+	return nil
 }
 
 func (c *Client) receiveState(body codec.Reader) error {
@@ -143,7 +214,7 @@ func (c *Client) receiveState(body codec.Reader) error {
 	if isNew && !c.couldFollow(h) {
 		return fmt.Errorf("the state of tick %d acknowledges inputs that are not outstanding", h.tick)
 	}
-	state, complete := c.assembly.add(h, part, data)
+	state, complete := c.states.add(h, part, data)
 	if !complete {
 		return nil
 	}
@@ -152,6 +223,7 @@ func (c *Client) receiveState(body codec.Reader) error {
 	} else if err := c.reconcile(h, state); err != nil {
 		return fmt.Errorf("the state of tick %d: %w", h.tick, err)
 	}
+	c.offerer.Offer(c.host, wire.Prediction, c.wishes())
 	if c.config.OnState != nil {
 		c.config.OnState(h.tick, state)
 	}
@@ -177,6 +249,8 @@ func (c *Client) reconcile(h stateHeader, state []byte) error {
 	if restarted {
 		c.sim.pending.Reset(0)
 		c.timeline.Reset(0)
+		c.follower = depth.Follower{}
+		c.steer(0)
 		if c.config.OnRestart != nil {
 			c.config.OnRestart()
 		}
@@ -187,8 +261,8 @@ func (c *Client) reconcile(h stateHeader, state []byte) error {
 	c.timeline.Invalidate(h.applied)
 	c.advance(!c.NoPrediction && !c.NoReconciliation)
 	c.after = c.sim.game.Save(c.after[:0])
-	if !first && !c.NoPrediction && !bytes.Equal(c.before, c.after) {
-		c.stats.Corrections++
+	if !first && !c.NoPrediction {
+		c.noteCorrection(h.tick)
 	}
 	return nil
 }

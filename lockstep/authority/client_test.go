@@ -48,6 +48,38 @@ func TestOutsideForceIsOneCorrectionAndOlderStatesDoNotUndoIt(t *testing.T) {
 	assert.Len(t, d.seen, 4, "an old state still serves interpolation")
 }
 
+func TestACorrectionIsReportedWithItsSize(t *testing.T) {
+	apart := func(before, after []byte) float64 {
+		var a, b body
+		require.NoError(t, cmp.Or(a.Load(before), b.Load(after)))
+		return float64(b.position - a.position)
+	}
+	for want, distance := range map[float64]func(before, after []byte) float64{300: apart, 2: nil} {
+		var sizes []float64
+		d := newDuoWith(t, eager, authority.ClientConfig{Distance: distance, OnCorrection: func(c authority.Correction) {
+			assert.EqualValues(t, 2, c.Tick)
+			sizes = append(sizes, c.Size)
+		}})
+		d.step(2)
+		d.truth.position += 300
+		d.step(2)
+		d.download()
+		assert.Equal(t, []float64{want}, sizes)
+	}
+}
+
+func TestBadFeedbackIsRefused(t *testing.T) {
+	d := newDuoWith(t, eager, authority.ClientConfig{OnSkip: func(authority.InputNumber) { t.Error("nothing was skipped") }})
+	d.press(1, 1)
+	for _, msg := range [][]byte{
+		{byte(wire.Report), 0, 1, 2}, {byte(wire.Report), 0, 1, 0xff, 0x01, 1}, {byte(wire.Skip), 0, 0}, {byte(wire.Skip), 0, 1, 2},
+	} {
+		assert.ErrorIs(t, d.client.Receive(wire.Prediction, msg), lockstep.ErrProtocol, "% x", msg)
+	}
+	assert.ErrorIs(t, d.seat.Receive(wire.Prediction, []byte{byte(wire.Offer)}), lockstep.ErrProtocol)
+	assert.NoError(t, d.seat.Receive(wire.Prediction, []byte{byte(wire.Offer), 0x7f, 9, 9}), "a later version's offer")
+}
+
 func TestPredictionAndReconciliationCanBeSwitchedOffAndOn(t *testing.T) {
 	d := ahead(t)
 	d.client.NoReconciliation = true
@@ -125,6 +157,7 @@ func TestBadStatesChangeNothing(t *testing.T) {
 }
 
 func FuzzClient(f *testing.F) {
+	f.Add([]byte{0x82, 0, 1, 9, 2}, []byte{0x83, 0, 0, 2})
 	f.Add(append([]byte{2, 9, 0, 1, 1, 0, 0}, upTo(8)...), append([]byte{2, 10, 1, 0, 0, 0, 0}, upTo(8)...))
 	f.Add(append([]byte{2, 9, 0, 1, 1, 1, 0}, upTo(992)...), []byte{2, 9, 0, 1, 1, 1, 1, 4})
 	f.Fuzz(func(t *testing.T, first, second []byte) {

@@ -64,10 +64,10 @@ func ExampleClient() {
 	check(err)
 
 	var player walker
-	client, err := authority.NewClient(conn, &player, authority.ClientConfig{InputSize: 1})
+	var pacer authority.Pacer
+	client, err := authority.NewClient(conn, &player, authority.ClientConfig{InputSize: 1, Pacer: &pacer})
 	check(err)
 
-	var pacer authority.Pacer
 	for now := range time.Tick(time.Second / 144) { // once a drawn frame
 		var bad error
 		check(conn.Poll(func(channel uint8, msg []byte) { bad = cmp.Or(bad, client.Receive(channel, msg)) }))
@@ -108,6 +108,11 @@ func ExampleHistory() {
 	// Output:
 	// the shooter saw 910
 	// the host tests 910
+}
+
+func must[T any](v T, err error) T {
+	check(err)
+	return v
 }
 
 func check(err error) {

@@ -57,17 +57,21 @@ type duo struct {
 }
 
 func newDuo(t testing.TB, config authority.HostConfig) *duo {
+	return newDuoWith(t, config, authority.ClientConfig{})
+}
+
+// newDuoWith adds the duo's own hooks to those of a client.
+func newDuoWith(t testing.TB, config authority.HostConfig, client authority.ClientConfig) *duo {
 	config.InputSize, config.PublishEvery = max(config.InputSize, 1), max(config.PublishEvery, 1)
 	d := &duo{t: t, input: make([]byte, config.InputSize), seen: map[lockstep.Tick][]byte{}}
 	var err error
 	d.host, err = authority.NewHost(config)
 	require.NoError(t, err)
 	d.seat = d.host.Join(&d.down, func(dst []byte) []byte { return append(d.truth.Save(dst), d.padding...) })
-	d.client, err = authority.NewClient(&d.up, &d.predicted, authority.ClientConfig{
-		InputSize: config.InputSize,
-		OnState:   func(tick lockstep.Tick, state []byte) { d.seen[tick] = append([]byte{}, state...) },
-		OnRestart: func() { d.restarts++ },
-	})
+	client.InputSize = config.InputSize
+	client.OnState = func(tick lockstep.Tick, state []byte) { d.seen[tick] = append([]byte{}, state...) }
+	client.OnRestart = func() { d.restarts++ }
+	d.client, err = authority.NewClient(&d.up, &d.predicted, client)
 	require.NoError(t, err)
 	return d
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/lockstep/authority/internal/depth"
 	"github.com/stepwire/stepwire/lockstep/authority/internal/wire"
 	"github.com/stepwire/stepwire/lockstep/internal/codec"
 )
@@ -26,11 +27,15 @@ type HostConfig struct {
 	// PublishEvery is the ticks from one published state to the next. Zero means 3.
 	PublishEvery int
 	// Depth is the ticks that a seat's first input waits, and so how late any later one
-	// may be without being missed, up to 64. Zero means 5; negative means none.
+	// may be without being missed, up to 64. Zero means 5; negative means none. A client with a
+	// ClientConfig.Pacer only starts there, and is then steered to what its link needs.
 	Depth int
-	// Skip decides when a seat has fallen too far behind its client. Nil means
-	// SkipTo(Depth+1, 2*Depth+4).
+	// Skip decides when a seat has fallen too far behind its client. Nil skips what an outage
+	// has piled up and a surplus that lasts, but never what a host that is catching up needs.
 	Skip SkipPolicy
+	// OnSkip is called, inside [Seat.Next], for each input that will never be applied. input is
+	// valid during the call, and nil if it never came. The hook must not call Next or Restart.
+	OnSkip func(seat *Seat, number InputNumber, input []byte)
 }
 
 // A SkipPolicy is told how many inputs wait in a seat's inbox, before each step, and
@@ -76,9 +81,6 @@ func NewHost(config HostConfig) (*Host, error) {
 	config.Buttons = bytes.Clone(config.Buttons)
 	config.PublishEvery = cmp.Or(config.PublishEvery, defaultPublishEvery)
 	config.Depth = max(cmp.Or(config.Depth, defaultDepth), 0)
-	if config.Skip == nil {
-		config.Skip = SkipTo(config.Depth+1, 2*config.Depth+4)
-	}
 	return &Host{config: config}, nil
 }
 
@@ -92,6 +94,7 @@ func (h *Host) Join(client lockstep.Link, state func(dst []byte) []byte) *Seat {
 		state:  state,
 		inbox:  codec.NewInputLog[int64](h.config.InputSize, MaxPending),
 		last:   make([]byte, h.config.InputSize),
+		keeper: depth.Keeper{Fixed: h.config.Depth},
 	}
 	h.seats = append(h.seats, s)
 	return s
@@ -137,5 +140,6 @@ func (h *Host) publishTo(s *Seat, tick lockstep.Tick) error {
 		h.msg = statePart(h.msg, header, part, h.state)
 		_ = s.client.SendUnreliable(wire.Prediction, h.msg) // as good as lost: the next state replaces it
 	}
+	s.report()
 	return nil
 }

@@ -128,6 +128,57 @@ func TestLargeStatesArriveWholeOrNotAtAll(t *testing.T) {
 	assert.ErrorIs(t, d.host.Publish(d.tick), lockstep.ErrTooLarge)
 }
 
+func TestLargeStatesThatOvertakeEachOtherAreAllSeenOnce(t *testing.T) {
+	d := newDuo(t, eager)
+	d.padding = upTo(2500)
+	d.step(10)
+	pieces := d.down.Take()
+	for part := range 3 {
+		for tick := 9; tick >= 0; tick-- {
+			d.down.Messages = append(d.down.Messages, pieces[3*tick+part], pieces[3*tick+part])
+		}
+	}
+	d.download()
+	assert.Len(t, d.seen, 10)
+	assert.Equal(t, authority.ClientStats{States: 1, Outdated: 9}, d.client.Stats())
+}
+
+func TestAHostThatCatchesUpSkipsNothing(t *testing.T) {
+	d := newDuo(t, authority.HostConfig{})
+	d.press(upTo(5)...)
+	for _, ticks := range []int{1, 1, 1, 60, 1, 1} {
+		d.press(upTo(ticks)...)
+		d.upload()
+		d.step(ticks)
+		d.download()
+	}
+	assert.Equal(t, authority.SeatStats{Applied: 65, Waiting: 5}, d.seat.Stats())
+}
+
+func TestBothGamesHearOfSkippedInputsByNumber(t *testing.T) {
+	var atHost []byte
+	var atClient []authority.InputNumber
+	d := newDuoWith(t, authority.HostConfig{
+		Skip: authority.SkipTo(2, 4),
+		OnSkip: func(_ *authority.Seat, number authority.InputNumber, input []byte) {
+			atHost = append(atHost, byte(number), input[0])
+		},
+	}, authority.ClientConfig{OnSkip: func(number authority.InputNumber) { atClient = append(atClient, number) }})
+	d.step(1)
+	d.download()
+	assert.EqualValues(t, -1, d.seat.LastInput())
+	assert.EqualValues(t, -1, d.client.Acknowledged())
+	d.press(10, 11, 12, 13, 14, 15)
+	d.upload()
+	assert.Equal(t, []byte{14}, d.step(1))
+	d.download()
+	assert.Equal(t, []byte{0, 10, 1, 11, 2, 12, 3, 13}, atHost)
+	assert.Equal(t, []authority.InputNumber{0, 1, 2, 3}, atClient)
+	assert.EqualValues(t, 4, d.seat.LastInput())
+	assert.EqualValues(t, 4, d.client.Acknowledged())
+	assert.EqualValues(t, 6, d.client.NextInput())
+}
+
 func TestBadInputsAreRefusedWhole(t *testing.T) {
 	for cause, msg := range map[string][]byte{
 		"cut short":                 {0, 1, 0, 2, 0b11, 1, 5},
@@ -161,6 +212,7 @@ func TestBadConfigurationIsNamed(t *testing.T) {
 }
 
 func FuzzSeat(f *testing.F) {
+	f.Add([]byte{0x81, 3}, []byte{1, 0, 1, 100, 9, 0, 0})
 	f.Add([]byte{1, 0, 1, 0, 2, 1, 1, 5}, []byte{1, 0, 1, 100, 9, 0, 0})
 	f.Fuzz(func(t *testing.T, first, second []byte) {
 		d := newDuo(t, eager)

@@ -1,11 +1,16 @@
 package authority
 
-import "time"
+import (
+	"math"
+	"time"
+)
 
 const defaultMaxCatchUp = 8
 
 // A Pacer turns real time into a whole number of fixed steps. The zero value
 // makes 60 steps a second. Set its fields before the first Advance.
+//
+// A [Client] that is given a pacer makes its steps a little longer or shorter at times.
 type Pacer struct {
 	// TickRate is the number of steps in a second. Zero means 60.
 	TickRate int
@@ -15,7 +20,8 @@ type Pacer struct {
 
 	started bool
 	last    time.Time
-	owed    int64 // in billionths of a step, which is exact at any tick rate
+	owed    int64   // in billionths of a step, which is exact at any tick rate
+	stretch float64 // the share by which a step is longer than a tick
 	stats   PacerStats
 }
 
@@ -36,6 +42,9 @@ func (p *Pacer) Advance(now time.Time) int {
 		p.started, elapsed = true, 0
 	}
 	p.last = now
+	if p.stretch != 0 {
+		elapsed = time.Duration(math.Ceil(float64(min(elapsed, math.MaxInt64/2)) / (1 + p.stretch)))
+	}
 
 	// Whole seconds are set aside so that no pause, however long, can overflow.
 	rate := int64(positiveOr(p.TickRate, defaultTickRate))
@@ -59,7 +68,8 @@ func (p *Pacer) Fraction() float64 { return float64(p.owed) / float64(wholeStep)
 // Deadline returns when the next step falls due.
 func (p *Pacer) Deadline() time.Time {
 	rate := int64(positiveOr(p.TickRate, defaultTickRate))
-	return p.last.Add(time.Duration((wholeStep - p.owed + rate - 1) / rate))
+	left := (wholeStep - p.owed + rate - 1) / rate
+	return p.last.Add(time.Duration(math.Ceil(float64(left) * (1 + p.stretch))))
 }
 
 // Stats returns the counters so far.

@@ -20,6 +20,9 @@ const (
 	defaultPlayoutDelay = 8
 	playoutSmoothing    = 0.05 // share of each state's earliness or lateness that is believed
 	playoutSlew         = 0.1  // most by which drawn time may run fast or slow
+	// playoutWitnesses is how many very late states in a row, over a quarter of a second, show
+	// that the host's clock has lost time. Those that an outage held up come all at once.
+	playoutWitnesses = 4
 )
 
 // A Playout chooses the moment at which to draw other bodies: far enough behind the
@@ -38,6 +41,13 @@ type Playout struct {
 	// Times below are in ticks. A lead is the host's tick less the ticks since origin.
 	lead, shownLead float64
 	shownAt         float64
+	doubt           doubt
+}
+
+// A doubt is a run of states that all came about equally late, and too late for jitter.
+type doubt struct {
+	states      int
+	lead, since float64
 }
 
 // Observe notes that the state of tick arrived now.
@@ -52,15 +62,33 @@ func (p *Playout) Observe(now time.Time, tick lockstep.Tick) {
 		return
 	}
 	p.newest = tick
-	lead := float64(tick) - p.since(now)
+	at := p.since(now)
+	lead := float64(tick) - at
+	if lead < p.lead && p.isJump(lead-p.lead) && !p.believesLate(at, lead) {
+		return
+	}
+	p.doubt = doubt{}
 	if p.isJump(lead - p.lead) {
 		p.lead = lead
 	}
 	p.lead += (lead - p.lead) * playoutSmoothing
 }
 
+// believesLate reports whether to go by a state that is very late. It may only have been held
+// up, so it is believed alone only if no later moment has been drawn.
+func (p *Playout) believesLate(at, lead float64) bool {
+	if at+lead >= p.shownAt+p.shownLead {
+		return true
+	}
+	if p.doubt.states == 0 || math.Abs(lead-p.doubt.lead) > p.rate()/8 {
+		p.doubt = doubt{lead: lead, since: at}
+	}
+	p.doubt.states++
+	return p.doubt.states >= playoutWitnesses && at-p.doubt.since >= p.rate()/4
+}
+
 // Moment returns the moment to draw now, or zero before any state. It runs backwards
-// only when the host's clock has lost over half a second against ours.
+// only when a run of states has shown that the host's clock lost over half a second against ours.
 func (p *Playout) Moment(now time.Time) Moment {
 	if !p.started {
 		return 0

@@ -2,6 +2,7 @@ package authority
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/lockstep/authority/internal/wire"
@@ -26,10 +27,7 @@ type stateHeader struct {
 
 // statePart builds the message for one part of a state, in buffer's memory.
 func statePart(buffer []byte, h stateHeader, part int, state []byte) []byte {
-	dst := wire.State.Begin(buffer)
-	for _, field := range [...]int64{int64(h.tick), h.life, h.applied, h.received - h.applied, int64(h.last), int64(part)} {
-		dst = codec.AppendInt(dst, field)
-	}
+	dst := appendFields(wire.State.Begin(buffer), int64(h.tick), h.life, h.applied, h.received-h.applied, int64(h.last), int64(part))
 	return append(dst, state[part*partSize:min((part+1)*partSize, len(state))]...)
 }
 
@@ -44,7 +42,13 @@ func readStatePart(r codec.Reader) (h stateHeader, part int, data []byte, ok boo
 	return h, part, data, r.Done() && fits && part*partSize+len(data) <= maxStateSize
 }
 
-// An assembly puts together the newest state that has several parts.
+// maxAssemblies is how many states of several parts may be arriving at once.
+const maxAssemblies = 16
+
+// An assembler puts together the newest states that have several parts.
+type assembler struct{ assemblies []assembly }
+
+// An assembly is one such state. It stays when it is complete, so that a repeated part is known.
 type assembly struct {
 	header stateHeader
 	held   uint32 // a bit for each part
@@ -53,22 +57,39 @@ type assembly struct {
 }
 
 // add returns the state once it has every part.
-func (a *assembly) add(h stateHeader, part int, data []byte) (state []byte, complete bool) {
+func (r *assembler) add(h stateHeader, part int, data []byte) (state []byte, complete bool) {
 	if h.last == 0 {
 		return data, true
 	}
-	if a.data == nil {
-		a.data = make([]byte, maxStateSize)
-	}
-	if a.held == 0 || h.tick > a.header.tick {
-		a.header = h
-		a.held = 0
-		a.size = 0
-	}
-	if h != a.header || a.held&(1<<part) != 0 {
+	a := r.assemblyOf(h)
+	if a == nil || h != a.header || a.held&(1<<part) != 0 {
 		return nil, false
 	}
 	a.held |= 1 << part
 	a.size += copy(a.data[part*partSize:], data)
 	return a.data[:a.size], bits.OnesCount32(a.held) > h.last
+}
+
+// assemblyOf finds or begins the assembly of h's tick. It returns nil if all are in use for
+// newer ticks.
+func (r *assembler) assemblyOf(h stateHeader) *assembly {
+	var vacant *assembly
+	for i := range r.assemblies {
+		a := &r.assemblies[i]
+		if a.header.tick == h.tick {
+			return a
+		}
+		if vacant == nil || a.header.tick < vacant.header.tick {
+			vacant = a
+		}
+	}
+	if len(r.assemblies) < maxAssemblies {
+		r.assemblies = append(r.assemblies, assembly{})
+		vacant = &r.assemblies[len(r.assemblies)-1]
+	} else if h.tick < vacant.header.tick {
+		return nil
+	}
+	room := (h.last + 1) * partSize
+	*vacant = assembly{header: h, data: slices.Grow(vacant.data[:0], room)[:room]}
+	return vacant
 }

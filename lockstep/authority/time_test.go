@@ -84,6 +84,97 @@ func TestPlayoutFollowsAHostThatPausedOrDrifts(t *testing.T) {
 	assert.InDelta(t, 5, behind(5000, 10100*time.Microsecond), 0.5)
 }
 
+// A watched playout is asked for its moment on every tick, as a game that draws does.
+type watched struct {
+	authority.Playout
+	tick        lockstep.Tick // of the true clock
+	drawn, back authority.Moment
+}
+
+func (w *watched) run(ticks int, arrivals func() []lockstep.Tick) {
+	for range ticks {
+		w.tick++
+		now := epoch.Add(time.Duration(w.tick) * period)
+		for _, tick := range arrivals() {
+			w.Observe(now, tick)
+		}
+		moment := w.Moment(now)
+		w.back = max(w.back, w.drawn-moment)
+		w.drawn = moment
+	}
+}
+
+func (w *watched) behind() float64 { return float64(authority.MomentOf(w.tick)-w.drawn) / 256 }
+
+func (w *watched) late(by ...lockstep.Tick) func() []lockstep.Tick {
+	return func() (ticks []lockstep.Tick) {
+		for _, late := range by {
+			ticks = append(ticks, w.tick-late)
+		}
+		return ticks
+	}
+}
+
+func TestStatesThatWereHeldUpNeverRunDrawnTimeBackwards(t *testing.T) {
+	for _, held := range [][]lockstep.Tick{{45}, {31}, {190}, {90, 89, 88, 87, 86, 85, 60, 40}} {
+		w := &watched{tick: 100}
+		w.run(30, w.late(0))
+		for range 3 {
+			w.run(200, w.late())
+			w.run(1, w.late(held...))
+		}
+		w.run(100, w.late())
+		assert.Zero(t, w.back, held)
+		assert.InDelta(t, 8, w.behind(), 0.1, held)
+	}
+}
+
+func TestDrawnTimeGoesBackToAHostThatLostTime(t *testing.T) {
+	w := &watched{tick: 100}
+	w.run(30, w.late(0))
+	w.run(120, w.late())
+	w.run(20, w.late(120))
+	assert.InDelta(t, 128, w.behind(), 0.1)
+}
+
+func TestBothSidesPlaceRestsAndTeleportsAlike(t *testing.T) {
+	var drawn authority.Interpolator[float64]
+	var judged authority.History[float64]
+	for tick, x := range map[lockstep.Tick]float64{0: 0, 12: 30, 15: 1000, 18: 1030} {
+		drawn.Add(tick, x)
+		judged.Record(tick, func(state *float64) { *state = x })
+	}
+	drawn.Teleport(14)
+	drawn.Rest(9)
+	judged.Rest(9)
+	judged.Teleport(14)
+	for moment, want := range map[authority.Moment]float64{
+		authority.MomentOf(5): 0, authority.MomentOf(9): 0, authority.MomentOf(10): 10,
+		authority.MomentOf(14) - 1: 30, authority.MomentOf(14): 1000, authority.MomentOf(16): 1010,
+	} {
+		seen, _ := drawn.At(moment)
+		then, _ := judged.Rewind(moment)
+		assert.InDelta(t, want, mixed(seen), 1e-9)
+		assert.InDelta(t, want, mixed(then), 1e-9)
+		assert.False(t, seen.Clamped || then.Clamped)
+	}
+}
+
+func TestABodyIsDrawnOnlyWhileItExists(t *testing.T) {
+	var in authority.Interpolator[float64]
+	exists := func(moment authority.Moment) bool { _, ok := in.At(moment); return ok }
+	in.Add(5, 1)
+	in.Appear(5)
+	in.Vanish(9)
+	assert.False(t, exists(authority.MomentOf(5)-1))
+	assert.True(t, exists(authority.MomentOf(5)))
+	assert.True(t, exists(authority.MomentOf(9)-1))
+	assert.False(t, exists(authority.MomentOf(9)))
+	in.Reset()
+	in.Add(5, 1)
+	assert.True(t, exists(0) && exists(authority.MomentOf(9)))
+}
+
 func TestRewindIsClampedToTheWindow(t *testing.T) {
 	h := authority.History[float64]{Window: 10}
 	_, ok := h.Rewind(0)
@@ -109,7 +200,7 @@ func TestRewindIsClampedToTheWindow(t *testing.T) {
 }
 
 func TestHistoryReusesTheBuffersOfExpiredStates(t *testing.T) {
-	var h authority.History[[]lockstep.Tick]
+	h := authority.History[[]lockstep.Tick]{Window: 30}
 	var tick lockstep.Tick
 	record := func() {
 		for range 100 {

@@ -9,7 +9,7 @@ import (
 	"github.com/stepwire/stepwire/lockstep/internal/codec"
 )
 
-// The channels, each of which carries one kind of message in each direction.
+// The channels. Each carries one kind of message in each direction, and optional ones.
 const (
 	Prediction = 6 // unreliable: inputs up, states down
 	Diffs      = 7 // reliable: requests up, diffs down
@@ -33,11 +33,21 @@ const (
 	Diff
 	Receipt
 	Motion
-
-	// Optional and the kinds above it are skipped. A later version can offer
-	// something new in one, and use it once the other side has answered.
-	Optional Kind = 0x80
 )
+
+// The optional kinds, which a receiver skips unless it knows them. A host sends one only
+// after a client's offer has asked for it.
+const (
+	Offer Kind = firstOptional + 1 + iota
+	Report
+	Skip
+	MarkedMotion
+
+	firstOptional = 0x80
+)
+
+// Starts reports whether msg is of this kind.
+func (k Kind) Starts(msg []byte) bool { return len(msg) > 0 && Kind(msg[0]) == k }
 
 // Begin starts a message of this kind in buffer's memory.
 func (k Kind) Begin(buffer []byte) []byte { return append(buffer[:0], byte(k)) }
@@ -49,7 +59,7 @@ func (k Kind) Receive(msg []byte, handle func(body codec.Reader) error) (err err
 	switch got := Kind(body.Byte()); {
 	case got == k:
 		err = handle(body)
-	case got < Optional:
+	case got < firstOptional:
 		err = fmt.Errorf("a message of kind %d came where kind %d belongs", got, k)
 	}
 	if err != nil {
