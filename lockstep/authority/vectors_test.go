@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/lockstep/authority"
 	"github.com/stepwire/stepwire/lockstep/authority/entity"
 	"github.com/stepwire/stepwire/lockstep/authority/internal/pipe"
 )
@@ -42,8 +44,10 @@ type zoo struct {
 	heard   []string
 }
 
-func newZoo(t *testing.T) *zoo {
-	z := &zoo{duo: newDuo(t, eager)}
+func newZoo(t *testing.T) *zoo { return newZooOf(t, newDuo(t, eager)) }
+
+func newZooOf(t *testing.T, d *duo) *zoo {
+	z := &zoo{duo: d}
 	var err error
 	z.world, err = entity.NewWorld(pets)
 	require.NoError(t, err)
@@ -121,6 +125,44 @@ func TestGoldenMessages(t *testing.T) {
 	z.publish(12)
 	assert.Equal(t, 1, z.replica.Len())
 	assert.Equal(t, documented(t), z.heard)
+}
+
+func TestGoldenOptionalMessages(t *testing.T) {
+	z := newZooOf(t, newDuoWith(t,
+		authority.HostConfig{Depth: -1, Skip: authority.SkipTo(1, 3)},
+		authority.ClientConfig{Pacer: new(authority.Pacer), OnSkip: func(authority.InputNumber) {}}))
+	entity.NewScene(z.replica, func(p *pet) byte { return p.x })
+	id := must(z.world.Spawn(7, pet{2, "a"}))
+	z.step(1)
+	z.publish(8)
+	for range 7 {
+		z.press(5)
+		z.exchange()
+		z.step(1)
+	}
+	z.press(5, 5, 5, 5)
+	z.exchange()
+	z.seat.Next()
+	z.publish(9)
+	z.world.Edit(id).x = 3
+	z.publish(12)
+	z.publish(13)
+	z.world.Teleport(id).x = 9
+	z.publish(14)
+
+	page := string(must(os.ReadFile("../../docs/authority-protocol.md")))
+	var want, got []string
+	for _, vector := range regexp.MustCompile("(?m)^\\| ([\\w ]+) \\| `(8\\d.*?)` \\|").FindAllStringSubmatch(page, -1) {
+		route := regexp.MustCompile(`\| 1\d\d \| ` + vector[1] + ` \| [^|]+ \| (\w+ \| \w+)`).FindStringSubmatch(page)
+		require.NotNil(t, route, vector[0])
+		want = append(want, route[1]+": "+vector[2])
+	}
+	for _, message := range z.heard {
+		if strings.Contains(message, ": 8") {
+			got = append(got, message[len("6 | "):])
+		}
+	}
+	assert.Equal(t, want, got)
 }
 
 func TestOnlyOptionalKindsMayBeUnknown(t *testing.T) {

@@ -1,108 +1,8 @@
 package entity
 
 import (
-	"fmt"
-
-	"github.com/stepwire/stepwire/lockstep"
-	"github.com/stepwire/stepwire/lockstep/authority/internal/wire"
-	"github.com/stepwire/stepwire/lockstep/internal/codec"
+	"bytes"
 )
-
-// Receive handles a message from the host, unless it is for another channel. It may call
-// any of the hooks, and does not keep msg. An error matches [lockstep.ErrProtocol], and
-// changed nothing. It usually means that the two sides' schemas differ: the replica will
-// not converge, so the game should disconnect.
-func (r *Replica[E]) Receive(channel uint8, msg []byte) error {
-	switch channel {
-	case wire.Diffs:
-		return wire.Diff.Receive(msg, r.receiveDiff)
-	case wire.Motions:
-		return wire.Motion.Receive(msg, r.receiveMotion)
-	}
-	return nil
-}
-
-func (r *Replica[E]) receiveDiff(in codec.Reader) error {
-	size := wire.KindSize + uint64(in.Len())
-	number, at := readUint(&in, r.applied.below+diffWindow-1), stamp(readUint(&in, maxTick))+1
-	if err := r.check(in, false); err != nil {
-		return fmt.Errorf("diff: %w", err)
-	}
-	if number < r.applied.below || r.arrived[number%diffWindow] {
-		return nil
-	}
-	for in.Len() > 0 {
-		switch rec := r.coder.readRecord(&in); rec.kind {
-		case wholeRecord, confirmationRecord:
-			r.applyWhole(at, &rec)
-		case changeRecord:
-			r.applyChange(at, &rec)
-		case removalRecord:
-			r.applyRemoval(at, &rec)
-		case consentRecord, refusalRecord:
-			r.applyVerdict(&rec)
-		case caughtUpRecord:
-			r.caughtUpAt = number + 1
-		}
-	}
-
-	r.arrived[number%diffWindow] = true
-	for ; r.arrived[r.applied.below%diffWindow]; r.applied.below++ {
-		r.arrived[r.applied.below%diffWindow] = false
-	}
-	r.applied.bytes += size
-	r.stats.DiffBytes = r.applied.bytes
-	r.sendReceipt()
-	return nil
-}
-
-func (r *Replica[E]) receiveMotion(in codec.Reader) error {
-	size := wire.KindSize + uint64(in.Len())
-	at := stamp(readUint(&in, maxTick)) + 1
-	if err := r.check(in, true); err != nil {
-		return fmt.Errorf("motion: %w", err)
-	}
-	if in.Len() == 0 {
-		r.sendReceipt()
-	}
-	for in.Len() > 0 {
-		rec := r.coder.readMotion(&in)
-		r.applyChange(at, &rec)
-	}
-	r.stats.MotionBytes += size
-	return nil
-}
-
-func (r *Replica[E]) sendReceipt() {
-	r.scratch = r.applied.message(r.scratch)
-	_ = r.host.SendUnreliable(wire.Motions, r.scratch) // the host asks again if it needs to
-}
-
-// check reads to the end of a message, trying out every record in it.
-func (r *Replica[E]) check(in codec.Reader, motion bool) error {
-	for in.Len() > 0 {
-		var rec record
-		if motion {
-			rec = r.coder.readMotion(&in)
-		} else {
-			rec = r.coder.readRecord(&in)
-		}
-		if in.Err() != nil || rec.parts == 0 {
-			continue
-		}
-		err := r.coder.decode(&r.trial, rec.data, rec.parts, rec.parts)
-		if err == nil && rec.kind <= confirmationRecord {
-			err = r.coder.checkTemplate(rec.template)
-		}
-		if err != nil {
-			return fmt.Errorf("entity %v: %w", rec.id, err)
-		}
-	}
-	if in.Err() != nil {
-		return errShape
-	}
-	return nil
-}
 
 func (r *Replica[E]) applyWhole(at stamp, rec *record) {
 	c, guess := r.cellOf(rec.id), r.takeGuess(rec.request)
@@ -131,20 +31,25 @@ func (r *Replica[E]) introduce(c *cell[E], rec *record, provisional *replicated[
 	if provisional == nil {
 		held = r.obtain()
 	}
-	r.setParts(held, c.since, rec)
+	_, changed := r.setParts(held, c.since, rec)
 	if provisional == nil {
+		changed = 0
 		r.coder.runTemplate(rec.template, rec.id, &held.entity)
 		r.alive++
 	}
 	c.held = held
+	for _, w := range r.watchers {
+		w.appear(rec.id, c.since.tick(), provisional != nil)
+	}
 	r.moved(rec.id, held, c.since)
+	r.changed(rec.id, held, changed)
 }
 
 func (r *Replica[E]) applyChange(at stamp, rec *record) {
-	var set partSet
+	var set, changed partSet
 	held := r.find(rec.id)
 	if held != nil {
-		set = r.setParts(held, at, rec)
+		set, changed = r.setParts(held, at, rec)
 	}
 	if set == 0 {
 		r.stats.Ignored++
@@ -152,23 +57,87 @@ func (r *Replica[E]) applyChange(at stamp, rec *record) {
 	if set&motionPart != 0 {
 		r.moved(rec.id, held, at)
 	}
+	r.changed(rec.id, held, changed)
 }
 
-// setParts sets the parts of a checked record that are newer than the entity's own.
-func (r *Replica[E]) setParts(held *replicated[E], at stamp, rec *record) (newer partSet) {
+// applyMotion first tells the hooks of the pause before the motion, if they have heard of
+// nothing later.
+func (r *Replica[E]) applyMotion(rec *record) {
+	p := rec.timing.pause
+	if held := r.find(rec.id); held != nil && held.stamps[0] <= p.until {
+		if held.stamps[0] < p.until {
+			r.moved(rec.id, held, p.until)
+		}
+		if p.teleport {
+			r.teleported(rec.id, held, p.until+1)
+		}
+	}
+	r.applyChange(rec.timing.since, rec)
+}
+
+// setParts sets the parts of a checked record that are newer than the entity's own. If there
+// is an OnChange hook, it also finds the components that came out different: a whole record
+// repeats those that did not.
+func (r *Replica[E]) setParts(held *replicated[E], at stamp, rec *record) (newer, changed partSet) {
 	for i := range held.stamps {
 		if rec.parts&(1<<i) != 0 && at > held.stamps[i] {
 			held.stamps[i] = at
 			newer |= 1 << i
 		}
 	}
-	_ = r.coder.decode(&held.entity, rec.data, rec.parts, newer) // it passed the trial
-	return newer
+	compared := newer &^ motionPart
+	if r.config.OnChange == nil {
+		compared = 0
+	}
+	_ = r.coder.decode(&held.entity, rec.data, rec.parts, newer&^compared) // it passed the trial
+	for i := 1; compared>>i != 0; i++ {
+		if compared&(1<<i) != 0 && r.setComponent(held, i, rec) {
+			changed |= 1 << i
+		}
+	}
+	return newer, changed
+}
+
+// setComponent sets part i of a checked record, and reports whether that changed it.
+func (r *Replica[E]) setComponent(held *replicated[E], i int, rec *record) bool {
+	r.scratch = r.coder.parts[i].Append(r.scratch[:0], &held.entity)
+	_ = r.coder.decode(&held.entity, rec.data, rec.parts, 1<<i)
+	r.other = r.coder.parts[i].Append(r.other[:0], &held.entity)
+	return !bytes.Equal(r.scratch, r.other)
 }
 
 func (r *Replica[E]) moved(id ID, held *replicated[E], at stamp) {
+	for _, w := range r.watchers {
+		w.move(id, &held.entity, at.tick())
+	}
 	if r.config.OnMove != nil {
-		r.config.OnMove(id, &held.entity, lockstep.Tick(at-1))
+		r.config.OnMove(id, &held.entity, at.tick())
+	}
+}
+
+func (r *Replica[E]) teleported(id ID, held *replicated[E], at stamp) {
+	for _, w := range r.watchers {
+		w.teleport(id, at.tick())
+	}
+	if r.config.OnTeleport != nil {
+		r.config.OnTeleport(id, &held.entity, at.tick())
+	}
+}
+
+func (r *Replica[E]) changed(id ID, held *replicated[E], parts partSet) {
+	for i := 1; parts>>i != 0; i++ {
+		if parts&(1<<i) != 0 {
+			r.config.OnChange(id, &held.entity, i-1)
+		}
+	}
+}
+
+func (r *Replica[E]) vanished(id ID, held *replicated[E], at stamp) {
+	for _, w := range r.watchers {
+		w.vanish(id, at.tick())
+	}
+	if r.config.OnVanish != nil {
+		r.config.OnVanish(id, &held.entity, at.tick())
 	}
 }
 
@@ -187,6 +156,9 @@ func (r *Replica[E]) vacate(c *cell[E], at stamp, id ID, why Reason) {
 	*c = cell[E]{id: id, since: at, reason: why}
 	if old.id != id {
 		why = Destroyed
+	}
+	if old.held != nil {
+		r.vanished(old.id, old.held, at)
 	}
 	r.discard(old.id, old.held, why)
 }

@@ -49,6 +49,9 @@ func (c *chaos) joinOne(t *rapid.T) {
 			return nil
 		},
 	})
+	if rapid.Bool().Draw(t, "marks") {
+		NewScene(cl.Replica, position)
+	}
 	c.sight[cl], c.gone[cl] = sight, map[ID]bool{}
 	log := cl.coder.schema.OnRemove
 	cl.coder.schema.OnRemove = func(id ID, e *thing, why Reason) {
@@ -97,6 +100,7 @@ func (c *chaos) actions() map[string]func(*rapid.T) {
 		"spawn":  c.ticking(func(t *rapid.T) { c.spawn(drawShared.Draw(t, "entity")) }),
 		"remove": c.ticking(func(t *rapid.T) { c.Remove(c.anyEntity(t)) }),
 		"move":   c.ticking(func(t *rapid.T) { c.Edit(c.anyEntity(t)).X++ }),
+		"jump":   c.ticking(func(t *rapid.T) { c.Teleport(c.anyEntity(t)).X += 100 }),
 		"wound":  c.ticking(func(t *rapid.T) { c.Edit(c.anyEntity(t)).Health = rapid.Uint8Range(0, 3).Draw(t, "health") }),
 		"change": c.ticking(func(t *rapid.T) { c.Edit(c.anyEntity(t)).shared = drawShared.Draw(t, "entity") }),
 		"look":   c.ticking(func(t *rapid.T) { *c.sight[c.anyClient(t)] = rapid.Uint8Range(0, 2).Draw(t, "sight") }),

@@ -57,7 +57,7 @@ func (v *Viewer[E]) decide(q request) (ID, error) {
 	switch {
 	case q.kind == actionRequest && v.config.Action != nil:
 		return 0, v.config.Action(q.data)
-	case q.kind == spawnRequest && v.config.Spawn != nil:
+	case q.kind == spawnRequest && (v.config.Spawn != nil || v.config.SpawnAs != nil):
 		return v.spawnProposal(q)
 	}
 	return 0, errNotAllowed
@@ -72,15 +72,37 @@ func (v *Viewer[E]) spawnProposal(q request) (ID, error) {
 	if err := w.coder.decode(&e, q.data, w.coder.all, w.coder.all); err != nil {
 		return 0, err
 	}
-	if err := v.config.Spawn(q.template, &e); err != nil {
-		return 0, err
-	}
-	id, err := w.Spawn(q.template, e)
+	id, err := v.spawnIfAllowed(q.template, &e)
 	if s := w.find(id); s != nil {
 		c := v.copyOf(s)
 		c.proposed, c.request = id, q.number
 	}
 	return id, err
+}
+
+func (v *Viewer[E]) spawnIfAllowed(template Template, e *E) (ID, error) {
+	w := v.world
+	if v.config.Spawn != nil {
+		if err := v.config.Spawn(template, e); err != nil {
+			return 0, err
+		}
+		return w.Spawn(template, *e)
+	}
+	s, err := w.reserve(template)
+	if err != nil {
+		return 0, err
+	}
+	id := s.nextID()
+	err = v.config.SpawnAs(id, template, e)
+	if err == nil {
+		_, err = w.fill(s, *e)
+	}
+	if err != nil {
+		s.id = id // the game may have kept it, so no other entity gets it
+		w.vacate(s)
+		return 0, err
+	}
+	return id, nil
 }
 
 // sendVerdicts answers requests ahead of all other news, since a player is waiting.
@@ -92,7 +114,7 @@ func (v *Viewer[E]) sendVerdicts() {
 		switch s := v.world.find(d.spawned); {
 		case d.refusal != nil:
 			v.out.addRecord(&record{kind: refusalRecord, request: d.request, data: refusalText(d.refusal)})
-		case s != nil && v.visible(s) != 0:
+		case s != nil && !s.broken && v.visible(s) != 0:
 			v.sendWhole(s, v.copyOf(s))
 		default:
 			if s != nil {

@@ -9,6 +9,9 @@
 // as it arrives, whatever is missing before it. Motion travels unreliably, and once
 // more reliably when an entity comes to rest.
 //
+// A client draws the entities from a [Scene], and the host judges its shots against a
+// [History]. At the same moment, the two show the same.
+//
 // Nothing here does I/O or starts a goroutine, and no type is safe for concurrent use.
 // Hooks run inside the call that caused them. Messages are polled and errors are
 // handled as in package authority.
@@ -30,6 +33,9 @@ const (
 
 // ErrFull reports that a world holds as many entities as its schema allows.
 var ErrFull = errors.New("the world is full")
+
+// ErrClosed answers the requests of a replica that has been closed.
+var ErrClosed = errors.New("the replica is closed")
 
 // An ID names one entity, on the host and on every client. A world never gives the same
 // ID to a second entity. Zero names none. Components may hold IDs to refer to entities.
@@ -68,6 +74,7 @@ const (
 	Destroyed Reason = iota // the host removed it
 	Hidden                  // the client's filter no longer passes it; it may come back
 	Rejected                // it was provisional, and the host refused it
+	Closed                  // the replica was closed
 )
 
 func (r Reason) String() string {
@@ -78,6 +85,8 @@ func (r Reason) String() string {
 		return "hidden"
 	case Rejected:
 		return "rejected"
+	case Closed:
+		return "closed"
 	}
 	return fmt.Sprintf("reason %d", uint8(r))
 }
@@ -88,7 +97,8 @@ type Request uint64
 // An Answer is the host's verdict on a request.
 type Answer struct {
 	Request Request
-	// Err is nil if the host agreed, and otherwise a [*RefusedError].
+	// Err is nil if the host agreed, a [*RefusedError] if it did not, and [ErrClosed] if
+	// the replica was closed first.
 	Err error
 	// Provisional is the ID that [Replica.Spawn] returned, which now names nothing. ID is
 	// what the host called the entity, if it agreed. Both are zero for an action.

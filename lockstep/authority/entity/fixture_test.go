@@ -71,6 +71,7 @@ func thingSchema(events *[]string) Schema[thing] {
 type host struct {
 	*World[thing]
 	t       require.TestingT
+	schema  func(events *[]string) Schema[thing]
 	tick    lockstep.Tick
 	events  []string
 	clients []*client
@@ -84,10 +85,12 @@ type client struct {
 	answers  []Answer
 }
 
-func newHost(t require.TestingT) *host {
-	h := &host{t: t}
+func newHost(t require.TestingT) *host { return newHostOf(t, thingSchema) }
+
+func newHostOf(t require.TestingT, schema func(events *[]string) Schema[thing]) *host {
+	h := &host{t: t, schema: schema}
 	var err error
-	h.World, err = NewWorld(thingSchema(&h.events))
+	h.World, err = NewWorld(schema(&h.events))
 	require.NoError(t, err)
 	return h
 }
@@ -97,7 +100,7 @@ func (h *host) join(config ViewerConfig[thing]) *client {
 	var err error
 	c.viewer, err = h.Join(&c.down, config)
 	require.NoError(h.t, err)
-	c.Replica, err = NewReplica(&c.up, thingSchema(&c.events), ReplicaConfig[thing]{
+	c.Replica, err = NewReplica(&c.up, h.schema(&c.events), ReplicaConfig[thing]{
 		OnAnswer: func(a Answer) { c.answers = append(c.answers, a) },
 	})
 	require.NoError(h.t, err)
@@ -153,5 +156,7 @@ func (c *client) contents() map[ID]shared {
 }
 
 func allowSpawns(Template, *thing) error { return nil }
+
+func position(e *thing) float64 { return float64(e.X) }
 
 func healthy(_ ID, e *thing) bool { return e.Health > 0 }

@@ -103,8 +103,26 @@ func TestReceiptForDiffsNeverSentIsRefused(t *testing.T) {
 	assert.ErrorIs(t, c.viewer.Receive(wire.Motions, receipt{below: 1}.message(nil)), lockstep.ErrProtocol)
 }
 
+func TestMalformedTimingChangesNothing(t *testing.T) {
+	h := newHost(t)
+	c := h.join(ViewerConfig[thing]{})
+	id := h.spawn(shared{})
+	h.run(1)
+	for name, timing := range map[string][]byte{
+		"before tick 0":       {10 << pauseBits},
+		"pause before tick 0": {2<<pauseBits | restPause, 8},
+		"pause of no length":  {restPause, 0},
+		"unknown pause":       {3, 1},
+	} {
+		msg := append(append([]byte{byte(wire.MarkedMotion), 9, 0, 1}, timing...), 0, 7)
+		assert.ErrorIs(t, c.Receive(wire.Motions, msg), lockstep.ErrProtocol, name)
+		assert.Zero(t, c.Get(id).X)
+	}
+}
+
 func FuzzReplica(f *testing.F) {
 	id := makeID(0, 1)
+	f.Add([]byte{}, []byte{0x84, 9, 0, 1, 6, 2, 0, 3})
 	f.Add(diffOf(1, 5, whole(makeID(3, 1)), record{kind: removalRecord, id: id}), []byte{6, 9, 0, 1, 0, 3})
 	f.Add(diffOf(2, 5, record{kind: changeRecord, id: id, parts: 5, data: encodedThing}), []byte{6, 9})
 	f.Add(diffOf(1, 5, record{kind: confirmationRecord, id: id, template: crab, request: 1, data: encodedThing}, record{kind: refusalRecord, request: 1}), []byte{})

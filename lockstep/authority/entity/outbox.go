@@ -12,28 +12,28 @@ import (
 // usually still fits in one packet, and so is lost or used on its own.
 const fullDiff = 1000
 
-// An outbox packs one client's records into messages, within a budget and a window.
+// An outbox packs one client's records into messages, within a window.
 type outbox struct {
 	to     lockstep.Link
 	layout layout
-	budget int
 	window uint64
 
-	now    stamp
-	credit int // negative after a record that overshot, which later publications pay for
+	now   stamp
+	spent uint64 // bytes put in messages so far
 
-	diff        []byte // being filled, or refused by the transport
-	refused     bool
-	sent, acked receipt
-	motion      []byte
-	item        []byte // scratch
+	diff          []byte // being filled, or refused by the transport
+	refused       bool
+	sent, acked   receipt
+	plain, marked motionBatch
+	wantsReceipt  bool   // something waits for one, although the window is open
+	item          []byte // scratch
 
 	motionBytes, blocked uint64
 }
 
 func (o *outbox) begin(now stamp) {
 	o.now = now
-	o.credit = min(o.credit, 0) + o.budget
+	o.wantsReceipt = false
 	o.sendDiff()
 }
 
@@ -49,12 +49,18 @@ func (o *outbox) addRecord(rec *record) (number uint64) {
 		o.diff = appendUint(appendUint(wire.Diff.Begin(o.diff), number), o.now-1)
 	}
 	o.diff = rec.appendTo(o.diff, o.layout)
-	o.credit -= len(o.diff) - before
+	o.spent += uint64(len(o.diff) - before)
 	if len(o.diff) >= fullDiff {
 		o.sendDiff()
 	}
 	return number
 }
+
+// diffBytes returns the bytes put in diffs so far.
+func (o *outbox) diffBytes() uint64 { return o.sent.bytes + uint64(len(o.diff)) }
+
+// delivered reports whether the client is known to have a diff.
+func (o *outbox) delivered(number uint64) bool { return number < o.acked.below }
 
 // sendDiff keeps a diff that the transport refuses. Sending it later is as good as a
 // delay on the way, which the replica allows for anyway.
@@ -70,39 +76,52 @@ func (o *outbox) sendDiff() {
 	}
 }
 
-func (o *outbox) addMotion(id ID, encoded []byte) {
-	o.item = o.layout.appendParts(appendID(o.item[:0], id), encoded, motionPart)
-	if len(o.motion)+len(o.item) > wire.MaxUnreliable {
-		o.sendMotion()
+// A motionBatch is a message of motion items that is being filled.
+type motionBatch []byte
+
+// addMotion adds an entity's motion. Most has no timing to tell, and takes the shorter form.
+func (o *outbox) addMotion(id ID, t timing, encoded []byte) {
+	batch, kind := &o.plain, wire.Motion
+	o.item = appendID(o.item[:0], id)
+	if t != (timing{since: o.now}) {
+		batch, kind = &o.marked, wire.MarkedMotion
+		o.item = t.appendTo(o.item, o.now)
 	}
-	if len(o.motion) == 0 {
-		o.startMotion()
+	o.item = o.layout.appendParts(o.item, encoded, motionPart)
+	if len(*batch)+len(o.item) > wire.MaxUnreliable {
+		o.sendMotion(batch)
 	}
-	o.motion = append(o.motion, o.item...)
-	o.credit -= len(o.item)
+	if len(*batch) == 0 {
+		o.startMotion(batch, kind)
+	}
+	*batch = append(*batch, o.item...)
+	o.spent += uint64(len(o.item))
 }
 
-func (o *outbox) startMotion() {
-	o.motion = appendUint(wire.Motion.Begin(o.motion), o.now-1)
-	o.credit -= len(o.motion)
+func (o *outbox) startMotion(batch *motionBatch, kind wire.Kind) {
+	*batch = appendUint(kind.Begin(*batch), o.now-1)
+	o.spent += uint64(len(*batch))
 }
 
 // sendMotion treats a batch that the transport refuses as lost.
-func (o *outbox) sendMotion() {
-	if len(o.motion) > 0 && o.to.SendUnreliable(wire.Motions, o.motion) == nil {
-		o.motionBytes += uint64(len(o.motion))
+func (o *outbox) sendMotion(batch *motionBatch) {
+	if len(*batch) > 0 && o.to.SendUnreliable(wire.Motions, *batch) == nil {
+		o.motionBytes += uint64(len(*batch))
 	}
-	o.motion = o.motion[:0]
+	*batch = (*batch)[:0]
 }
 
 func (o *outbox) end() {
+	o.sendMotion(&o.marked) // ahead of any whole record with the same motion, after which a pause is old news
 	o.sendDiff()
-	o.sendMotion()
+	o.sendMotion(&o.plain)
 	if !o.open() {
-		// The receipt that would open the window may be lost. An empty batch asks for another.
 		o.blocked++
-		o.startMotion()
-		o.sendMotion()
+	}
+	if !o.open() || o.wantsReceipt {
+		// The receipt that we wait for may be lost. An empty batch asks for another.
+		o.startMotion(&o.plain, wire.Motion)
+		o.sendMotion(&o.plain)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 
+	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/lockstep/authority/internal/wire"
 	"github.com/stepwire/stepwire/lockstep/internal/codec"
 )
@@ -22,6 +23,8 @@ var errShape = errors.New("a field is cut short, left over or out of range; do b
 // A stamp is a publication's tick plus one, which leaves zero for "never". One publication
 // says one thing about a slot, so of two records the one with the higher stamp is right.
 type stamp uint64
+
+func (s stamp) tick() lockstep.Tick { return lockstep.Tick(s - 1) }
 
 type recordKind int
 
@@ -43,6 +46,7 @@ type record struct {
 	request  Request
 	reason   Reason
 	parts    partSet
+	timing   timing // of a motion item
 	data     []byte // encoded parts, or the text of a refusal
 }
 
@@ -115,11 +119,6 @@ func (c *coder[E]) readRecord(r *codec.Reader) (rec record) {
 		r.Fail()
 	}
 	return rec
-}
-
-// readMotion reads one item of a motion batch, which is a change without its kind and parts.
-func (c *coder[E]) readMotion(r *codec.Reader) record {
-	return record{kind: changeRecord, id: c.readID(r), parts: motionPart, data: c.layout.readParts(r, motionPart)}
 }
 
 type requestKind int

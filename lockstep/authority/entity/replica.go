@@ -4,13 +4,24 @@ import (
 	"iter"
 
 	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/lockstep/authority/internal/wire"
+	"github.com/stepwire/stepwire/lockstep/internal/codec"
 )
 
 // ReplicaConfig holds a client's optional hooks. They may look entities up and make requests.
 type ReplicaConfig[E any] struct {
 	// OnMove is called when an entity's motion is set, from its first appearance on, with
-	// the host's tick. It is the place to feed an authority.Interpolator.
+	// the host's tick. It is the place to feed an authority.Interpolator. When a rest ends
+	// or the entity teleports, it is first called with the old motion and the last tick of that.
 	OnMove func(id ID, e *E, tick lockstep.Tick)
+	// OnTeleport is called when an entity has jumped on tick, before OnMove gives its new motion.
+	OnTeleport func(id ID, e *E, tick lockstep.Tick)
+	// OnVanish is called just before the schema's OnRemove, with the tick on which the host
+	// destroyed or hid the entity.
+	OnVanish func(id ID, e *E, tick lockstep.Tick)
+	// OnChange is called for each of Schema.Components, by its index, that a diff has changed in
+	// an entity that was already there. Everything that the record changes has been set by then.
+	OnChange func(id ID, e *E, component int)
 	// OnAnswer is called once for each request.
 	OnAnswer func(Answer)
 }
@@ -25,9 +36,12 @@ type ReplicaStats struct {
 // valid until it is removed. Changes that the client makes to shared fields stay local,
 // and last until the host next changes the same component.
 type Replica[E any] struct {
-	coder  coder[E]
-	config ReplicaConfig[E]
-	host   lockstep.Link
+	coder    coder[E]
+	config   ReplicaConfig[E]
+	host     lockstep.Link
+	offerer  wire.Offerer
+	watchers []watcher[E] // its scenes
+	state    replicaState
 
 	cells []cell[E] // by slot
 	spare []*replicated[E]
@@ -40,10 +54,20 @@ type Replica[E any] struct {
 	arrived    [diffWindow]bool // diffs from applied.below on, by number
 	caughtUpAt uint64           // applied.below that completes catch-up; zero until known
 
-	trial   E // what a message is decoded into before it is trusted
-	scratch []byte
-	stats   ReplicaStats
+	trial          E            // what a message is decoded into before it is trusted
+	checking       codec.Reader // here, so that it need not be allocated
+	scratch, other []byte
+	stats          ReplicaStats
 }
+
+type replicaState uint8
+
+const (
+	idle      replicaState = iota
+	receiving              // hooks may be running, so Close only leads to closing
+	closing                // it is closed when the message has been applied
+	closed
+)
 
 // A cell is the newest word on one of the host's slots. It outlives its entity, so
 // that a late diff cannot bring the entity back.
@@ -108,6 +132,33 @@ func (r *Replica[E]) All() iter.Seq2[ID, *E] {
 
 // CaughtUp reports whether everything that existed when the client joined has arrived.
 func (r *Replica[E]) CaughtUp() bool { return r.caughtUpAt != 0 && r.applied.below >= r.caughtUpAt }
+
+// Close removes every entity as [Closed], and answers each pending request with [ErrClosed], so
+// that the hooks release what they hold. Call it when the connection has ended. From then on
+// messages are ignored and requests fail. Called from a hook inside Receive, it takes effect
+// before Receive returns.
+func (r *Replica[E]) Close() {
+	if r.state == receiving {
+		r.state = closing
+	}
+	if r.state != idle {
+		return
+	}
+	r.state = closed
+	for _, w := range r.watchers {
+		w.clear()
+	}
+	for i := range r.cells {
+		c := r.cells[i]
+		r.cells[i].held = nil
+		r.discard(c.id, c.held, Closed)
+	}
+	for number := r.requests - min(r.requests, maxRequests) + 1; number <= r.requests; number++ {
+		g := r.takeGuess(number)
+		r.discard(g.id(), g.held, Closed)
+		r.answer(g, 0, ErrClosed)
+	}
+}
 
 // Stats returns the counters so far.
 func (r *Replica[E]) Stats() ReplicaStats { return r.stats }

@@ -133,7 +133,7 @@ func TestOnMoveFollowsTheTemplateAndCarriesTheHostsTick(t *testing.T) {
 	h.run(1)
 	h.Edit(id).Health = 1
 	h.run(1)
-	assert.Equal(t, map[lockstep.Tick]uint16{0: 5, 2: 6}, trail)
+	assert.Equal(t, map[lockstep.Tick]uint16{0: 5, 1: 5, 2: 6}, trail, "it rested until tick 1")
 }
 
 func TestBytesFollowWhatChangedNotWhatExists(t *testing.T) {

@@ -23,7 +23,7 @@ func (g *guess[E]) id() ID {
 
 // Request asks the host to carry out an action, in the game's own encoding, which it
 // copies. It fails with [lockstep.ErrTooLarge] over 4 KiB, with [lockstep.ErrBacklog] while
-// the request 256 before it is unanswered, or with the link's own error.
+// the request 256 before it is unanswered, with [ErrClosed], or with the link's own error.
 func (r *Replica[E]) Request(action []byte) (Request, error) {
 	return r.send(request{kind: actionRequest, data: action})
 }
@@ -47,8 +47,12 @@ func (r *Replica[E]) Spawn(template Template, e E) (ID, error) {
 		return 0, err
 	}
 	r.coder.runTemplate(template, g.id(), &g.held.entity)
-	r.guesses[g.request%maxRequests] = g
 	r.alive++
+	if r.state == closed { // by the hook
+		r.discard(g.id(), g.held, Closed)
+		return 0, fmt.Errorf("entity: %w", ErrClosed)
+	}
+	r.guesses[g.request%maxRequests] = g
 	return g.id(), nil
 }
 
@@ -56,6 +60,8 @@ func (r *Replica[E]) send(q request) (Request, error) {
 	q.number = r.requests + 1
 	place := &r.guesses[q.number%maxRequests]
 	switch {
+	case r.state == closed:
+		return 0, fmt.Errorf("entity: %w", ErrClosed)
 	case len(q.data) > maxRequestSize:
 		return 0, fmt.Errorf("entity: %w: a request of %d bytes, the most is %d", lockstep.ErrTooLarge, len(q.data), maxRequestSize)
 	case place.request != 0:

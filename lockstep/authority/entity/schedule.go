@@ -29,33 +29,86 @@ type schedule struct {
 	started  bool // the first backlog has been ranked
 	owed     int  // how much of that backlog is left, at the front
 	caughtUp bool // the client has been told that none is
+
+	// Each queue has half of every budget. Its credit is negative after a record that overshot,
+	// which its own later halves pay for.
+	liveCredit, backlogCredit int
+	// liveLead is how many more bytes of diffs the live queue has had than the backlog. The one
+	// that is behind goes first, which shares out a window that is tighter than the budget.
+	liveLead int
+	short    bool // the last budget did not cover the live queue
 }
 
 // publish spends one publication's budget. Live news and the backlog are each sure of
 // half of it, so play goes on during catch-up and catch-up ends however busy play is.
 func (v *Viewer[E]) publish() {
 	v.review()
+	budget := v.budget.next(float64(v.world.now-v.world.previous), v.out.sent.bytes+v.out.motionBytes)
+	v.liveCredit = min(v.liveCredit, 0) + budget - budget/2
+	v.backlogCredit = min(v.backlogCredit, 0) + budget/2
 	v.out.begin(v.world.now)
-	v.sendVerdicts()
+	v.charge(&v.liveCredit, v.sendVerdicts)
 
-	if !v.started {
+	if v.started {
+		v.announceCaughtUp() // before live news can fill the window again
+	} else {
 		v.started = true
 		v.rank(v.backlog)
 	}
 	v.rank(v.live)
-	if len(v.backlog) > 0 {
-		v.serveLive(v.out.budget / 2)
-		v.serveBacklog()
-	}
-	v.serveLive(0)
+	v.serveBoth()
+	v.short = len(v.live) > 0 && v.liveCredit <= 0
 	v.spill(max(v.room, leastRoom))
 	v.room -= v.room / 4
+	v.announceCaughtUp()
+	v.out.end()
+}
 
+func (v *Viewer[E]) announceCaughtUp() {
 	if !v.caughtUp && v.owed == 0 && v.out.open() {
 		v.caughtUp = true
 		v.out.addRecord(&record{kind: caughtUpRecord})
 	}
-	v.out.end()
+}
+
+// serveBoth lets each queue spend its own credit, and then what the other has left.
+func (v *Viewer[E]) serveBoth() {
+	if v.liveLead > 0 {
+		v.serveBacklog()
+	}
+	v.serveLive()
+	lend(&v.liveCredit, &v.backlogCredit)
+	v.serveBacklog()
+	lend(&v.backlogCredit, &v.liveCredit)
+	v.serveLive()
+	if len(v.backlog) == 0 {
+		v.backlog = nil
+		v.liveLead = 0
+	}
+	// A queue that had no use for its share cannot save up more than one turn.
+	turn := int(min(v.out.window, defaultWindow)) + maxSize
+	v.liveLead = min(max(v.liveLead, -turn), turn)
+}
+
+func lend(from, to *int) {
+	spare := max(*from, 0)
+	*from -= spare
+	*to += spare
+}
+
+// charge takes what send adds to the outbox off credit.
+func (v *Viewer[E]) charge(credit *int, send func()) {
+	before := v.out.spent
+	send()
+	*credit -= int(v.out.spent - before)
+}
+
+// serve sends a slot's news if there is credit, and reports whether nothing is left of it.
+func (v *Viewer[E]) serve(index uint32, credit *int) (done bool) {
+	if *credit > 0 {
+		v.charge(credit, func() { done = v.sendNews(v.world.slots[index]) })
+	}
+	return done
 }
 
 // enqueue notes news of a slot. An entity that the client lacks keeps its place in the
@@ -96,8 +149,8 @@ func (v *Viewer[E]) spill(keep int) {
 func (v *Viewer[E]) rank(queue []waiter) {
 	for i := range queue {
 		s, weight := v.world.slots[queue[i].index], 1.0
-		switch {
-		case v.visible(s) == 0:
+		switch held, visible := v.copyOf(s).id, v.visible(s); {
+		case visible == 0 || held != 0 && held != visible:
 			weight = math.Inf(1)
 		case v.config.Priority != nil:
 			weight = v.config.Priority(s.id, &s.entity)
@@ -112,26 +165,24 @@ func (v *Viewer[E]) rank(queue []waiter) {
 	})
 }
 
-// serveLive sends from the front of the live queue until only reserve is left of the budget.
-func (v *Viewer[E]) serveLive(reserve int) {
+// serveLive sends from the front of the live queue until its credit is used up.
+func (v *Viewer[E]) serveLive() {
+	before := v.out.diffBytes()
 	v.live = slices.DeleteFunc(v.live, func(w waiter) bool {
-		if v.out.credit <= reserve || !v.sendNews(v.world.slots[w.index]) {
-			return false
-		}
-		v.copies[w.index].queued = false
-		return true
+		done := v.serve(w.index, &v.liveCredit)
+		v.copies[w.index].queued = !done
+		return done
 	})
+	v.liveLead += int(v.out.diffBytes() - before)
 }
 
-// serveBacklog sends from the front of the backlog until the budget or the window is used up.
+// serveBacklog sends from the front of the backlog until its credit or the window is used up.
 func (v *Viewer[E]) serveBacklog() {
-	for len(v.backlog) > 0 {
-		index := v.backlog[0].index
-		if v.out.credit <= 0 || !v.sendNews(v.world.slots[index]) {
-			return
-		}
-		v.copies[index].postponed = 0
-		v.backlog, v.owed = v.backlog[1:], max(v.owed-1, 0)
+	before := v.out.diffBytes()
+	for len(v.backlog) > 0 && v.serve(v.backlog[0].index, &v.backlogCredit) {
+		v.copies[v.backlog[0].index].postponed = 0
+		v.backlog = v.backlog[1:]
+		v.owed = max(v.owed-1, 0)
 	}
-	v.backlog = nil
+	v.liveLead -= int(v.out.diffBytes() - before)
 }

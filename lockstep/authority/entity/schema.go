@@ -26,6 +26,9 @@ type Component[E any] struct {
 	// src comes from the network: Decode must return an error, not panic, if it is bad.
 	// It is first tried on a scratch entity, so it must have no other effects.
 	Decode func(e *E, src []byte) error
+	// OwnerOnly keeps a slow component from every client whose ViewerConfig.Owns does not pass
+	// the entity. They are sent the component of a zero E instead, so that must encode and decode.
+	OwnerOnly bool
 }
 
 // A Schema describes the game's entity type E. Host and client must agree on everything
@@ -51,11 +54,12 @@ type Schema[E any] struct {
 
 // A coder is a checked Schema.
 type coder[E any] struct {
-	schema Schema[E]
-	parts  []Component[E]
-	layout layout
-	all    partSet
-	part   []byte // scratch
+	schema  Schema[E]
+	parts   []Component[E]
+	layout  layout
+	all     partSet
+	secrets secrets
+	part    []byte // scratch
 }
 
 func newCodec[E any](s Schema[E]) (coder[E], error) {
@@ -79,6 +83,8 @@ func newCodec[E any](s Schema[E]) (coder[E], error) {
 			parts[i], sizes[i] = nothing[E](), 0
 		case part.Append == nil || part.Decode == nil:
 			problem = partName(i) + " needs both Append and Decode"
+		case i == 0 && part.OwnerOnly:
+			problem = "Motion cannot be OwnerOnly, hide the entity with a Filter instead"
 		case part.Size < 0:
 			problem = partName(i) + " has a negative Size"
 		}
@@ -86,7 +92,8 @@ func newCodec[E any](s Schema[E]) (coder[E], error) {
 	if problem != "" {
 		return coder[E]{}, fmt.Errorf("entity: %w: %s", lockstep.ErrInvalidConfig, problem)
 	}
-	return coder[E]{schema: s, parts: parts, layout: sizes, all: 1<<len(parts) - 1}, nil
+	hidden, err := newSecrets(parts, sizes)
+	return coder[E]{schema: s, parts: parts, layout: sizes, all: 1<<len(parts) - 1, secrets: hidden}, err
 }
 
 func nothing[E any]() Component[E] {
@@ -135,9 +142,9 @@ func (c *coder[E]) encode(dst []byte, e *E) ([]byte, error) {
 				lockstep.ErrTooLarge, len(c.part), maxMotionSize)
 		}
 		dst = c.layout.appendPart(dst, i, c.part)
-		if len(dst)-start > maxSize {
+		if size := len(dst) - start + c.secrets.growth; size > maxSize {
 			return dst, fmt.Errorf("%w: %s takes the entity to %d bytes, over %d; split it into several",
-				lockstep.ErrTooLarge, partName(i), len(dst)-start, maxSize)
+				lockstep.ErrTooLarge, partName(i), size, maxSize)
 		}
 	}
 	return dst, nil

@@ -7,10 +7,10 @@ import (
 
 	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/lockstep/authority/internal/wire"
+	"github.com/stepwire/stepwire/lockstep/internal/codec"
 )
 
 const (
-	defaultBudget = 3000
 	defaultWindow = 64 << 10
 	defaultReview = 8
 )
@@ -21,17 +21,23 @@ type ViewerConfig[E any] struct {
 	// Filter reports whether the client may know of an entity. It is asked before anything
 	// about the entity is sent. It must not change the world, nor its answer within one Publish.
 	Filter func(id ID, e *E) bool
-	// Review is the most calls to Publish that pass before Filter is asked again about an
-	// entity that has not changed. Zero means 8.
+	// Owns reports whether the client may know of an entity's OwnerOnly components. It is bound
+	// by the same rules as Filter. Nil means that the client owns nothing.
+	Owns func(id ID, e *E) bool
+	// Review is the most calls to Publish that pass before Filter and Owns are asked again about
+	// an entity that has not changed. Zero means 8.
 	Review int
 	// Priority weighs an entity for when the budget is short. One that waits gains its
 	// weight again at every Publish, so none starves. A catch-up, and the tail of a burst
 	// of over a thousand, are instead put in order once. Nil weighs all as 1. It must not
 	// change the world.
 	Priority func(id ID, e *E) float64
-	// Budget is the bytes that one Publish may send, on average. Zero means 3,000, which
-	// is 1.44 Mbit/s at 60 a second.
+	// Budget is the bytes that one Publish may send, on average. Zero means 3,000, which is
+	// 1.44 Mbit/s at 60 a second, or less if that is all that a [MeteredLink] has left after the
+	// game's other messages.
 	Budget int
+	// TickRate is the host's ticks in a second, by which a link's rate becomes a budget. Zero means 60.
+	TickRate int
 	// Window is the bytes of diffs that may be on their way. It keeps a link that is slower
 	// than the budget from queueing stale diffs. Zero means 64 KiB.
 	Window int
@@ -42,6 +48,9 @@ type ViewerConfig[E any] struct {
 	// Spawn validates a client's provisional entity, and may amend it. If it returns nil,
 	// a copy of e is spawned in the world.
 	Spawn func(template Template, e *E) error
+	// SpawnAs takes the place of Spawn, and is also given the ID that the entity will have. That
+	// ID names nothing during the call, nor ever if the entity is refused or cannot be encoded.
+	SpawnAs func(id ID, template Template, e *E) error
 }
 
 // ViewerStats counts one client's traffic.
@@ -49,6 +58,7 @@ type ViewerStats struct {
 	DiffBytes, MotionBytes uint64
 	Waiting                int    // places taken in the queues of news to send
 	Blocked                uint64 // publications in which the window or the transport held diffs back
+	Budget                 int    // bytes that the last publication was allowed
 }
 
 // A Viewer is the host's record of one client's replica.
@@ -57,42 +67,53 @@ type Viewer[E any] struct {
 	config ViewerConfig[E]
 	out    outbox
 	desk   desk
+	budget budget
+	wishes wire.Wishes
 
 	copies []copyState // by slot
 	schedule
-	reviewed int // the next slot to ask Filter about
-	closed   bool
+	reviews int // so far, modulo Review
+	closed  bool
 }
 
 // A copyState is what the client will hold in a slot once all that was sent has arrived.
 type copyState struct {
-	id         ID      // zero if nothing
-	introduced uint64  // the diff that told it of id
-	stale      partSet // changed since last sent
-	postponed  ID      // the slot's occupant when it was last put in the backlog; zero if it is not there
-	queued     bool    // in the live queue
-	unsettled  bool    // its motion was last sent unreliably
-	refresh    bool    // its motion is due to be sent reliably
+	id        ID      // zero if nothing
+	hidden    ID      // the entity that it was last told is hidden
+	announced uint64  // the diff that last told it of either
+	stale     partSet // changed since last sent
+	postponed ID      // the slot's occupant when it was last put in the backlog; zero if it is not there
 	// The client spawned the entity proposed as request, and must be told so whenever it
 	// might be hearing of the entity for the first time.
 	proposed ID
 	request  Request
+
+	pause      pause // that it is still to be told of
+	pauseSends uint8 // motion items that are still to carry the pause
+	queued     bool  // in the live queue
+	owned      bool  // its OwnerOnly components are the true ones
+	unsettled  bool  // its motion was last sent unreliably
+	repeat     bool  // its motion is due to be sent once more, unreliably
+	refresh    bool  // its motion is due to be sent reliably
 }
 
 // Join adds a client, which catches up over the next calls to Publish. The client needs
 // a new [Replica] for each Viewer.
 func (w *World[E]) Join(to lockstep.Link, config ViewerConfig[E]) (*Viewer[E], error) {
-	if config.Review < 0 || config.Budget < 0 || config.Window < 0 {
-		return nil, fmt.Errorf("entity: %w: Review, Budget and Window must not be negative", lockstep.ErrInvalidConfig)
+	if config.Review < 0 || config.Budget < 0 || config.Window < 0 || config.TickRate < 0 {
+		return nil, fmt.Errorf("entity: %w: Review, Budget, Window and TickRate must not be negative", lockstep.ErrInvalidConfig)
+	}
+	if config.Spawn != nil && config.SpawnAs != nil {
+		return nil, fmt.Errorf("entity: %w: set either Spawn or SpawnAs, not both", lockstep.ErrInvalidConfig)
 	}
 	config.Review = cmp.Or(config.Review, defaultReview)
 	v := &Viewer[E]{
 		world:  w,
 		config: config,
+		budget: newBudget(to, config.Budget, config.TickRate),
 		out: outbox{
 			to:     to,
 			layout: w.coder.layout,
-			budget: cmp.Or(config.Budget, defaultBudget),
 			window: uint64(cmp.Or(config.Window, defaultWindow)),
 		},
 	}
@@ -106,6 +127,9 @@ func (w *World[E]) Join(to lockstep.Link, config ViewerConfig[E]) (*Viewer[E], e
 	return v, nil
 }
 
+// SetBudget changes ViewerConfig.Budget from the next Publish on. Zero or less means its default.
+func (v *Viewer[E]) SetBudget(bytes int) { v.budget.fixed = max(bytes, 0) }
+
 // Leave removes the client from the world's audience. Its entities stay.
 func (v *Viewer[E]) Leave() {
 	v.closed = true
@@ -118,12 +142,20 @@ func (v *Viewer[E]) Leave() {
 func (v *Viewer[E]) Receive(channel uint8, msg []byte) error {
 	switch {
 	case v.closed:
+	case channel == wire.Diffs && wire.Offer.Starts(msg):
+		return wire.Offer.Receive(msg, v.receiveOffer)
 	case channel == wire.Diffs:
 		return wire.Request.Receive(msg, v.receiveRequest)
 	case channel == wire.Motions:
 		return wire.Receipt.Receive(msg, v.out.receiveReceipt)
 	}
 	return nil
+}
+
+func (v *Viewer[E]) receiveOffer(body codec.Reader) error {
+	wishes, err := wire.ReadOffer(body)
+	v.wishes |= wishes
+	return err
 }
 
 // Stats returns the counters so far.
@@ -133,6 +165,7 @@ func (v *Viewer[E]) Stats() ViewerStats {
 		MotionBytes: v.out.motionBytes,
 		Waiting:     len(v.live) + len(v.backlog),
 		Blocked:     v.out.blocked,
+		Budget:      v.budget.last,
 	}
 }
 
@@ -141,40 +174,4 @@ func (v *Viewer[E]) copyOf(s *slot[E]) *copyState {
 		v.copies = append(v.copies, make([]copyState, missing)...)
 	}
 	return &v.copies[s.id.index()]
-}
-
-// visible returns the entity that the client should hold in a slot, or zero.
-func (v *Viewer[E]) visible(s *slot[E]) ID {
-	if s.alive && (v.config.Filter == nil || v.config.Filter(s.id, &s.entity)) {
-		return s.id
-	}
-	return 0
-}
-
-func (v *Viewer[E]) noteChange(s *slot[E], changed partSet) {
-	c := v.copyOf(s)
-	c.stale |= changed
-	if c.id != 0 && changed != 0 || c.id != v.visible(s) {
-		v.enqueue(s)
-	}
-}
-
-func (v *Viewer[E]) noteRest(s *slot[E]) {
-	if c := v.copyOf(s); c.id != 0 && (c.unsettled || c.stale&motionPart != 0) {
-		c.refresh = true
-		v.enqueue(s)
-	}
-}
-
-// review asks Filter about the next share of the world, since what a client may see
-// changes when the client moves, too.
-func (v *Viewer[E]) review() {
-	if v.config.Filter == nil {
-		return
-	}
-	slots := v.world.slots
-	for range (len(slots) + v.config.Review - 1) / v.config.Review {
-		v.noteChange(slots[v.reviewed], 0)
-		v.reviewed = (v.reviewed + 1) % len(slots)
-	}
 }

@@ -1,41 +1,41 @@
 package entity
 
 import (
-	"cmp"
 	"fmt"
 	"iter"
-	"slices"
 
 	"github.com/stepwire/stepwire/lockstep"
 )
 
-// restTicks is how long an entity's motion must stay the same to be sent reliably.
-const restTicks = 15
-
 // A World holds the host's entities. A pointer to an entity is valid until it is removed.
 type World[E any] struct {
-	coder   coder[E]
-	slots   []*slot[E]
-	free    []uint32 // slots to reuse
-	edited  []*slot[E]
-	moving  []*slot[E] // their motion changed less than restTicks ago
-	alive   int
-	viewers []*Viewer[E]
-	now     stamp // of the last Publish
-	scratch []byte
+	coder         coder[E]
+	slots         []*slot[E]
+	free          []uint32 // slots to reuse
+	edited        []*slot[E]
+	moving        []*slot[E] // their motion changed less than restTicks ago
+	alive         int
+	viewers       []*Viewer[E]
+	recorders     []func(lockstep.Tick) // of each History
+	now, previous stamp                 // of the last two publications
+	scratch       []byte
 }
 
 // A slot is home to one entity after another.
 type slot[E any] struct {
-	id       ID // of its latest occupant
-	alive    bool
-	edited   bool
-	moving   bool
-	movedAt  stamp
+	id     ID // of its latest occupant
+	alive  bool
+	edited bool
+	// broken says that the entity could not be encoded when it was last edited. encoded is then
+	// older than what Filter is shown, and so must not be sent.
+	broken   bool
+	course   course
 	template Template
 	encoded  []byte // as last published
 	entity   E
 }
+
+func (s *slot[E]) nextID() ID { return makeID(s.id.index(), s.id.generation()+1) }
 
 // NewWorld returns an empty world.
 func NewWorld[E any](schema Schema[E]) (*World[E], error) {
@@ -49,23 +49,42 @@ func NewWorld[E any](schema Schema[E]) (*World[E], error) {
 // Spawn adds a shallow copy of e to the world and runs its template's hook. Its error
 // matches [ErrFull], [lockstep.ErrTooLarge] or [lockstep.ErrInvalidConfig].
 func (w *World[E]) Spawn(template Template, e E) (ID, error) {
+	s, err := w.reserve(template)
+	if err != nil {
+		return 0, err
+	}
+	id, err := w.fill(s, e)
+	if err != nil {
+		w.vacate(s)
+	}
+	return id, err
+}
+
+// reserve takes a slot for an entity. The caller must fill or vacate the slot.
+func (w *World[E]) reserve(template Template) (*slot[E], error) {
 	if err := w.coder.checkTemplate(template); err != nil {
-		return 0, fmt.Errorf("entity: %w", err)
+		return nil, fmt.Errorf("entity: %w", err)
 	}
 	s := w.vacantSlot()
 	if s == nil {
-		return 0, fmt.Errorf("entity: %w at %d entities: raise Schema.MaxEntities on both sides", ErrFull, w.coder.schema.MaxEntities)
+		return nil, fmt.Errorf("entity: %w at %d entities: raise Schema.MaxEntities on both sides", ErrFull, w.coder.schema.MaxEntities)
 	}
-	s.template, s.entity = template, e
+	s.template = template
+	return s, nil
+}
+
+func (w *World[E]) fill(s *slot[E], e E) (ID, error) {
+	s.entity = e
 	var err error
 	s.encoded, err = w.coder.encode(s.encoded[:0], &s.entity)
 	if err != nil {
-		w.vacate(s)
 		return 0, fmt.Errorf("entity: %w", err)
 	}
-	s.id = makeID(s.id.index(), s.id.generation()+1)
-	w.coder.runTemplate(template, s.id, &s.entity)
+	s.id = s.nextID()
+	w.coder.runTemplate(s.template, s.id, &s.entity)
 	s.alive = true
+	s.broken = false
+	s.course.born = true
 	w.alive++
 	w.touch(s)
 	return s.id, nil
@@ -125,6 +144,15 @@ func (w *World[E]) Edit(id ID) *E {
 	return &s.entity
 }
 
+// Teleport is Edit for an entity whose motion is about to jump. It is then neither drawn nor
+// hit on its way between the two places.
+func (w *World[E]) Teleport(id ID) *E {
+	if s := w.find(id); s != nil {
+		s.course.jumping = true
+	}
+	return w.Edit(id)
+}
+
 // Len returns the number of entities.
 func (w *World[E]) Len() int { return w.alive }
 
@@ -152,63 +180,4 @@ func (w *World[E]) touch(s *slot[E]) {
 		s.edited = true
 		w.edited = append(w.edited, s)
 	}
-}
-
-// Publish sends each viewer what it lacks, as far as its budget goes. Call it once a
-// tick, or once every few, with ticks that rise. If an entity has outgrown its limits,
-// clients keep its last state and Publish reports it, having sent everything else.
-func (w *World[E]) Publish(tick lockstep.Tick) error {
-	now := stamp(tick) + 1
-	if uint64(tick) > maxTick || now <= w.now {
-		return fmt.Errorf("entity: %w: cannot publish tick %d, the next must be %d to %d", lockstep.ErrInvalidConfig, tick, w.now, int64(maxTick))
-	}
-	w.now = now
-
-	var errs error
-	for _, s := range w.edited {
-		s.edited = false
-		changed, err := w.reencode(s)
-		errs = cmp.Or(errs, err)
-		for _, v := range w.viewers {
-			v.noteChange(s, changed)
-		}
-	}
-	w.edited = w.edited[:0]
-	w.moving = slices.DeleteFunc(w.moving, w.settle)
-	for _, v := range w.viewers {
-		v.publish()
-	}
-	return errs
-}
-
-func (w *World[E]) reencode(s *slot[E]) (changed partSet, err error) {
-	if !s.alive {
-		return 0, nil
-	}
-	w.scratch, err = w.coder.encode(w.scratch[:0], &s.entity)
-	if err != nil {
-		return 0, fmt.Errorf("entity %v: %w", s.id, err)
-	}
-	changed = w.coder.layout.differing(s.encoded, w.scratch)
-	s.encoded = append(s.encoded[:0], w.scratch...)
-	if changed&motionPart != 0 {
-		s.movedAt = w.now
-		if !s.moving {
-			s.moving = true
-			w.moving = append(w.moving, s)
-		}
-	}
-	return changed, nil
-}
-
-// settle reports whether s has come to rest, and if so tells the viewers.
-func (w *World[E]) settle(s *slot[E]) bool {
-	if w.now-s.movedAt < restTicks {
-		return false
-	}
-	s.moving = false
-	for _, v := range w.viewers {
-		v.noteRest(s)
-	}
-	return true
 }
