@@ -23,7 +23,7 @@ const (
 type host struct {
 	inputs  *authority.Host
 	beings  *entity.World[being]
-	history authority.History[map[entity.ID]fixed.Vec]
+	history *entity.History[being, pose]
 	guests  []*guest
 
 	tick  lockstep.Tick
@@ -55,6 +55,7 @@ func newHost(conns []lockstep.Transport, seed uint64) (*host, error) {
 	if h.beings, err = entity.NewWorld(schema(h.giveLife, nil)); err != nil {
 		return nil, err
 	}
+	h.history = entity.NewHistory(h.beings, (*being).pose)
 	for range h.population() / 2 {
 		err = cmp.Or(err, h.hatch())
 	}
@@ -141,32 +142,15 @@ func (h *host) fly(seat int) {
 
 // zap kills the creatures that were within reach as the player saw them.
 func (h *host) zap(seat int, seen authority.Moment) {
-	then, ok := h.history.Rewind(seen)
-	if !ok {
-		return
-	}
-	for id, b := range h.beings.All() {
-		from, existed := (*then.From)[id]
-		if !existed || b.kind != creature {
-			continue
-		}
-		if between(from, (*then.To)[id], then.Fraction).Sub(h.world.Crafts[seat].Position).Len() <= zapReach {
-			h.beings.Remove(id)
+	for id, then := range h.history.Rewind(seen) {
+		inReach := placeOf(then).Sub(h.world.Crafts[seat].Position).Len() <= zapReach
+		if then.From.kind == creature && inReach && h.beings.Remove(id) {
 			h.world.Score[game.TeamOf(seat)]++
 		}
 	}
 }
 
 func (h *host) publish() (err error) {
-	h.history.Record(h.tick, func(positions *map[entity.ID]fixed.Vec) {
-		if *positions == nil {
-			*positions = map[entity.ID]fixed.Vec{}
-		}
-		clear(*positions)
-		for id, b := range h.beings.All() {
-			(*positions)[id] = b.position
-		}
-	})
 	if h.tick%publishEvery == 0 {
 		h.state = appendState(h.state[:0], h.world)
 		err = cmp.Or(h.inputs.Publish(h.tick), h.beings.Publish(h.tick))

@@ -38,7 +38,7 @@ type Match struct {
 	config Config
 
 	mu       sync.Mutex
-	pacer    authority.Pacer
+	pacer    authority.Pacer // the host's
 	host     *host
 	players  []*player
 	tookOver bool // the person steers seat 0
@@ -73,27 +73,41 @@ func (m *Match) Run(ctx context.Context) error {
 func (m *Match) Advance(now time.Time) (next time.Time, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for range m.pacer.Advance(now) {
-		if err := cmp.Or(m.fault, m.tick(now)); err != nil {
-			return time.Time{}, err
+	if m.fault != nil {
+		return time.Time{}, m.fault
+	}
+	for seat := range m.players {
+		if err := m.play(seat, now); err != nil {
+			return time.Time{}, fmt.Errorf("seat %d: %w", seat, err)
 		}
-		if m.agreed = m.frozen() && m.inAgreement(); m.agreed || m.frozen() && m.host.tick > m.config.Ticks+settleTicks {
+	}
+	for range m.pacer.Advance(now) {
+		if err := m.host.step(m.frozen()); err != nil {
+			return time.Time{}, fmt.Errorf("host: %w", err)
+		}
+		m.agreed = m.frozen() && m.inAgreement()
+		if m.agreed || m.frozen() && m.host.tick > m.config.Ticks+settleTicks {
 			return time.Time{}, nil
 		}
 	}
-	return m.pacer.Deadline(), nil
+	next = m.pacer.Deadline()
+	for _, p := range m.players {
+		if due := p.pacer.Deadline(); due.Before(next) {
+			next = due
+		}
+	}
+	return next, nil
 }
 
 func (m *Match) frozen() bool { return m.config.Ticks > 0 && m.host.tick >= m.config.Ticks }
 
-func (m *Match) tick(now time.Time) error {
-	for seat, p := range m.players {
+// play runs the steps that are due for one player, whose client paces it to suit its link.
+func (m *Match) play(seat int, now time.Time) error {
+	p := m.players[seat]
+	for range p.pacer.Advance(now) {
 		if err := cmp.Or(p.receive(now), m.control(seat, now)); err != nil {
-			return fmt.Errorf("seat %d: %w", seat, err)
+			return err
 		}
-	}
-	if err := m.host.step(m.frozen()); err != nil {
-		return fmt.Errorf("host: %w", err)
 	}
 	return nil
 }
@@ -112,7 +126,7 @@ func (m *Match) control(seat int, now time.Time) error {
 	if m.config.Controls != nil {
 		return p.step(m.config.Controls(p.own.truth, m.host.tick, seat))
 	}
-	if due := (int(m.host.tick)+seat*game.TickRate)%botLureEvery == game.TickRate/2; due && (seat > 0 || !m.attended) {
+	if due := (p.steps+seat*game.TickRate)%botLureEvery == game.TickRate/2; due && (seat > 0 || !m.attended) {
 		return cmp.Or(p.dropLure(), p.step(p.hunt()))
 	}
 	return p.step(p.hunt())

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"errors"
+	"iter"
 	"slices"
 	"time"
 
@@ -24,7 +25,10 @@ type player struct {
 	conn   lockstep.Transport
 	client *authority.Client
 	beings *entity.Replica[being]
+	scene  *entity.Scene[being, pose]
 	own    prediction
+	pacer  authority.Pacer
+	steps  int
 
 	now     time.Time
 	playout authority.Playout
@@ -70,15 +74,16 @@ func newPlayer(conn lockstep.Transport, seat, seats int) (*player, error) {
 	p := &player{conn: conn, own: prediction{seat: seat, truth: game.New(seats, 0)}}
 	p.own.craft = p.own.truth.Crafts[seat]
 	var err error
-	p.client, err = authority.NewClient(conn, &p.own, authority.ClientConfig{InputSize: inputSize, OnState: p.observe})
+	p.client, err = authority.NewClient(conn, &p.own, authority.ClientConfig{InputSize: inputSize, Pacer: &p.pacer, OnState: p.observe})
 	if err != nil {
 		return nil, err
 	}
-	p.beings, err = entity.NewReplica(conn, schema(func(b *being) { b.trail.States = 8 }, p.mourn), entity.ReplicaConfig[being]{
-		OnMove:   func(_ entity.ID, b *being, tick lockstep.Tick) { b.trail.Add(tick, b.position) },
-		OnAnswer: p.hear,
-	})
-	return p, err
+	p.beings, err = entity.NewReplica(conn, schema(func(*being) {}, p.mourn), entity.ReplicaConfig[being]{OnAnswer: p.hear})
+	if err != nil {
+		return nil, err
+	}
+	p.scene = entity.NewScene(p.beings, (*being).pose)
+	return p, nil
 }
 
 func (p *player) observe(tick lockstep.Tick, state []byte) {
@@ -90,7 +95,7 @@ func (p *player) observe(tick lockstep.Tick, state []byte) {
 
 func (p *player) mourn(_ entity.ID, b *being, why entity.Reason) {
 	if why != entity.Hidden {
-		p.sparks = append(p.sparks, spark{p.seen(b), p.now})
+		p.sparks = append(p.sparks, spark{b.position, p.now})
 	}
 }
 
@@ -119,6 +124,7 @@ func (p *player) step(pad game.Pad) error {
 	var input [inputSize]byte
 	encodeInput(input[:], pad, p.playout.Moment(p.now))
 	defer p.conn.Flush()
+	p.steps++
 	return unlessStalled(p.client.Step(input[:]))
 }
 
@@ -142,19 +148,17 @@ func unlessStalled(err error) error {
 	return err
 }
 
-// seen returns where a being is drawn.
-func (p *player) seen(b *being) fixed.Vec {
-	if blend, ok := b.trail.At(p.playout.Moment(p.now)); ok {
-		return between(*blend.From, *blend.To, blend.Fraction)
-	}
-	return b.position
+// drawn yields the beings as the player sees them.
+func (p *player) drawn() iter.Seq2[entity.ID, authority.Blend[pose]] {
+	return p.scene.At(p.playout.Moment(p.now))
 }
 
 // hunt is the bot: it chases the nearest creature that it can see.
 func (p *player) hunt() (pad game.Pad) {
 	me, nearest := p.own.craft, fixed.Max
-	for _, b := range p.beings.All() {
-		if offset := p.seen(b).Sub(me.Position); b.kind == creature && offset.Len() < nearest {
+	for id, b := range p.drawn() {
+		alive := p.beings.Get(id) != nil
+		if offset := placeOf(b).Sub(me.Position); alive && b.From.kind == creature && offset.Len() < nearest {
 			nearest = offset.Len()
 			pad.Move = game.StickToward(offset.Sub(me.Velocity.Scale(6 * fixed.One)).WithLen(fixed.One))
 		}

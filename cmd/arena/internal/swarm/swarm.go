@@ -68,9 +68,21 @@ type being struct {
 
 	// The rest is local. Templates fill it in.
 	kind    entity.Template
-	heading fixed.Num                         // host
-	life    int                               // host: ticks left
-	trail   authority.Interpolator[fixed.Vec] // player
+	heading fixed.Num // host
+	life    int       // host: ticks left
+}
+
+// A pose is what is drawn of a being, and aimed at.
+type pose struct {
+	position fixed.Vec
+	kind     entity.Template
+	grown    bool
+}
+
+func (b *being) pose() pose { return pose{b.position, b.kind, b.grown} }
+
+func placeOf(b authority.Blend[pose]) fixed.Vec {
+	return between(b.From.position, b.To.position, b.Fraction)
 }
 
 // grain is the precision of a being's position on the wire.

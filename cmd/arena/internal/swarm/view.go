@@ -115,14 +115,14 @@ func (p *player) picture() *game.World {
 
 func (p *player) sprites() []screen.Sprite {
 	var sprites []screen.Sprite
-	for id, b := range p.beings.All() {
-		s := screen.Sprite{At: p.seen(b), Glyph: "·", Ink: tcell.Color120}
+	for id, b := range p.drawn() {
+		s := screen.Sprite{At: placeOf(b), Glyph: "·", Ink: tcell.Color120}
 		switch {
 		case id.Provisional():
 			s.Glyph, s.Ink = "?", tcell.Color213
-		case b.kind == lure:
+		case b.From.kind == lure:
 			s.Glyph, s.Ink = "@", tcell.Color213
-		case b.grown:
+		case b.From.grown:
 			s.Glyph, s.Ink = "o", tcell.Color46
 		}
 		sprites = append(sprites, s)
