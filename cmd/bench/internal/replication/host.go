@@ -18,6 +18,7 @@ type host struct {
 	inputs   *authority.Host
 	world    *entity.World[thing]
 	ids      []entity.ID
+	gallery  *gallery // nil until the shooting stage
 	guests   []*guest
 	dice     *rand.Rand
 	tick     lockstep.Tick
@@ -36,7 +37,16 @@ type guest struct {
 
 func newHost(entities int, seed uint64) (h *host, err error) {
 	h = &host{ids: make([]entity.ID, entities), dice: rand.New(rand.NewPCG(seed, seed))}
-	if h.inputs, err = authority.NewHost(authority.HostConfig{InputSize: inputSize}); err != nil {
+	h.inputs, err = authority.NewHost(authority.HostConfig{
+		InputSize: inputSize,
+		Buttons:   append(make([]byte, noiseSize), 1),
+		OnSkip: func(_ *authority.Seat, _ authority.InputNumber, input []byte) {
+			if fired(input) {
+				h.log.Shots++
+			}
+		},
+	})
+	if err != nil {
 		return nil, err
 	}
 	if h.world, err = entity.NewWorld(schema(entities)); err != nil {
@@ -46,7 +56,7 @@ func newHost(entities int, seed uint64) (h *host, err error) {
 		var t thing
 		scramble(h.dice, t.motion[:])
 		scramble(h.dice, t.traits[:])
-		if h.ids[i], err = h.world.Spawn(0, t); err != nil {
+		if h.ids[i], err = h.world.Spawn(scenery, t); err != nil {
 			return nil, err
 		}
 	}
@@ -89,10 +99,10 @@ func (h *host) step(now stage) (err error) {
 		}
 		if input, status := g.seat.Next(); status != lockstep.Absent {
 			g.body.Step(input, false)
+			h.judge(input)
 		}
 	}
-	h.stir(now)
-	err = cmp.Or(h.inputs.Publish(h.tick), h.world.Publish(h.tick))
+	err = cmp.Or(h.stir(now), h.inputs.Publish(h.tick), h.world.Publish(h.tick))
 	h.tick++
 	for _, g := range h.guests {
 		g.conn.Flush()
@@ -101,8 +111,25 @@ func (h *host) step(now stage) (err error) {
 	return err
 }
 
+func (h *host) judge(input []byte) {
+	if !fired(input) {
+		return
+	}
+	h.log.Shots++
+	if h.gallery != nil && h.gallery.hits(input) {
+		h.log.Hits++
+	}
+}
+
 // stir moves some entities, and changes the slow component of one of them.
-func (h *host) stir(now stage) {
+func (h *host) stir(now stage) (err error) {
+	if h.gallery != nil {
+		return h.gallery.step()
+	}
+	if now == shooting && len(h.ids) <= maxShootingEntities {
+		h.gallery, err = newGallery(h.world, h.ids[:many], h.dice)
+		return err
+	}
 	moving := h.ids[:few]
 	if now == manyMove {
 		moving = h.ids[:many]
@@ -111,6 +138,7 @@ func (h *host) stir(now stage) {
 		scramble(h.dice, h.world.Edit(id).motion[:])
 	}
 	scramble(h.dice, h.world.Edit(moving[h.dice.IntN(len(moving))]).traits[:])
+	return nil
 }
 
 func (h *host) count(now stage) {

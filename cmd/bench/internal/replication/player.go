@@ -25,6 +25,8 @@ type player struct {
 	body    body
 	client  *authority.Client
 	replica *entity.Replica[thing]
+	playout authority.Playout
+	scene   *entity.Scene[thing, pose] // nil until the shooting stage
 	dice    *rand.Rand
 	input   [inputSize]byte
 
@@ -39,7 +41,12 @@ func newPlayer(conn lockstep.Transport, entities int, dice *rand.Rand) (p *playe
 	p.receive = func(channel uint8, msg []byte) {
 		p.fault = cmp.Or(p.fault, p.client.Receive(channel, msg), p.replica.Receive(channel, msg))
 	}
-	if p.client, err = authority.NewClient(conn, &p.body, authority.ClientConfig{InputSize: inputSize}); err != nil {
+	p.client, err = authority.NewClient(conn, &p.body, authority.ClientConfig{
+		InputSize: inputSize,
+		Pacer:     &p.pacer,
+		OnState:   func(tick lockstep.Tick, _ []byte) { p.playout.Observe(time.Now(), tick) },
+	})
+	if err != nil {
 		return nil, err
 	}
 	p.replica, err = entity.NewReplica(conn, schema(entities), entity.ReplicaConfig[thing]{})
@@ -60,7 +67,7 @@ func (p *player) frame(schedule rig.Schedule, log *logbook) error {
 		log.CatchUp = append(log.CatchUp, now.Sub(joining.start(schedule)))
 	}
 	for range p.pacer.Advance(now) {
-		scramble(p.dice, p.input[:])
+		p.chooseInput(now, schedule)
 		switch err := p.client.Step(p.input[:]); {
 		case err == nil:
 			p.madeAt[p.made%len(p.madeAt)] = now
@@ -71,6 +78,21 @@ func (p *player) frame(schedule rig.Schedule, log *logbook) error {
 		p.conn.Flush()
 	}
 	return nil
+}
+
+func (p *player) chooseInput(now time.Time, schedule rig.Schedule) {
+	scramble(p.dice, p.input[:noiseSize])
+	clear(p.input[noiseSize:])
+	if stageAt(schedule, now) != shooting || p.entities > maxShootingEntities {
+		return
+	}
+	if p.scene == nil {
+		p.scene = entity.NewScene(p.replica, (*thing).pose)
+	}
+	// The first quarter of the stage is for the targets to arrive.
+	if from := shooting.start(schedule); now.Sub(from) > schedule.To.Sub(from)/4 && p.made%shotEvery == 0 {
+		aim(p.input[noiseSize:], p.scene, p.playout.Moment(now), p.dice)
+	}
 }
 
 // timeInputs logs the inputs that have just been reflected, by the stage in which they were made.

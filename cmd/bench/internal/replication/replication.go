@@ -1,5 +1,5 @@
 // Package replication measures authority mode: how fast a late joiner catches up, what that does
-// to its inputs, and what a running world costs. Start with [Run].
+// to its inputs, what a running world costs, and how many aimed shots hit. Start with [Run].
 package replication
 
 import (
@@ -46,6 +46,10 @@ type Result struct {
 
 	HostAllocs   float64 `json:"host_allocs_per_tick"`
 	ClientAllocs float64 `json:"client_allocs_per_tick"`
+
+	// Shots is zero in a world that is too large to be shot at.
+	Shots    uint64  `json:"shots"`
+	HitShare float64 `json:"hit_share"`
 }
 
 // Benchmark implements [report.Result].
@@ -88,6 +92,7 @@ func summarise(cell rig.Cell, entities int, o rig.Outcome[logbook]) Result {
 		JoiningP50Ms: catchingUp.Ms(0.5), JoiningP99Ms: catchingUp.Ms(0.99), Corrections: o.Clients.Corrections,
 		FewBytes: perTick(o.Server.Bytes[fewMove], fewMove), ManyBytes: perTick(o.Server.Bytes[manyMove], manyMove),
 		HostAllocs: perTick(2*o.Server.Allocations, manyMove), ClientAllocs: perTick(2*o.Clients.Allocations, manyMove),
+		Shots: o.Server.Shots, HitShare: float64(o.Server.Hits) / float64(max(o.Server.Shots, 1)),
 	}
 	if !r.CaughtUp {
 		r.CatchUpS = cell.Duration.Seconds() * float64(stages-joining) / float64(stages)

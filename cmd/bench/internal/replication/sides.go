@@ -18,7 +18,7 @@ var Experiment = rig.Experiment[spec, logbook]{Name: "authority", Server: serve,
 
 type spec struct{ Entities int }
 
-// A stage is a quarter of the measured time.
+// A stage is a fifth of the measured time.
 type stage int
 
 const (
@@ -27,6 +27,7 @@ const (
 	joining        // they catch up, while few entities move
 	fewMove        // they have caught up
 	manyMove       // the steady state in which allocations are counted
+	shooting       // they fire at targets that run, rest, blink and die
 	stages
 )
 
@@ -44,25 +45,33 @@ func stageAt(schedule rig.Schedule, now time.Time) stage {
 
 // A logbook is what one side measured, over all clients.
 type logbook struct {
-	Allocations uint64 // by the whole process, in half of the last stage
+	Allocations uint64 // by the whole process, in half of the stage in which many move
 
 	Ticks, Bytes [stages]uint64 // host: ticks played, and bytes of entity messages sent
+	Shots, Hits  uint64         // host: those that it judged or skipped, and those that hit
 
 	CatchUp                 []time.Duration // clients: for each that did catch up
 	Normal, WhileCatchingUp []time.Duration // input latencies
 	Corrections             uint64
 }
 
-// countAllocations plays a side to the schedule's end, and meters the second half of the last
-// stage: in the first, the transport's buffers grow to suit the heavier traffic.
+// countAllocations plays a side to the schedule's end, and meters the second half of the stage in
+// which many move: in the first, the transport's buffers grow to suit the heavier traffic. It
+// stops a few ticks short, so as not to count the start of the next stage.
 func (l *logbook) countAllocations(schedule rig.Schedule, playUntil func(end time.Time) error) error {
-	if err := playUntil(schedule.To.Add(manyMove.start(schedule).Sub(schedule.To) / 2)); err != nil {
+	from, to := manyMove.start(schedule), shooting.start(schedule)
+	half := to.Sub(from) / 2
+	to = to.Add(-2 * time.Second / tickRate)
+	if err := playUntil(to.Add(-half)); err != nil {
 		return err
 	}
 	before := mallocs()
-	err := playUntil(schedule.To)
+	err := playUntil(to)
 	l.Allocations = mallocs() - before
-	return err
+	if err != nil {
+		return err
+	}
+	return playUntil(schedule.To)
 }
 
 func mallocs() uint64 {

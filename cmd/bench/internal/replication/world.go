@@ -9,7 +9,8 @@ import (
 
 const (
 	tickRate  = 60
-	inputSize = 6
+	noiseSize = 6 // random bytes in an input
+	inputSize = noiseSize + shotSize
 	stateSize = 32
 
 	few, many = 10, 100 // entities that move on every tick
@@ -19,13 +20,22 @@ const (
 type thing struct {
 	motion [12]byte
 	traits [20]byte
+
+	isTarget bool
+	speed    int32 // on the host
 }
+
+// The templates.
+const (
+	scenery entity.Template = iota
+	target
+)
 
 func schema(entities int) entity.Schema[thing] {
 	return entity.Schema[thing]{
 		Motion:      bytesAt(func(t *thing) []byte { return t.motion[:] }),
 		Components:  []entity.Component[thing]{bytesAt(func(t *thing) []byte { return t.traits[:] })},
-		Templates:   map[entity.Template]func(entity.ID, *thing){0: nil},
+		Templates:   map[entity.Template]func(entity.ID, *thing){scenery: nil, target: func(_ entity.ID, t *thing) { t.isTarget = true }},
 		MaxEntities: entities,
 	}
 }
@@ -51,7 +61,7 @@ type body [stateSize]byte
 
 func (b *body) Step(input []byte, _ bool) {
 	for i := range b {
-		b[i] = 31*b[i] + input[i%inputSize]
+		b[i] = 31*b[i] + input[i%noiseSize]
 	}
 }
 
