@@ -207,7 +207,7 @@ func (g *governor) endTrial(now instant, rtt *roundTrip) {
 }
 
 // acquit ends a trial that did not show the rise to be ours. Another of its size will
-// start none, and the rate comes back. If it had been growing, it does so warily, unless
+// start none, and the rate comes back. If it had been searching, it does so warily, unless
 // many trials have ended this way.
 func (g *governor) acquit(now instant, rtt *roundTrip) {
 	t := &g.trial
@@ -220,7 +220,7 @@ func (g *governor) acquit(now instant, rtt *roundTrip) {
 		g.shortAt = -recently // only the cut held anything back
 		return
 	}
-	if t.arrival > g.allowed*leastShare && g.margin < wideMargin/2 {
+	if !g.bottleneck.known() && t.arrival > g.allowed*leastShare && g.margin < wideMargin/2 {
 		g.allowed = min(g.allowed, max(t.arrival, g.allowed*mostShare))
 		g.bottleneck.suspect(now, rtt.smoothed)
 	}

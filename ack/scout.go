@@ -40,7 +40,7 @@ func (t *train) spread(usual *usualLoss) (bytes float64, took time.Duration) {
 		return 0, 0
 	}
 	inTrain := float64(t.late.sent-start) / float64(t.late.sent-t.early.sent)
-	return usual.passed(t.early, t.late) * inTrain, max(t.late.delay-t.early.delay, 0) + stampUnit
+	return usual.passed(t.early, t.late) * inTrain, max(t.late.delay-t.early.delay, 0) + stampUnit/2
 }
 
 // A finding is what a train has shown.
