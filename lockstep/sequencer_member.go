@@ -39,6 +39,7 @@ type Member struct {
 type memberStream struct {
 	handshake link.Handshake
 	stream    link.Stream
+	version   byte      // that its hello stated, or 0
 	follows   byte      // received on this stream
 	prospect  wire.Turn // the snapshot that it was last told of
 	pong      wire.Pong

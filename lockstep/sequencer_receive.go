@@ -66,6 +66,7 @@ func (q *Sequencer) receiveHello(m *Member, in *codec.Reader) {
 		q.drop(m, wire.CauseProtocol)
 		return
 	}
+	m.version = hello.Version
 	m.handshake.Hello(q.rebuild != nil)
 	if q.rebuild != nil {
 		q.beginReport(m, hello)

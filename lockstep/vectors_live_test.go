@@ -46,7 +46,7 @@ func (tr *transcript) requireControl(t *testing.T, vectors map[string][]byte, na
 // liveVectors puts the real charter where a vector has a word in its place.
 func liveVectors(t *testing.T) map[string][]byte {
 	v := documentedVectors(t)
-	for _, name := range []string{"hello", "room"} {
+	for _, name := range []string{"hello2", "room"} {
 		v[name] = bytes.Replace(v[name], codec.AppendBytes(nil, []byte("charter")), codec.AppendBytes(nil, v["charter"]), 1)
 	}
 	return v
@@ -150,7 +150,7 @@ func TestASessionSendsTheProtocolDocumentsVectors(t *testing.T) {
 	r.greet(0x0a0b0c0d, true)
 	r.tell(wire.Room{Phase: wire.Running, Turns: 301, Origin: r.origin, Charter: v["charter"]})
 	r.run(t, 1)
-	require.Equal(t, v["hello"], r.transcript[wire.ChannelControl][0])
+	require.Equal(t, v["hello2"], r.transcript[wire.ChannelControl][0])
 	r.requireControl(t, v, "heldframes", "heldinputs", "heldcommand", "heldall", "profile", "ready", "follow")
 
 	require.NoError(t, s.Kick(2))
@@ -202,7 +202,7 @@ func TestASequencerSendsTheProtocolDocumentsVectors(t *testing.T) {
 
 	// The rebuild takes 1.5 s, and its first turn is due 400 ms later.
 	now := due(203).Add(-1900 * ms)
-	newPuppet(t, q, now, lockstep.Attachment{Seats: lockstep.Seats(1)}).requireControl(t, v, "greeting")
+	newPuppet(t, q, now, lockstep.Attachment{Seats: lockstep.Seats(1)}).requireControl(t, v, "greeting2")
 	bob := newPuppet(t, q, now, lockstep.Attachment{Seats: lockstep.Seats(0), Name: "bob"})
 	ann := newPuppet(t, q, now, lockstep.Attachment{Seats: lockstep.Seats(1), Role: lockstep.Host, Name: "ann"})
 	bob.send(wire.HeldAll{})

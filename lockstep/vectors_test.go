@@ -82,7 +82,7 @@ func vectors() map[string][]byte {
 		"checkpoint": sealedEntry(wire.EntryRun, run.Append(nil)).Append(checkpoint),
 
 		"knock":       wire.AppendControl(nil, 0, wire.Unordered, wire.Knock{}),
-		"hello":       control(1, wire.Hello{Version: wire.Version, TurnsRun: 296, Charter: []byte("charter")}),
+		"hello":       control(1, wire.Hello{Version: wire.Version1, TurnsRun: 296, Charter: []byte("charter")}),
 		"heldframes":  control(2, wire.HeldFrames{Run: run}),
 		"heldinputs":  control(3, wire.HeldInputs{Field: bundleOf(1, 301, []byte{1, 5})}),
 		"heldcommand": control(4, wire.HeldCommand{Command: command}),
@@ -98,13 +98,16 @@ func vectors() map[string][]byte {
 		"result":      control(13, wire.Result{Match: 1, Checksum: sum, Data: []byte("won")}),
 		"leave":       control(14, wire.Leave{}),
 
-		"greeting": control(wire.Unordered, wire.Greeting{Version: wire.Version, Epoch: epoch, Seats: 0b10, Rebuilding: true}),
+		"greeting": control(wire.Unordered, wire.Greeting{Version: wire.Version1, Epoch: epoch, Seats: 0b10, Rebuilding: true}),
 		"goodbye":  control(wire.Unordered, wire.Goodbye{Cause: wire.CauseKicked}),
 		"room":     control(1, wire.Room{Phase: wire.Running, Turns: 301, Snapshot: 300, Origin: -ms, Charter: []byte("charter")}),
 		"seat":     control(2, wire.SeatNews{Seat: 1, Occupied: true, Ready: true, Loaded: true, Role: wire.Host, Name: "ann", Profile: profile}),
 		"heard":    control(3, wire.Heard{From: 0, Name: "bob", Data: []byte("hi")}),
 		"desync":   control(4, wire.Desync{Tick: 295, Culprits: 0b10, Differs: true}),
 		"upload":   control(5, wire.Upload{Turn: 300}),
+
+		"hello2":    control(1, wire.Hello{Version: wire.Version2, TurnsRun: 296, Charter: []byte("charter")}),
+		"greeting2": control(wire.Unordered, wire.Greeting{Version: wire.Version2, Epoch: epoch, Seats: 0b10, Rebuilding: true}),
 	}
 }
 

@@ -10,9 +10,13 @@
 // exported types, which document their meaning.
 package wire
 
-// Version is the newest protocol version that this code speaks. Each side states
-// its newest, and both then speak the lower.
-const Version = 1
+// The protocol's versions. Each side states its newest, and both then speak the lower.
+const (
+	Version1 = 1
+	Version2 = 2
+	// Version is the newest that this code speaks.
+	Version = Version2
+)
 
 // The channels of a transport.
 const (
