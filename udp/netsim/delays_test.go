@@ -54,6 +54,12 @@ func TestDelayFilesMayComeFromAnyEditor(t *testing.T) {
 	assert.Equal(t, text, p.String())
 }
 
+func TestRecordingsMayBeInUTF16WithCREndings(t *testing.T) {
+	const text = "\xff\xfe4\x008\x00\r\x005\x000\x00\r\x00"
+	assert.Equal(t, []time.Duration{48 * ms, 50 * ms}, MustProfile(writeDelays(t, text)).Delays.roundTrips)
+	assert.Equal(t, slots{48 * ms, 50 * ms}, MustProfile(writeTrace(t, text, text)).Trace.up)
+}
+
 func TestBadDelaysNameTheCause(t *testing.T) {
 	for text, cause := range map[string]string{
 		"1\n48,5\n":  `Round Trips.txt: line 2: "48,5" is not a round trip`,

@@ -1,12 +1,13 @@
 package netsim
 
 import (
-	"bufio"
 	"fmt"
 	"io"
 	"os"
 	"regexp"
 	"strings"
+
+	"github.com/stepwire/stepwire/udp/netsim/textfile"
 )
 
 // errorCell matches what a spreadsheet saves for a value that it lacks, such as
@@ -31,24 +32,14 @@ func parseFile[T any](path string, parse func(io.Reader) (T, error)) (T, error) 
 // eachLine gives f every line that holds more than spaces and a comment, and
 // names the line in any error.
 func eachLine(r io.Reader, f func(line string) error) error {
-	lines := bufio.NewScanner(r)
-	n := 1
-	for ; lines.Scan(); n++ {
-		text := strings.TrimSpace(strings.TrimPrefix(lines.Text(), "\ufeff"))
-		if errorCell.MatchString(text) {
-			return fmt.Errorf("line %d: %.40q is a spreadsheet's error; put a number there, or remove the line", n, text)
+	return textfile.EachLine(r, func(line string) error {
+		if errorCell.MatchString(line) {
+			return fmt.Errorf("%.40q is a spreadsheet's error; put a number there, or remove the line", line)
 		}
-		line, _, _ := strings.Cut(text, "#")
-		line = strings.TrimSpace(line)
-		if line == "" {
-			continue
+		value, _, _ := strings.Cut(line, "#")
+		if value == "" {
+			return nil
 		}
-		if err := f(line); err != nil {
-			return fmt.Errorf("line %d: %w", n, err)
-		}
-	}
-	if err := lines.Err(); err != nil {
-		return fmt.Errorf("line %d: %w", n, err)
-	}
-	return nil
+		return f(strings.TrimSpace(value))
+	})
 }

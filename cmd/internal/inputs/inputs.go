@@ -6,8 +6,6 @@
 package inputs
 
 import (
-	"bufio"
-	"bytes"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -15,18 +13,15 @@ import (
 	"os"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/stepwire/stepwire/udp/netsim/textfile"
 )
 
 // Size is the length of one input in bytes: 16 button bits, big-endian, then
 // two sticks as four signed bytes.
 const Size = 6
 
-const (
-	maxLine   = 64 << 10 // bytes
-	maxInputs = 64 << 20 // about five hours of 64 seats at 60 ticks a second
-)
+// maxInputs is about five hours of 64 seats at 60 ticks a second.
+const maxInputs = 64 << 20
 
 // Table holds a file's inputs. It is safe for concurrent use.
 type Table struct {
@@ -63,22 +58,11 @@ func Load(path string) (*Table, error) {
 
 // Read reads a table to the end of r. An error names the line at fault.
 func Read(r io.Reader) (*Table, error) {
-	lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
-	lines.Buffer(nil, maxLine)
-	lines.Split(scanLine)
 	t := new(Table)
-	number := 1
-	for ; lines.Scan(); number++ {
-		if err := t.add(lines.Text()); err != nil {
-			return nil, fmt.Errorf("line %d: %w", number, err)
-		}
-	}
-	switch err := lines.Err(); {
-	case errors.Is(err, bufio.ErrTooLong):
-		return nil, fmt.Errorf("line %d: longer than %d bytes; write one line a tick", number, maxLine)
-	case err != nil:
+	if err := textfile.EachLine(r, t.add); err != nil {
 		return nil, err
-	case t.fields == 0:
+	}
+	if t.fields == 0 {
 		return nil, errors.New("no inputs in it; write one line a tick, such as 010000000000 000000000000")
 	}
 	return t, nil
@@ -86,8 +70,7 @@ func Read(r io.Reader) (*Table, error) {
 
 func (t *Table) add(line string) error {
 	line, _, _ = strings.Cut(line, "#")
-	// Files joined with cat have a byte-order mark where each one began.
-	fields := strings.Fields(strings.TrimPrefix(line, "\uFEFF"))
+	fields := strings.Fields(line)
 	if len(fields) == 0 {
 		return nil
 	}
@@ -108,13 +91,4 @@ func (t *Table) add(line string) error {
 		return fmt.Errorf("more than %d inputs; shorten the file, since a match wraps round it", maxInputs)
 	}
 	return nil
-}
-
-// scanLine is a [bufio.SplitFunc] for lines that end in LF, CRLF or CR.
-func scanLine(data []byte, atEOF bool) (advance int, line []byte, err error) {
-	end := bytes.IndexAny(data, "\r\n")
-	if end >= 0 && end+1 < len(data) && data[end] == '\r' && data[end+1] != '\n' {
-		return end + 1, data[:end], nil
-	}
-	return bufio.ScanLines(data, atEOF)
 }

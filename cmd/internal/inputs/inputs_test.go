@@ -49,12 +49,12 @@ func TestTicksAndSeatsWrapRound(t *testing.T) {
 
 func TestFaultsNameTheirLine(t *testing.T) {
 	for text, want := range map[string]string{
-		"# a\r\n\r\n0100000000zz":              `line 3: field 1 is "0100000000zz"`,
-		plain + "000000000000 0000":            `line 3: field 2 is "0000"`,
-		plain + "000000000000":                 "line 3: the lines above have 2 fields each, but this one has 1",
-		"000000000000,000000000000":            "line 1: field 1",
-		plain + strings.Repeat("0", maxLine+1): "line 3: longer than",
-		"# nothing\n":                          "no inputs",
+		"# a\r\n\r\n0100000000zz":          `line 3: field 1 is "0100000000zz"`,
+		plain + "000000000000 0000":        `line 3: field 2 is "0000"`,
+		plain + "000000000000":             "line 3: the lines above have 2 fields each, but this one has 1",
+		"000000000000,000000000000":        "line 1: field 1",
+		plain + strings.Repeat("0", 1<<20): "line 3: longer than",
+		"# nothing\n":                      "no inputs",
 	} {
 		_, err := Read(strings.NewReader(text))
 		assert.ErrorContains(t, err, want)

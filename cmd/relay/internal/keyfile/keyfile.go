@@ -4,6 +4,7 @@
 package keyfile
 
 import (
+	"bytes"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -14,8 +15,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	textunicode "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/stepwire/stepwire/udp/netsim/textfile"
 )
 
 // maxSize is far above a certificate chain or a bundle of every public CA.
@@ -85,29 +85,22 @@ func Cause(err error) error {
 }
 
 func clean(raw []byte) (string, error) {
-	// Windows PowerShell redirects output as UTF-16 with a byte-order mark.
-	decoded, _, err := transform.Bytes(textunicode.BOMOverride(transform.Nop), raw)
-	if err != nil || !utf8.Valid(decoded) || strings.ContainsFunc(string(decoded), isBinary) {
-		return "", errors.New("is not text; it is damaged, or holds raw bytes that need encoding as hex or PEM")
-	}
 	var lines []string
-	for line := range strings.FieldsFuncSeq(string(decoded), func(r rune) bool { return r == '\n' || r == '\r' }) {
-		line = strings.TrimFunc(line, isBlank)
-		if line != "" {
-			lines = append(lines, line)
-		}
+	err := textfile.EachLine(bytes.NewReader(raw), func(line string) error {
+		lines = append(lines, line)
+		return nil
+	})
+	text := strings.Join(lines, "\n")
+	if err != nil || !utf8.ValidString(text) || strings.ContainsFunc(text, isBinary) {
+		return "", errors.New("is not text; it is damaged, or holds raw bytes that need encoding as hex or PEM")
 	}
 	if len(lines) == 0 {
 		return "", errors.New("is empty")
 	}
-	return strings.Join(lines, "\n"), nil
+	return text, nil
 }
 
 func isBinary(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) }
-
-// isBlank includes the invisible characters that come along when a key is
-// pasted from a web page, or when files with byte-order marks are joined.
-func isBlank(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) }
 
 // blocks is stricter than pem.Decode, which skips a damaged block and would
 // quietly shorten a certificate chain.
