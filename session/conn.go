@@ -115,6 +115,16 @@ func (c *Conn) RemoteAddr() (addr netip.AddrPort) {
 	return addr
 }
 
+// LocalAddr returns the address from which this end's datagrams leave for the
+// other, or the zero one if there is none.
+func (c *Conn) LocalAddr() netip.AddrPort {
+	remote := c.RemoteAddr()
+	if !remote.IsValid() {
+		return netip.AddrPort{}
+	}
+	return c.p.e.driver.LocalAddr(remote.Addr())
+}
+
 // Stats returns the connection's figures.
 func (c *Conn) Stats() (stats Stats) {
 	c.view(func() { stats = c.p.Stats() })
@@ -134,8 +144,8 @@ func (c *Conn) NextEvent() (event Event, ok bool) {
 }
 
 // Send queues a copy of msg, to be delivered exactly once, as soon as any copy
-// arrives. It never blocks. An error means that msg was not queued: see
-// [ErrBackPressure] and [ErrTooLarge].
+// arrives. It never blocks, unlike [Conn.SendWait]. An error means that msg was
+// not queued: see [ErrBackPressure] and [ErrTooLarge].
 func (c *Conn) Send(channel uint8, msg []byte) error {
 	return c.send(c.p.e.opts.reliable(channel, msg))
 }

@@ -25,7 +25,7 @@ var (
 	// confirmed every reliable message and the close.
 	ErrUndelivered = errors.New("session: closed before the other end confirmed everything")
 	// ErrBackPressure means that a message was not queued, because the other end
-	// has yet to take earlier ones. Send it again later.
+	// has yet to take earlier ones. Send it again later, or use [Conn.SendWait].
 	ErrBackPressure = ack.ErrBackPressure
 	// ErrTooLarge means that a message is over the size limit.
 	ErrTooLarge = ack.ErrTooLarge

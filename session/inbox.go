@@ -73,6 +73,8 @@ type inbox struct {
 	newest    map[uint8]*entry // those in kept, by channel
 	spare     entryQueue
 	shed      uint64
+
+	waiters waiters
 }
 
 func newInbox(p *Peer) *inbox {
@@ -145,6 +147,7 @@ func (in *inbox) Wake(time.Time) time.Time {
 	if in.p.ready() {
 		in.decide(outcomeAdmitted)
 	}
+	in.waiters.retry()
 	if in.kept.len+in.sheddable.len > 0 {
 		select {
 		case in.arrived <- struct{}{}:
