@@ -34,13 +34,15 @@ type train struct {
 
 // spread returns how long the bottleneck took for how many bytes. Those are zero if
 // too little of the train was heard of.
-func (t *train) spread(usual *usualLoss) (bytes float64, took time.Duration) {
+func (t *train) spread(usual *usualLoss, noise time.Duration) (bytes float64, took time.Duration) {
 	start := max(t.early.sent, t.from)
 	if t.early == (sample{}) || t.late.sent < start+uint64(t.size)/3 {
 		return 0, 0
 	}
 	inTrain := float64(t.late.sent-start) / float64(t.late.sent-t.early.sent)
-	return usual.passed(t.early, t.late) * inTrain, max(t.late.delay-t.early.delay, 0) + stampUnit/2
+	// Stamps are coarse, so err on the slow side. Jitter widens the spread by itself.
+	slack := max(stampUnit-noise/4, stampUnit/2)
+	return usual.passed(t.early, t.late) * inTrain, max(t.late.delay-t.early.delay, 0) + slack
 }
 
 // A finding is what a train has shown.
@@ -123,7 +125,7 @@ func (s *scout) observe(latest sample) (over bool) {
 
 // conclude ends the train, on the sample that showed it to be over.
 func (s *scout) conclude(last sample, usual *usualLoss, noise time.Duration) finding {
-	bytes, took := s.train.spread(usual)
+	bytes, took := s.train.spread(usual, noise)
 	sound := s.train.size >= soundTrain
 	s.train.size = 0
 	s.answered = true
