@@ -75,11 +75,7 @@ func askForDestinations(raw syscall.RawConn, is4 bool) error {
 	if is4 {
 		level, option = unix.IPPROTO_IP, unix.IP_PKTINFO
 	}
-	var setErr error
-	if err := raw.Control(func(fd uintptr) { setErr = unix.SetsockoptInt(int(fd), level, option, 1) }); err != nil {
-		return err
-	}
-	return setErr
+	return control(raw, func(fd int) error { return unix.SetsockoptInt(fd, level, option, 1) })
 }
 
 func newCall() *call {

@@ -7,6 +7,7 @@ package udp
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -115,9 +116,13 @@ type batchIO interface {
 
 // Listen opens a socket on a host and port. With no host, as in ":7777", it
 // serves all the machine's IPv4 and IPv6 addresses.
-func Listen(addr string, opts Options) (*Socket, error) { return listen(addr, opts, newBatchIO) }
+func Listen(addr string, opts Options) (*Socket, error) {
+	return listen(net.ListenConfig{}, addr, opts, newBatchIO)
+}
 
-func listen(addr string, opts Options, newIO func(*net.UDPConn, netip.Addr, Options) (batchIO, error)) (*Socket, error) {
+type newIOFunc func(conn *net.UDPConn, bound netip.Addr, opts Options) (batchIO, error)
+
+func listen(config net.ListenConfig, addr string, opts Options, newIO newIOFunc) (*Socket, error) {
 	switch {
 	case runtime.GOOS == "js":
 		return nil, fmt.Errorf("udp: a browser has no UDP sockets: %w", errors.ErrUnsupported)
@@ -128,7 +133,7 @@ func listen(addr string, opts Options, newIO func(*net.UDPConn, netip.Addr, Opti
 	case opts.Gather < 0 || opts.Gather > maxGather:
 		return nil, fmt.Errorf("udp: Gather is %v, but must be from 0 to %v", opts.Gather, maxGather)
 	}
-	c, err := net.ListenPacket("udp", addr)
+	c, err := config.ListenPacket(context.Background(), "udp", addr)
 	if err != nil {
 		return nil, err
 	}

@@ -25,9 +25,9 @@ func onEach(t *testing.T, test func(*testing.T, opener)) {
 	t.Run("portable", func(t *testing.T) { test(t, opens(t, newPortableIO, Options{})) })
 }
 
-func opens(t testing.TB, newIO func(*net.UDPConn, netip.Addr, Options) (batchIO, error), opts Options) opener {
+func opens(t testing.TB, newIO newIOFunc, opts Options) opener {
 	return func(addr string) *Socket {
-		s, err := listen(addr, opts, newIO)
+		s, err := listen(net.ListenConfig{}, addr, opts, newIO)
 		if err != nil && addr == "[::1]:0" {
 			t.Skip("no IPv6 loopback:", err)
 		}

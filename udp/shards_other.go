@@ -1,0 +1,5 @@
+//go:build !linux
+
+package udp
+
+func shard(first *Socket, _, _ int, _ Options) []*Socket { return []*Socket{first} }
