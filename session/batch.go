@@ -11,29 +11,31 @@ import (
 
 const (
 	batchSize    = 64 // datagrams read or written at a time
-	spareBatches = 16 // kept for reuse
+	spareBatches = 16 // kept for reuse, for each shard
 )
 
-// A batch is one goroutine's visit to an endpoint. It hands events to groups,
+// A batch is one goroutine's visit to a shard. It hands events to groups,
 // then lets each group answer, and writes the datagrams of all at once.
 type batch struct {
-	e       *Endpoint
+	shard   *shard
 	groups  []*Group // visited, and yet to be settled
 	packets []udp.Packet
 	buffers [][]byte // buffers[i] holds packets[i]
 	records tcplane.Buffer
 }
 
-func (e *Endpoint) beginBatch() *batch {
+func (s *shard) beginBatch() *batch {
+	e := s.e
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.active++
 	if last := len(e.spare) - 1; last >= 0 {
 		b := e.spare[last]
 		e.spare = e.spare[:last]
+		b.shard = s
 		return b
 	}
-	return &batch{e: e}
+	return &batch{shard: s}
 }
 
 // visit runs f under the group's lock, and leaves the group to be settled.
@@ -62,17 +64,17 @@ func (b *batch) finish(now time.Time) {
 	clear(b.groups)
 	b.groups = b.groups[:0]
 	b.write()
+	b.shard.arm()
 
-	e := b.e
+	e := b.shard.e
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if len(e.spare) < spareBatches {
+	if len(e.spare) < spareBatches*len(e.shards) {
 		e.spare = append(e.spare, b)
 	}
-	e.arm()
 	e.active--
 	// The last batch to finish releases the driver, so that every close is written first.
-	if e.active == 0 && e.state == endpointDraining && len(e.peers) == 0 {
+	if e.active == 0 && e.state == endpointDraining && e.conns == 0 {
 		e.release()
 	}
 }
@@ -97,12 +99,6 @@ func (b *batch) write() {
 	if len(b.packets) == 0 {
 		return
 	}
-	var bytes int
-	for _, p := range b.packets {
-		bytes += len(p.Data)
-	}
-	b.e.counters.packetsOut.Add(uint64(len(b.packets)))
-	b.e.counters.bytesOut.Add(uint64(bytes))
-	b.e.driver.WriteDatagrams(b.packets)
+	b.shard.write(b.packets)
 	b.packets = b.packets[:0]
 }

@@ -111,7 +111,7 @@ func (p *Peer) tunnel(packet []byte) {
 }
 
 func (e *Endpoint) invitePortGuests() error {
-	write := func(packet udp.Packet) { e.driver.WriteDatagrams([]udp.Packet{packet}) }
+	write := func(packet udp.Packet) { e.shards[0].write([]udp.Packet{packet}) }
 	for _, carrier := range e.opts.Carriers {
 		if sharer, ok := carrier.(extension.PortSharer); ok {
 			guest, err := sharer.SharePort(e.driver.Addr(), write)

@@ -15,12 +15,13 @@ const stunPerSecond = 20_000
 
 // Receive handles datagrams, whose memory it overwrites but does not keep. Each
 // group answers once, after all of them.
-func (e *Endpoint) Receive(now time.Time, packets []udp.Packet) {
-	b := e.beginBatch()
+func (e *Endpoint) Receive(now time.Time, packets []udp.Packet) { e.shards[0].receive(now, packets) }
+
+func (s *shard) receive(now time.Time, packets []udp.Packet) {
+	e, b := s.e, s.beginBatch()
 	defer b.finish(now)
+	e.counters.in.add(packets)
 	for _, packet := range packets {
-		e.counters.packetsIn.Add(1)
-		e.counters.bytesIn.Add(uint64(len(packet.Data)))
 		if h, ok := wire.ParseConnHeader(packet.Data); ok {
 			e.receiveForConn(b, now, h, packet)
 		} else {
@@ -29,8 +30,14 @@ func (e *Endpoint) Receive(now time.Time, packets []udp.Packet) {
 	}
 }
 
+// write sends datagrams at once.
+func (s *shard) write(packets []udp.Packet) {
+	s.e.counters.out.add(packets)
+	s.driver.WriteDatagrams(packets)
+}
+
 func (e *Endpoint) receiveForConn(b *batch, now time.Time, h wire.Header, packet udp.Packet) {
-	p := e.lookup(h.ID)
+	p := b.shard.lookup(h.ID)
 	if p == nil {
 		e.counters.drop(dropUnknown)
 		return

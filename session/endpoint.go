@@ -1,8 +1,6 @@
 package session
 
 import (
-	"maps"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -38,26 +36,25 @@ type Endpoint struct {
 	driver   Driver
 	listener *Listener // nil on a client
 	guests   []extension.PortGuest
+	shards   []*shard
 
 	counters    counters
 	stunAnswers *rate.Limiter
 	mesh        atomic.Pointer[Mesh] // nil until a client asks for it
+	groupsMade  atomic.Uint32
 
 	// mu is taken after a group's lock, never before.
 	mu     sync.Mutex
 	state  endpointState
-	peers  map[wire.ConnID]*Peer
-	timers timerHeap
-	armed  time.Time // when the driver will next call Advance; zero for never
+	conns  int
 	spare  []*batch
 	active int // batches under way
 }
 
 func newEndpoint(side auth.Side, opts Options) *Endpoint {
-	return &Endpoint{
-		opts: opts, side: side, stunAnswers: rate.NewLimiter(stunPerSecond, stunPerSecond/10),
-		peers: map[wire.ConnID]*Peer{}, timers: timerHeap{epoch: opts.Network.Now()},
-	}
+	e := &Endpoint{opts: opts, side: side, stunAnswers: rate.NewLimiter(stunPerSecond, stunPerSecond/10)}
+	e.addShard()
+	return e
 }
 
 // open starts the driver. Its goroutines wait on mu until all is set up.
@@ -69,6 +66,7 @@ func (e *Endpoint) open(listen string) error {
 		return err
 	}
 	e.driver = driver
+	e.shards[0].driver = driver
 	if e.side == auth.Server {
 		return e.invitePortGuests()
 	}
@@ -83,17 +81,12 @@ func (e *Endpoint) awaitOpen() {
 
 func (e *Endpoint) now() time.Time { return e.opts.Network.Now() }
 
-func (e *Endpoint) lookup(id wire.ConnID) *Peer {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return e.peers[id]
-}
-
 // remember lists a client's connection, under the id that its server chose.
 func (e *Endpoint) remember(p *Peer) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.peers[p.id] = p
+	e.conns++
+	p.group.shard.add(p)
 }
 
 // register gives a server's connection an id and lists it, if there is room.
@@ -103,38 +96,30 @@ func (e *Endpoint) register(p *Peer, maxConns int) error {
 	switch {
 	case e.state != endpointServing:
 		return refusef(ErrShutdown, "the server is stopping")
-	case len(e.peers) >= maxConns:
+	case e.conns >= maxConns:
 		return refusef(ErrLimit, "the server is at its limit of %d connections", maxConns)
 	}
-	for p.id == 0 || e.peers[p.id] != nil {
+	home := p.group.shard
+	for p.id == 0 || e.shardOf(p.id) != home || home.lookup(p.id) != nil {
 		p.id = wire.ConnID(e.newToken() >> 32)
 	}
-	e.peers[p.id] = p
+	e.conns++
+	home.add(p)
 	return nil
 }
 
 func (e *Endpoint) forget(p *Peer) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.peers[p.id] == p {
-		delete(e.peers, p.id)
+	if p.group.shard.remove(p) {
+		e.conns--
 	}
-	e.timers.set(&p.timer, time.Time{})
 }
 
 // everyPeer runs f on each connection, under its lock and in a repeatable order.
 func (e *Endpoint) everyPeer(f func(p *Peer)) {
-	e.mu.Lock()
-	peers := make([]*Peer, 0, len(e.peers))
-	for _, id := range slices.Sorted(maps.Keys(e.peers)) {
-		peers = append(peers, e.peers[id])
-	}
-	e.mu.Unlock()
-
-	now, b := e.now(), e.beginBatch()
-	defer b.finish(now)
-	for _, p := range peers {
-		b.visit(now, p.group, func(time.Time) { f(p) })
+	for _, s := range e.shards {
+		s.everyPeer(f)
 	}
 }
 
@@ -150,6 +135,9 @@ func (e *Endpoint) drain() {
 // release lets go of the driver and the port's guests. The caller holds mu.
 func (e *Endpoint) release() {
 	e.state = endpointReleased
+	for _, s := range e.shards {
+		s.release()
+	}
 	for _, guest := range e.guests {
 		guest.Close()
 	}

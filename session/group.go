@@ -42,9 +42,11 @@ func (h handlerSink) deliver(now time.Time, p *Peer, m ack.Message) bool {
 
 // A Group is a set of connections under one lock, with one [Handler]: a room,
 // say. A message from one reaches the others with no goroutine, queue or
-// allocation in between. Other goroutines reach it through [Group.Do].
+// allocation in between. A server on Linux shares its groups out among its cores,
+// so one group's packets never take more than one. Other goroutines reach it through [Group.Do].
 type Group struct {
 	e     *Endpoint
+	shard *shard
 	sink  sink
 	timer timer
 
@@ -58,7 +60,7 @@ type Group struct {
 }
 
 func newGroup(e *Endpoint, s sink) *Group {
-	g := &Group{e: e, sink: s}
+	g := &Group{e: e, shard: e.quietestShard(), sink: s}
 	g.timer.group = g
 	return g
 }
@@ -81,7 +83,7 @@ func (g *Group) Peers() iter.Seq[*Peer] {
 
 // run is a whole batch for one group.
 func (g *Group) run(now time.Time, f func(now time.Time)) {
-	b := g.e.beginBatch()
+	b := g.shard.beginBatch()
 	defer b.finish(now)
 	now = g.enter(now, b)
 	defer g.exit()
@@ -116,7 +118,7 @@ func (g *Group) settle() {
 		clear(g.dirty)
 		g.dirty = g.dirty[:0]
 		if len(g.departed) == 0 {
-			g.e.schedule(g.now, &g.timer, wake)
+			g.shard.schedule(g.now, &g.timer, wake)
 			return
 		}
 	}

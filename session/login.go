@@ -186,7 +186,7 @@ func (l *Listener) resume(now time.Time, c *Control, body []byte) error {
 		return refusef(ErrViolation, "unreadable resume: %v", err)
 	}
 	gone := refusef(ErrNoSession, "the server no longer has this connection; log in again")
-	p := l.e.lookup(r.ID)
+	p := l.e.shardOf(r.ID).lookup(r.ID)
 	if p == nil {
 		return gone
 	}

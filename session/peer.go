@@ -46,7 +46,7 @@ type Peer struct {
 	resumeSecret auth.Secret
 	ended        chan struct{} // closed at the very end, if a Conn may wait for that
 
-	timer timer // guarded by the endpoint's lock
+	timer timer // guarded by the shard's lock
 
 	// The rest is guarded by the group's lock.
 	stage       stage

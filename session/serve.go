@@ -9,7 +9,10 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"runtime"
+	"runtime/pprof"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -17,6 +20,7 @@ import (
 	"golang.org/x/net/netutil"
 
 	"github.com/stepwire/stepwire/session/internal/limit"
+	"github.com/stepwire/stepwire/session/internal/wire"
 	"github.com/stepwire/stepwire/udp"
 )
 
@@ -27,20 +31,20 @@ const (
 
 // serve binds a server's port, and starts to answer on it.
 func (d *sockets) serve(addr string, opts *ListenOptions) error {
-	listener, socket, err := d.bind(addr, opts.UDPAddr, udp.Options{Gather: opts.Gather, DSCP: opts.DSCP})
+	listener, shards, err := d.bind(addr, opts.UDPAddr, udp.Options{Gather: opts.Gather, DSCP: opts.DSCP})
 	if err != nil {
 		return fmt.Errorf("session: %w", err)
 	}
 	d.addr = addrPort(listener.Addr())
 	d.noteCongestion(listener.(*net.TCPListener))
-	if b := socket.Buffers(); b.Short {
+	if b := shards[0].Buffers(); b.Short {
 		opts.Logger.Warn("the UDP buffers are smaller than asked for; raise net.core.rmem_max and wmem_max for a busy server",
 			"read", b.Read, "write", b.Write)
 	}
-	if port := socket.Addr().Port(); opts.UDPPort == 0 && port != d.addr.Port() {
+	if port := shards[0].Addr().Port(); opts.UDPPort == 0 && port != d.addr.Port() {
 		opts.UDPPort = port
 	}
-	d.adopt(socket, batchSize)
+	d.serveDatagrams(shards)
 
 	// A connection may have a second control channel while it resumes.
 	listener = netutil.LimitListener(listener, 2*min(opts.MaxConns, 1<<24)+limit.MaxPending)
@@ -64,7 +68,22 @@ func (d *sockets) serve(addr string, opts *ListenOptions) error {
 	return nil
 }
 
-func (s system) bind(addr, udpAddr string, opts udp.Options) (net.Listener, *udp.Socket, error) {
+// serveDatagrams gives each socket a shard, and a goroutine that a CPU profile shows by its label.
+func (d *sockets) serveDatagrams(shards []*udp.Socket) {
+	for range shards[1:] {
+		d.drive(d.e.addShard())
+	}
+	for i, socket := range shards {
+		s := d.shards[i]
+		s.socket.Store(socket)
+		d.spawn(func() {
+			pprof.Do(d.ctx, pprof.Labels("shard", strconv.Itoa(i)), func(context.Context) { d.read(s.shard, socket, batchSize) })
+		})
+	}
+}
+
+// bind opens the port for TCP, and for UDP with a socket for each core.
+func (s system) bind(addr, udpAddr string, opts udp.Options) (net.Listener, []*udp.Socket, error) {
 	config := net.ListenConfig{Control: s.tuneTCP}
 	config.SetMultipathTCP(false) // which would ignore the tuning
 	for attempt := 1; ; attempt++ {
@@ -77,9 +96,9 @@ func (s system) bind(addr, udpAddr string, opts udp.Options) (net.Listener, *udp
 		if bound.Addr().IsUnspecified() {
 			same = fmt.Sprintf(":%d", bound.Port())
 		}
-		socket, err := udp.Listen(cmp.Or(udpAddr, same), opts)
+		shards, err := udp.ListenShards(cmp.Or(udpAddr, same), min(runtime.GOMAXPROCS(0), maxShards), wire.SteeringOffset, opts)
 		if err == nil {
-			return listener, socket, nil
+			return listener, shards, nil
 		}
 		listener.Close()
 		if udpAddr != "" || !strings.HasSuffix(addr, ":0") || attempt == bindAttempts {

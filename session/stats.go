@@ -99,7 +99,7 @@ func (l *Listener) Stats() ListenerStats {
 	c := &l.e.counters
 	s := ListenerStats{
 		Conns: map[Path]int{}, Logins: c.logins.Load(), Resumes: c.resumes.Load(), TCPCongestion: l.e.tcpCongestion(),
-		PacketsIn: c.packetsIn.Load(), PacketsOut: c.packetsOut.Load(), BytesIn: c.bytesIn.Load(), BytesOut: c.bytesOut.Load(),
+		PacketsIn: c.in.packets.Load(), PacketsOut: c.out.packets.Load(), BytesIn: c.in.bytes.Load(), BytesOut: c.out.bytes.Load(),
 		Drops: Drops{
 			Malformed: c.drops[dropMalformed].Load(), Oversized: c.drops[dropOversized].Load(),
 			Unknown: c.drops[dropUnknown].Load(), Forged: c.drops[dropForged].Load(),
@@ -109,10 +109,12 @@ func (l *Listener) Stats() ListenerStats {
 	}
 	l.e.everyPeer(func(p *Peer) { s.Conns[p.path]++ })
 	if d, ok := l.e.driver.(*sockets); ok {
-		socket := d.socket.Load()
-		errs := socket.Stats()
-		s.SocketErrors = errs.ReadErrors + errs.WriteErrors
-		s.Buffers = socket.Buffers()
+		for _, shard := range d.shards {
+			socket := shard.socket.Load()
+			errs := socket.Stats()
+			s.SocketErrors += errs.ReadErrors + errs.WriteErrors
+			s.Buffers = socket.Buffers()
+		}
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -152,12 +154,24 @@ const maxRefusalCodes = 64
 
 // counters are an endpoint's. They are safe for concurrent use.
 type counters struct {
-	packetsIn, packetsOut, bytesIn, bytesOut atomic.Uint64
-	logins, resumes                          atomic.Uint64
-	drops                                    [dropReasons]atomic.Uint64
+	in, out         traffic
+	logins, resumes atomic.Uint64
+	drops           [dropReasons]atomic.Uint64
 
 	mu       sync.Mutex
 	refusals map[Code]uint64
+}
+
+// traffic counts the datagrams of one direction.
+type traffic struct{ packets, bytes atomic.Uint64 }
+
+func (t *traffic) add(packets []udp.Packet) {
+	var bytes int
+	for i := range packets {
+		bytes += len(packets[i].Data)
+	}
+	t.packets.Add(uint64(len(packets)))
+	t.bytes.Add(uint64(bytes))
 }
 
 func (c *counters) drop(reason dropReason) { c.drops[reason].Add(1) }

@@ -34,8 +34,7 @@ func (system) AfterFunc(d time.Duration, f func()) func() bool { return time.Aft
 func (s system) Open(e *Endpoint, listen string) (Driver, error) {
 	d := &sockets{system: s, e: e}
 	d.ctx, d.cancel = context.WithCancel(context.Background())
-	d.timer = time.AfterFunc(time.Hour, func() { e.Advance(time.Now()) })
-	d.timer.Stop()
+	d.drive(e.shards[0])
 	if s.server == nil {
 		d.Reopen()
 	} else if err := d.serve(listen, s.server); err != nil {
@@ -45,14 +44,13 @@ func (s system) Open(e *Endpoint, listen string) (Driver, error) {
 	return d, nil
 }
 
-// sockets is the [Driver] on real sockets. It has one goroutine for datagrams,
-// and two for each control channel.
+// sockets is the [Driver] on real sockets. It has one goroutine for each shard's
+// datagrams, and two for each control channel.
 type sockets struct {
 	system
 	e      *Endpoint
 	addr   netip.AddrPort
-	timer  *time.Timer
-	socket atomic.Pointer[udp.Socket] // nil where there is no UDP
+	shards []*shardSocket // the Driver's own methods are those of the first
 
 	granted atomic.Pointer[string] // the congestion control of the latest TCP socket
 
@@ -73,25 +71,40 @@ func (d *sockets) spawn(f func()) bool {
 	return true
 }
 
-// adopt reads from a socket, in place of the one before.
-func (d *sockets) adopt(socket *udp.Socket, batch int) {
-	if old := d.socket.Swap(socket); old != nil {
-		go old.Close() // it waits for its reader, who may want a lock that our caller holds
+// A shardSocket is a shard's socket and timer.
+type shardSocket struct {
+	shard  *shard
+	timer  *time.Timer
+	socket atomic.Pointer[udp.Socket] // nil where there is no UDP
+}
+
+func (s *shardSocket) WriteDatagrams(packets []udp.Packet) {
+	if socket := s.socket.Load(); socket != nil {
+		socket.Write(packets)
 	}
-	read := func() {
-		defer socket.Close()
-		defer context.AfterFunc(d.ctx, func() { socket.Close() })()
-		packets := udp.NewBatch(batch, maxForeignDatagram)
-		for {
-			n, err := socket.Read(packets)
-			if err != nil {
-				return
-			}
-			d.e.Receive(time.Now(), packets[:n])
+}
+
+func (s *shardSocket) WakeAt(t time.Time) { s.timer.Reset(time.Until(t)) }
+
+// drive gives a shard its driver, which has no socket yet.
+func (d *sockets) drive(s *shard) {
+	driver := &shardSocket{shard: s, timer: time.AfterFunc(time.Hour, func() { s.advance(time.Now()) })}
+	driver.timer.Stop()
+	s.driver = driver
+	d.shards = append(d.shards, driver)
+}
+
+// read hands a socket's datagrams to its shard, until the socket or the driver is closed.
+func (d *sockets) read(s *shard, socket *udp.Socket, batch int) {
+	defer socket.Close()
+	defer context.AfterFunc(d.ctx, func() { socket.Close() })()
+	packets := udp.NewBatch(batch, maxForeignDatagram)
+	for {
+		n, err := socket.Read(packets)
+		if err != nil {
+			return
 		}
-	}
-	if !d.spawn(read) {
-		socket.Close()
+		s.receive(time.Now(), packets[:n])
 	}
 }
 
@@ -108,7 +121,13 @@ func (d *sockets) Reopen() {
 		d.e.opts.Logger.Debug("no UDP socket", "error", err)
 		return
 	}
-	d.adopt(socket, clientBatch)
+	only := d.shards[0]
+	if old := only.socket.Swap(socket); old != nil {
+		go old.Close() // it waits for its reader, who may want a lock that our caller holds
+	}
+	if !d.spawn(func() { d.read(only.shard, socket, clientBatch) }) {
+		socket.Close()
+	}
 }
 
 // noteCongestion records what a TCP socket was granted. If the first is refused
@@ -138,27 +157,23 @@ func (e *Endpoint) tcpCongestion() string {
 func (d *sockets) Addr() netip.AddrPort { return d.addr }
 
 func (d *sockets) LocalAddr(remote netip.Addr) netip.AddrPort {
-	if socket := d.socket.Load(); socket != nil {
+	if socket := d.shards[0].socket.Load(); socket != nil {
 		return socket.Source(remote)
 	}
 	return netip.AddrPort{}
 }
 
-func (d *sockets) WriteDatagrams(packets []udp.Packet) {
-	if socket := d.socket.Load(); socket != nil {
-		socket.Write(packets)
-	}
-}
+func (d *sockets) WriteDatagrams(packets []udp.Packet) { d.shards[0].WriteDatagrams(packets) }
 
 var _ mesh.NATOpener = (*sockets)(nil)
 
 func (d *sockets) OpenNAT(packet udp.Packet) {
-	if socket := d.socket.Load(); socket != nil {
+	if socket := d.shards[0].socket.Load(); socket != nil {
 		socket.WriteShortLived(packet, 2) // the second router drops it
 	}
 }
 
-func (d *sockets) WakeAt(t time.Time) { d.timer.Reset(time.Until(t)) }
+func (d *sockets) WakeAt(t time.Time) { d.shards[0].WakeAt(t) }
 
 func (d *sockets) Dial(u URL, c *Control) Pipe {
 	pipe := newWebSocketPipe()
@@ -177,7 +192,9 @@ func (d *sockets) Dial(u URL, c *Control) Pipe {
 }
 
 func (d *sockets) Close() {
-	d.timer.Stop()
+	for _, s := range d.shards {
+		s.timer.Stop()
+	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.cancel()

@@ -6,7 +6,7 @@ import (
 )
 
 // A timer is the next deadline of a connection or, without one, of a group's
-// handler. The endpoint's lock guards it.
+// handler. The shard's lock guards it.
 type timer struct {
 	group *Group
 	peer  *Peer
@@ -14,7 +14,7 @@ type timer struct {
 	index int
 }
 
-// A timerHeap holds all the deadlines of an endpoint, the earliest first. Each
+// A timerHeap holds all the deadlines of a shard, the earliest first. Each
 // packet moves one, so entries carry their own keys: to compare the timers
 // themselves would miss the cache on a different connection at every level.
 type timerHeap struct {
@@ -77,34 +77,37 @@ func (h *timerHeap) set(t *timer, at time.Time) {
 	}
 }
 
-// minSleep keeps a deadline that has already passed from spinning the endpoint.
+// minSleep keeps a deadline that has already passed from spinning the shard.
 const minSleep = 100 * time.Microsecond
 
-func (e *Endpoint) schedule(now time.Time, t *timer, at time.Time) {
+func (s *shard) schedule(now time.Time, t *timer, at time.Time) {
 	if !at.IsZero() && !at.After(now) {
 		at = now.Add(minSleep)
 	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.timers.set(t, at)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.timers.set(t, at)
 }
 
-// arm keeps the driver's one timer no later than the first deadline. It never
+// arm keeps the driver's timer no later than the first deadline. It never
 // postpones that timer: most deadlines move with every packet, and one idle
-// wake-up for the whole endpoint is cheaper than following them. The caller
-// holds mu.
-func (e *Endpoint) arm() {
-	if first := e.timers.first(); first != nil && e.state != endpointReleased && (e.armed.IsZero() || first.at.Before(e.armed)) {
-		e.armed = first.at
-		e.driver.WakeAt(first.at)
+// wake-up for the whole shard is cheaper than following them.
+func (s *shard) arm() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if first := s.timers.first(); first != nil && !s.released && (s.armed.IsZero() || first.at.Before(s.armed)) {
+		s.armed = first.at
+		s.driver.WakeAt(first.at)
 	}
 }
 
 // Advance does the work whose time has come.
-func (e *Endpoint) Advance(now time.Time) {
-	b := e.beginBatch()
+func (e *Endpoint) Advance(now time.Time) { e.shards[0].advance(now) }
+
+func (s *shard) advance(now time.Time) {
+	b := s.beginBatch()
 	defer b.finish(now)
-	for due := e.popDue(now); due != nil; due = e.popDue(now) {
+	for due := s.popDue(now); due != nil; due = s.popDue(now) {
 		b.visit(now, due.group, func(time.Time) {
 			if due.peer != nil {
 				due.peer.requestUpdate()
@@ -113,14 +116,14 @@ func (e *Endpoint) Advance(now time.Time) {
 	}
 }
 
-func (e *Endpoint) popDue(now time.Time) *timer {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	due := e.timers.first()
+func (s *shard) popDue(now time.Time) *timer {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	due := s.timers.first()
 	if due == nil || due.at.After(now) {
-		e.armed = time.Time{}
+		s.armed = time.Time{}
 		return nil
 	}
-	e.timers.set(due, time.Time{})
+	s.timers.set(due, time.Time{})
 	return due
 }

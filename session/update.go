@@ -45,7 +45,7 @@ func (p *Peer) update(now time.Time) {
 		p.sendMessages(&a)
 	}
 	a.WakeAt(p.timersAt)
-	p.e.schedule(now, &p.timer, a.Next)
+	p.group.shard.schedule(now, &p.timer, a.Next)
 }
 
 func (p *Peer) sendMessages(a *timing.Agenda) {

@@ -28,6 +28,13 @@ const (
 // A ConnID names a connection in its packets. The server draws it at random.
 type ConnID uint32
 
+// SteeringOffset is where a packet has the [ConnID.SteeringByte] of its id. In DTLS
+// that byte is constant, so a carrier's packets stay in order too.
+const SteeringOffset = 1
+
+// SteeringByte returns the part of the id by which a server shares packets out among its cores.
+func (id ConnID) SteeringByte() byte { return byte(id >> 24) }
+
 // A Kind is a sort of packet. Each has its own keys and packet numbers.
 type Kind uint8
 
