@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
 	"time"
 
@@ -18,6 +19,7 @@ type loadCommand struct {
 	Transport    []transport.Name `placeholder:"NAME" help:"A transport, as for latency but without numbers, or relay for the relay hosting matches. May be repeated. Default: all but kcp-fec-max and quic-repeat."`
 	Players      int              `default:"200" help:"Clients of each fan-out server."`
 	RelayPlayers []int            `placeholder:"N" help:"Players on the relay, in rooms of 4. May be repeated. Default: 60, 200 and 600."`
+	ServerCores  int              `default:"1" placeholder:"N" help:"Cores for each server. If that is all of them, it shares them with its clients. Default: 1."`
 	Inputs       inputsFlag       `embed:""`
 	Duration     time.Duration    `default:"2s" help:"How long each round measures for."`
 	Warmup       time.Duration    `default:"1s" help:"How long each round runs before measuring."`
@@ -44,6 +46,7 @@ func (c *loadCommand) Validate() error {
 		oneOf("--transport", c.Transport, servers, transport.Strongest),
 		eachWithin("--relay-players", c.RelayPlayers, load.RoomSize, mostPlayers),
 		within("--players", c.Players, 1, mostPlayers),
+		within("--server-cores", c.ServerCores, 1, runtime.NumCPU()),
 		within("--duration", c.Duration, 100*time.Millisecond, longestRun),
 		within("--warmup", c.Warmup, 0, longestRun),
 		within("--rounds", c.Rounds, 1, 100),
@@ -65,6 +68,6 @@ func (c *loadCommand) measure(ctx context.Context, con *cli.Console, seed uint64
 	return load.Run(ctx, con, load.Config{
 		Transports:   chosen(c.Transport, servers),
 		RelayPlayers: chosen(c.RelayPlayers, []int{60, 200, 600}), Script: script,
-		Players: c.Players, Seed: seed, Warmup: c.Warmup, Duration: c.Duration, Rounds: c.Rounds, ProfileDir: c.CPUProfile,
+		Players: c.Players, ServerCores: c.ServerCores, Seed: seed, Warmup: c.Warmup, Duration: c.Duration, Rounds: c.Rounds, ProfileDir: c.CPUProfile,
 	})
 }

@@ -23,6 +23,7 @@ type Config struct {
 	Transports       []transport.Name
 	Players          int   // clients of each fan-out server
 	RelayPlayers     []int // each is a load for the relay, if Transports has Relay
+	ServerCores      int
 	Script           match.Script
 	Seed             uint64
 	Warmup, Duration time.Duration
@@ -101,7 +102,7 @@ func median(rounds []Result) Result {
 }
 
 func (cfg Config) cell(players int) rig.Cell {
-	return rig.Cell{Seed: cfg.Seed, Clients: players, Warmup: cfg.Warmup, Duration: cfg.Duration}
+	return rig.Cell{Seed: cfg.Seed, Clients: players, ServerCores: cfg.ServerCores, Warmup: cfg.Warmup, Duration: cfg.Duration}
 }
 
 func (cfg Config) profile(name transport.Name, players int) string {

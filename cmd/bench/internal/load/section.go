@@ -14,10 +14,10 @@ const keptUp = 0.97
 func (cfg Config) section(results []Result) report.Section {
 	s := report.Section{
 		Title: "Server load",
-		Method: fmt.Sprintf("The server has its own process and one core; its clients share the other cores, and reach it over "+
+		Method: fmt.Sprintf("The server has its own process and %s; its clients share any other cores, and reach it over "+
 			"loopback. CPU is user and kernel time, and a message or packet is one received or one sent. Each figure is from "+
 			"the median of %s of %v, after a warm-up of %v. Memory is live heap and stacks.",
-			report.Count(cfg.Rounds, "round"), cfg.Duration, cfg.Warmup),
+			report.Count(cfg.ServerCores, "core"), report.Count(cfg.Rounds, "round"), cfg.Duration, cfg.Warmup),
 		Results: report.Results(results),
 	}
 	var fanOuts, relays []Result

@@ -49,13 +49,21 @@ func (e Experiment[Spec, Report]) startSides(cell Cell) (server, clients *worker
 	forServer := worker.Options{Isolated: cell.Link != ""}
 	forClients := forServer
 	if cpus := worker.CPUs(); cell.Link == "" && len(cpus) > 1 {
-		last := len(cpus) - 1
-		forServer.CPUs, forClients.CPUs = cpus[last:], cpus[:last]
+		forServer.CPUs, forClients.CPUs = shareCPUs(cpus, max(cell.ServerCores, 1))
 	}
 	if server, err = worker.Start(context.Background(), e.Name+serverJob, forServer); err == nil {
 		clients, err = worker.Start(context.Background(), e.Name+clientsJob, forClients)
 	}
 	return server, clients, err
+}
+
+// shareCPUs gives the server its cores, and the clients the rest, or all if none is left.
+func shareCPUs(cpus []int, serverCores int) (server, clients []int) {
+	first := len(cpus) - serverCores
+	if first <= 0 {
+		return cpus, cpus
+	}
+	return cpus[first:], cpus[:first]
 }
 
 func (c Cell) openLink(server, clients *worker.Process) (link.Link, error) {

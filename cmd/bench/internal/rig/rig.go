@@ -32,11 +32,13 @@ type Experiment[Spec, Report any] struct {
 // A Cell is the conditions of one run of an experiment.
 type Cell struct {
 	// Link is a profile in netsim's words. Empty means loopback, for measuring CPU: the server then
-	// has one core to itself, and the clients have the rest.
+	// has ServerCores to itself, or one, and the clients have the rest.
 	Link    string
 	Shaper  link.Shaper
 	Seed    uint64
 	Clients int
+
+	ServerCores int
 
 	Warmup, Duration time.Duration
 }
