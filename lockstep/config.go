@@ -89,6 +89,11 @@ type Config struct {
 	// StopAt, if positive, is the number of ticks to run. Status.Done says when
 	// all are confirmed. The match itself goes on.
 	StopAt Tick
+	// DesyncMemory limits the bytes in which the last seconds' states are kept for
+	// Session.WriteDesyncReport. Zero means 32 MiB, and a negative number keeps none.
+	// A SlotGame is serialised for it with each checksum, but only while its state
+	// is within a 512th of the limit.
+	DesyncMemory int
 
 	// Lobby makes the session unready for each match until SetReady(true).
 	Lobby bool

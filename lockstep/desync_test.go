@@ -90,7 +90,8 @@ func TestOnlyTheOutvotedPlayerHalts(t *testing.T) {
 
 	var halt *lockstep.DesyncError
 	require.ErrorAs(t, bad.err, &halt)
-	require.EqualError(t, halt, "the game's states differ between participants after tick 100: seats [2] are outvoted")
+	require.EqualError(t, halt, "the game's states differ between participants after tick 100: seats [2] are outvoted; "+
+		"to find the cause, save Session.WriteDesyncReport and give it to locksteptest.Explain")
 	requireStates(t, halt.Desync, a)
 	require.Len(t, a.ticksWhere(2, left), 1)
 }

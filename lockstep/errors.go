@@ -50,10 +50,11 @@ var (
 type DesyncError struct{ Desync }
 
 func (e *DesyncError) Error() string {
+	const remedy = "to find the cause, save Session.WriteDesyncReport and give it to locksteptest.Explain"
 	if e.Culprits == 0 {
-		return fmt.Sprintf("%v after tick %d", ErrDesync, e.Tick)
+		return fmt.Sprintf("%v after tick %d; %s", ErrDesync, e.Tick, remedy)
 	}
-	return fmt.Sprintf("%v after tick %d: seats %v are outvoted", ErrDesync, e.Tick, e.Culprits)
+	return fmt.Sprintf("%v after tick %d: seats %v are outvoted; %s", ErrDesync, e.Tick, e.Culprits, remedy)
 }
 
 // Unwrap returns ErrDesync.

@@ -1,8 +1,8 @@
 package lockstep
 
 // A Notice is news from outside the simulation, for Config.OnNotice. It is a
-// Restored, FramesLost, InputLost, Desync or Message, and the receiver may
-// keep it. Later versions may add kinds, so ignore any that you do not know.
+// Restored, FramesLost, InputLost, Desync, Crashed or Message, and the receiver
+// may keep it. Later versions may add kinds, so ignore any that you do not know.
 type Notice interface{ notice() }
 
 // Restored says that the game has been loaded from a snapshot: on joining
@@ -36,9 +36,10 @@ type Desync struct {
 	// Culprits are the seats that were outvoted. It is empty if there was no
 	// majority, or if only a spectator differs.
 	Culprits SeatSet
-	// Ours and Theirs are the local and the agreed state before StateTick,
-	// about a second after Tick. Only the side that differs gets them, and only
-	// if the game can serialise.
+	// Ours and Theirs are the local and the other side's state before StateTick,
+	// if the game can serialise. When a tie halts the match, both sides usually
+	// get them, from straight after Tick. Otherwise the side that differs gets
+	// them, from up to a second later. Session.WriteDesyncReport has more.
 	StateTick    Tick
 	Ours, Theirs []byte
 }

@@ -19,6 +19,19 @@ func (q *Sequencer) receiveChecksums(m *Member, in *codec.Reader) {
 	}
 }
 
+// receiveEvidence passes a player's state on to the other side of a tie, and keeps nothing.
+func (q *Sequencer) receiveEvidence(m *Member, in *codec.Reader) {
+	evidence := wire.ParseEvidence(in)
+	if in.Err() != nil || !m.dispute.Give(evidence.Tick) {
+		return
+	}
+	for _, other := range q.members {
+		if other.dispute.Get(m.dispute) {
+			other.stream.Send(wire.OtherEvidence{Evidence: evidence})
+		}
+	}
+}
+
 // advanceAudit judges every checksum for which enough members have been heard.
 func (q *Sequencer) advanceAudit() {
 	for q.audit.Pending(q.confirmedTicks()) {
@@ -49,6 +62,9 @@ func (q *Sequencer) enforce(v *vote.Verdict) {
 		halt := haltAll || differs && !repairable
 		if halt {
 			m.sync.Halt(q.now)
+		}
+		if v.Tied && m.seats != 0 && m.version >= wire.Version2 {
+			m.dispute = vote.NewDispute(v.Tick, differs)
 		}
 		m.stream.Send(wire.Desync{Tick: v.Tick, Culprits: culprits, Differs: differs, Halt: halt})
 	}

@@ -48,11 +48,12 @@ type memberStream struct {
 
 // memberMatch is the part of a Member that each match resets, as does a new handshake.
 type memberMatch struct {
-	ready  bool
-	sync   catchup.Member
-	feed   catchup.Feed
-	upload link.Upload
-	ballot vote.Ballot
+	ready   bool
+	sync    catchup.Member
+	feed    catchup.Feed
+	upload  link.Upload
+	ballot  vote.Ballot
+	dispute vote.Dispute
 }
 
 func (m *Member) resetMatch() { m.memberMatch = memberMatch{sync: catchup.NewMember()} }

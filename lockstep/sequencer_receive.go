@@ -96,6 +96,8 @@ func (q *Sequencer) receiveWelcomed(m *Member, e wire.Envelope, in *codec.Reader
 		q.receiveCommand(m, in)
 	case wire.KindChecksums:
 		q.receiveChecksums(m, in)
+	case wire.KindEvidence:
+		q.receiveEvidence(m, in)
 	case wire.KindVouch:
 		q.receiveVouch(m, in)
 	case wire.KindResult:

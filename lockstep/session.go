@@ -39,6 +39,8 @@ type Session struct {
 	match     *match // nil in the lobby
 	presence  presence
 
+	desyncCase *desyncCase // nil until there is one to report
+
 	packer    link.Packer
 	scratch   []byte
 	bundles   wire.BundleReader

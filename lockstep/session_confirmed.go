@@ -27,6 +27,7 @@ func (s *Session) confirmed(m *match, f *Frame, step *rollback.Step) {
 	if m.sim.SnapshotDue(step) && m.base.Duration(m.sim.Known()-step.Tick) < vote.VouchTime {
 		s.takeSnapshot(m, step.Record)
 	}
+	s.extendTrail(m, step, sum)
 	if s.cfg.OnConfirmed != nil {
 		s.cfg.OnConfirmed(f, sum)
 	}

@@ -21,11 +21,17 @@ const (
 	supplyingStates
 )
 
+// evidenceTime is how long a halt waits for the other side's evidence, which an earlier
+// release never sends.
+const evidenceTime = time.Second
+
 // An openDesync is one that this session must halt for, or be repaired from.
 type openDesync struct {
 	Desync
 	state  desyncState
 	haltAt time.Duration // at the latest, unless it is awaiting a repair
+
+	evidenceBy time.Duration // it does not halt before, unless the other side's evidence comes
 }
 
 // awaits reports whether the state before tick is the agreed one that d waits for.
@@ -42,6 +48,10 @@ func (d *openDesync) uploaded(now time.Duration) {
 
 func (s *Session) receiveDesync(m *match, verdict wire.Desync) {
 	d := Desync{Tick: Tick(verdict.Tick), Culprits: SeatSet(verdict.Culprits)}
+	evidenceBy := s.now
+	if m.desync == nil && s.openCase(m, verdict) {
+		evidenceBy += evidenceTime
+	}
 	var state desyncState
 	switch {
 	case verdict.Differs && verdict.Halt:
@@ -55,7 +65,7 @@ func (s *Session) receiveDesync(m *match, verdict wire.Desync) {
 		return
 	}
 	if m.desync == nil {
-		m.desync = &openDesync{Desync: d, state: state, haltAt: s.now + catchup.HaltTime}
+		m.desync = &openDesync{Desync: d, state: state, haltAt: s.now + catchup.HaltTime, evidenceBy: evidenceBy}
 	}
 }
 
@@ -73,8 +83,9 @@ func (s *Session) compareStates(m *match, turn wire.Turn, agreed []byte) (repair
 		d.haltAt = s.now
 		return false
 	}
+	closed := s.closeCase(m)
 	m.desync = nil
-	s.cfg.notify(d.Desync)
+	s.cfg.notify(closed)
 	return true
 }
 
@@ -85,11 +96,12 @@ func (s *Session) haltIfDue(m *match) {
 		return
 	}
 	canExchange := m.sim.States().CanSerialize() && m.sim.Confirmed() < m.sim.StopAt
-	if canExchange && s.now < d.haltAt {
+	if canExchange && s.now < d.haltAt || s.now < d.evidenceBy {
 		return
 	}
-	s.cfg.notify(d.Desync)
-	s.fail(&DesyncError{d.Desync})
+	closed := s.closeCase(m)
+	s.cfg.notify(closed)
+	s.fail(&DesyncError{closed})
 	if d.state == awaitingStates {
 		s.Leave()
 	}

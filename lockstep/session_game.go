@@ -73,6 +73,7 @@ func (s *Session) startGame(m *match, game Stepper, states *rollback.States, ope
 		onConfirm: func(f *Frame, step *rollback.Step) { s.confirmed(m, f, step) },
 	}
 	m.sim = rollback.NewSimulation(m.runner, states, m.known, opts, &s.rollbacks)
+	s.startTrail(m, 0, opening)
 
 	// A latecomer starts from the room's snapshot, if it can use that.
 	snapshot := s.room.snapshot
@@ -95,6 +96,7 @@ type runner struct {
 
 	reported wire.Tick // events below it are confirmed, though a repair may run those ticks again
 	overAt   wire.Tick // the first whose latest step called Frame.End, or NoTick
+	stepping bool      // in the game's Step, and afterwards if that panicked
 }
 
 // Step implements rollback.Game.
@@ -102,7 +104,9 @@ func (r *runner) Step(step *rollback.Step) {
 	f := &r.frame
 	f.fill(r.base, step.Tick, step.Record, step.Before)
 	f.Timing = Timing{Predicted: step.Predicted, Rollback: step.Replay, CatchUp: step.CatchUp}
+	r.stepping = true
 	r.game.Step(f)
+	r.stepping = false
 	if step.Tick <= r.overAt {
 		r.overAt = wire.NoTick
 		if f.over {

@@ -46,7 +46,7 @@ func (s *Session) receiveUnordered(e wire.Envelope) bool {
 	case wire.KindGoodbye:
 		cause := dropErrors[wire.ParseGoodbye(&in).Cause]
 		if s.match != nil && s.match.desync != nil {
-			cause = &DesyncError{s.match.desync.Desync}
+			cause = &DesyncError{s.closeCase(s.match)}
 		}
 		// Before the welcome, a goodbye may have overtaken the greeting of its stream.
 		if e.Stream == s.join.ID() || !s.join.Welcomed() {
@@ -109,6 +109,10 @@ func (s *Session) receiveOrdered(e wire.Envelope) bool {
 	case wire.KindDesync:
 		if verdict := wire.ParseDesync(&in); in.Err() == nil && m != nil {
 			s.receiveDesync(m, verdict)
+		}
+	case wire.KindOtherEvidence:
+		if theirs := wire.ParseEvidence(&in); in.Err() == nil && m != nil {
+			s.receiveEvidence(m, theirs)
 		}
 	case wire.KindUpload:
 		if upload := wire.ParseUpload(&in); in.Err() == nil && m != nil {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stepwire/stepwire/lockstep/internal/catchup"
 	"github.com/stepwire/stepwire/lockstep/internal/command"
+	"github.com/stepwire/stepwire/lockstep/internal/evidence"
 	"github.com/stepwire/stepwire/lockstep/internal/link"
 	"github.com/stepwire/stepwire/lockstep/internal/pace"
 	"github.com/stepwire/stepwire/lockstep/internal/rollback"
@@ -45,6 +46,7 @@ type match struct {
 	upload   link.Upload
 	download link.Download
 	desync   *openDesync
+	trail    *evidence.Trail // nil if a desync could not be reported
 }
 
 // newMatch joins the match in c, in which that many turns are confirmed.
@@ -139,6 +141,7 @@ func (s *Session) delay(m *match) float64 {
 
 // step runs the simulation as far as the clock and the frames allow.
 func (s *Session) step(m *match) {
+	defer s.reportCrash(m)
 	sim, st := m.sim, &s.status
 	before, dueBefore := sim.Next(), m.target
 	limit := s.aim(m)

@@ -114,6 +114,7 @@ func (s *Session) load(m *match, turn wire.Turn, head wire.SnapshotHead, state [
 		m.outboxes[seat].Confirm(count)
 	}
 	m.runner.overAt = wire.NoTick
+	s.startTrail(m, tick, state)
 	m.sums.Clear()
 	m.lag.Jumped()
 	s.status.Checksum = m.sim.Checksum()

@@ -67,6 +67,7 @@ func vectors() map[string][]byte {
 	checksums.Add(sum)
 	command := wire.Command{Seat: 1, Data: []byte("go")}
 	profile := wire.Profile{Choice: []byte("a"), Values: map[string]string{"k": "v"}}
+	evidence := wire.Evidence{Match: 1, Tick: 295, Checksum: lockstep.Checksum([]byte{7, 8}), Patch: []byte{2, 0, 2, 7, 8}}
 
 	checkpoint := sealedEntry(wire.EntryCharter, charter).Append([]byte{wire.CheckpointVersion})
 	checkpoint = sealedEntry(wire.EntrySnapshot, wire.Snapshot{Turn: 300, Data: []byte("snapshot")}.Append(nil)).Append(checkpoint)
@@ -108,6 +109,9 @@ func vectors() map[string][]byte {
 
 		"hello2":    control(1, wire.Hello{Version: wire.Version2, TurnsRun: 296, Charter: []byte("charter")}),
 		"greeting2": control(wire.Unordered, wire.Greeting{Version: wire.Version2, Epoch: epoch, Seats: 0b10, Rebuilding: true}),
+
+		"evidence":      control(15, evidence),
+		"otherevidence": control(6, wire.OtherEvidence{Evidence: evidence}),
 	}
 }
 

@@ -19,6 +19,8 @@ const (
 	KindHeard
 	KindDesync
 	KindUpload
+
+	KindOtherEvidence Kind = 12
 )
 
 // From a Session.
@@ -43,6 +45,8 @@ const (
 	KindChecksums
 	KindVouch
 	KindResult
+
+	KindEvidence Kind = 72
 )
 
 // A Message is the body of a control message.
@@ -86,7 +90,7 @@ func ParseEnvelope(msg []byte) (Envelope, bool) {
 // Match returns the match that the message is about, if its kind is about one.
 func (e Envelope) Match() (match uint64, ok bool) {
 	switch e.Type {
-	case KindReady, KindRequest, KindFollow, KindCommand, KindChecksums, KindVouch, KindResult:
+	case KindReady, KindRequest, KindFollow, KindCommand, KindChecksums, KindVouch, KindResult, KindEvidence:
 		match, size := binary.Uvarint(e.Body)
 		return match, size > 0
 	}

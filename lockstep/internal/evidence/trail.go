@@ -1,0 +1,165 @@
+// Package evidence keeps what it takes to explain a desync. The verdict comes some time
+// after the first bad tick, so a Session leaves a Trail of its latest confirmed ticks and
+// states. A Case gathers what bears on one verdict, and a Report is its file.
+//
+// Nothing is safe for concurrent use.
+package evidence
+
+import (
+	"bytes"
+	"slices"
+	"time"
+
+	"github.com/stepwire/stepwire/lockstep/internal/wire"
+)
+
+const (
+	// stretchTime is the least that a trail reaches back. A verdict takes under 3 s,
+	// unless it must wait for a player who is cut off.
+	stretchTime = 5 * time.Second
+
+	// recordBytes is a stretch's room for records, beyond its share of the limit. Only a
+	// stretch that is given no state to end it fills that.
+	recordBytes = 4 << 20
+	entryBytes  = 40
+
+	// A state that has to be serialised for the trail alone may take this share of the limit.
+	costlyShare = 512
+)
+
+// A Step is one confirmed tick.
+type Step struct {
+	Record   wire.Sealed // of its turn
+	Before   wire.Seats  // present in the turn before
+	Checksum uint64      // of the state after it, or zero
+}
+
+// A State is the game's serialised state before a tick.
+type State struct {
+	Tick wire.Tick `json:"tick"`
+	Data []byte    `json:"data"`
+}
+
+// A Trail is the last 5 to 10 seconds of a match. It holds its latest state whole, and
+// each earlier one as a patch to the next. It reuses its memory.
+type Trail struct {
+	limit        int
+	latest       []byte
+	older, newer stretch
+	next         wire.Tick
+	lost         bool // the records outgrew their room, so it waits for a state to start from
+}
+
+// A stretch is a run of ticks that begins at a state.
+type stretch struct {
+	began   time.Duration
+	entries []entry
+	data    []byte // each entry's record, then its patch
+}
+
+type entry struct {
+	before                wire.Seats
+	checksum              uint64
+	start, recordEnd, end int // in data; there is a patch if the state after the tick was kept
+}
+
+func (s *stretch) size() int { return len(s.data) + entryBytes*len(s.entries) }
+
+func (s *stretch) restart(now time.Duration) {
+	*s = stretch{began: now, entries: s.entries[:0], data: s.data[:0]}
+}
+
+// NewTrail returns a trail whose patches take about limit bytes at most. Call Start first.
+func NewTrail(limit int) *Trail { return &Trail{limit: limit} }
+
+// Start forgets everything, and goes on from a copy of a state.
+func (t *Trail) Start(now time.Duration, state State) {
+	t.latest = append(t.latest[:0], state.Data...)
+	t.older.restart(now)
+	t.newer.restart(now)
+	t.next = state.Tick
+	t.lost = false
+}
+
+// Add notes the next tick.
+func (t *Trail) Add(step Step) {
+	t.next++
+	s := &t.newer
+	t.lost = t.lost || s.size() > t.limit/2+len(t.latest)+recordBytes
+	if t.lost {
+		return
+	}
+	start := len(s.data)
+	s.data = append(s.data, step.Record...)
+	s.entries = append(s.entries, entry{before: step.Before, checksum: step.Checksum, start: start, recordEnd: len(s.data), end: len(s.data)})
+}
+
+// Wants reports whether the state after the latest tick is worth keeping. It is costly if
+// the game has not serialised it already.
+func (t *Trail) Wants(now time.Duration, costly bool) bool {
+	if costly && len(t.latest) > t.limit/costlyShare {
+		return false
+	}
+	return t.newer.size() < t.limit/2 || now-t.newer.began >= stretchTime
+}
+
+// Keep copies the state after the latest tick. Call it at most once for each.
+func (t *Trail) Keep(now time.Duration, state []byte) {
+	if t.lost {
+		t.Start(now, State{t.next, state})
+		return
+	}
+	s := &t.newer
+	s.data = appendPatch(s.data, state, t.latest)
+	s.entries[len(s.entries)-1].end = len(s.data)
+	t.latest = append(t.latest[:0], state...)
+	if now-s.began >= stretchTime {
+		t.older, t.newer = t.newer, t.older
+		t.newer.restart(now)
+	}
+}
+
+// An Excerpt is a copy of a trail, with the states on either side of one tick.
+type Excerpt struct {
+	Start         State
+	Steps         []Step // from Start on
+	Before, After *State // the nearest that were kept, or nil
+}
+
+// Around copies the trail, with the states around tick. A trail that has lost its start
+// gives the zero Excerpt.
+func (t *Trail) Around(tick wire.Tick) Excerpt {
+	if t.lost {
+		return Excerpt{}
+	}
+	var x Excerpt
+	state, at := bytes.Clone(t.latest), t.next
+	// Going back, state is always the last that was kept, up to the tick at.
+	for _, s := range []*stretch{&t.newer, &t.older} {
+		for _, e := range slices.Backward(s.entries) {
+			if patch := s.data[e.recordEnd:e.end]; len(patch) > 0 {
+				x.consider(tick, State{at, state})
+				state, _ = applyPatch(state, patch) // it is our own
+			}
+			x.Steps = append(x.Steps, Step{Record: bytes.Clone(s.data[e.start:e.recordEnd]), Before: e.before, Checksum: e.checksum})
+			at--
+		}
+	}
+	slices.Reverse(x.Steps)
+	x.Start = State{at, state}
+	x.consider(tick, x.Start)
+	return x
+}
+
+// consider is given the states from the latest back.
+func (x *Excerpt) consider(tick wire.Tick, s State) {
+	switch {
+	case s.Tick > tick:
+		if x.After == nil {
+			x.After = new(State)
+		}
+		*x.After = State{s.Tick, append(x.After.Data[:0], s.Data...)}
+	case x.Before == nil:
+		x.Before = &State{s.Tick, bytes.Clone(s.Data)}
+	}
+}
