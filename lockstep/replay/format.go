@@ -2,7 +2,8 @@
 //
 // A match is its set-up and its confirmed frames, so that is what a replay
 // holds. [Record] hooks a recorder into a session, and a [Playback] runs a game
-// through the file. [Writer] and [Reader] are the file format beneath them.
+// through the file, or to any tick of it. [Writer] and [Reader] are the file
+// format beneath them.
 //
 // The file is written as the match goes and checksummed as it goes, so one that
 // was cut short or damaged still plays up to that point, and then says so.
@@ -23,6 +24,9 @@ var (
 	ErrVersion   = errors.New("the replay needs a newer program")
 	ErrCut       = errors.New("the replay is cut short")
 	ErrCorrupt   = errors.New("the replay is damaged")
+
+	// ErrCrashed comes with ErrCut, after the frame in which the recorder's game panicked.
+	ErrCrashed = errors.New("the recorded game crashed")
 )
 
 // Header is what a game needs to know before the first frame.
@@ -59,6 +63,8 @@ const (
 	kindEnd
 
 	kindOptional = 0x80 // a reader skips unknown kinds from here up
+
+	kindCrash = kindOptional + 1
 )
 
 // The flags of a frame record.

@@ -34,6 +34,7 @@ func FuzzHeader(f *testing.F) {
 func FuzzRecord(f *testing.F) {
 	f.Add([]byte{kindFrame, flagCommands, 0b100, 1, 7, 7, 1, 2, 1, 'x'})
 	f.Add([]byte{kindState, 4, 1, 2, 3})
+	f.Add([]byte{kindCrash, 4, timingPredicted})
 	f.Fuzz(func(t *testing.T, record []byte) {
 		if len(record) == 0 || len(record) > maxDecoded {
 			return // a Writer makes no such record

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/lockstep/internal/rollback"
+	"github.com/stepwire/stepwire/lockstep/replay/internal/keyframe"
 )
 
 // ErrNoState means that a replay goes on from a tick which the game cannot reach.
@@ -28,18 +29,28 @@ func (e *MismatchError) Error() string {
 // Unwrap returns lockstep.ErrDesync.
 func (*MismatchError) Unwrap() error { return lockstep.ErrDesync }
 
+var errPanicked = errors.New("replay: the game panicked in its last step; seek to go on")
+
 // Playback runs a game through a replay, and verifies every recorded checksum.
 type Playback struct {
+	// SeekMemory limits the bytes of the states that are kept for [Playback.Seek], though
+	// the first is kept in any case. Zero means 128 MiB. If it is negative from the start,
+	// none is kept, and the playback only goes forwards.
+	SeekMemory int
+
 	reader   *Reader
 	game     lockstep.Stepper
 	states   *rollback.States
 	next     lockstep.Tick
 	verified int
 	err      error
+	spoiled  bool // a step or a load broke off, so the game is in the state of no tick
+
+	keyframes keyframe.Store[place]
+	fresh     lockstep.Tick // the game has stood before no tick from here on, this far into the file
 }
 
-// NewPlayback plays r on a game that was newly built from r's header. A replay has
-// no index: to seek, step to the tick, on a new Playback if it lies behind.
+// NewPlayback plays r on a game that was newly built from r's header.
 func NewPlayback(r *Reader, game lockstep.Stepper) *Playback {
 	return &Playback{reader: r, game: game, states: rollback.NewStates(game)}
 }
@@ -48,23 +59,40 @@ func NewPlayback(r *Reader, game lockstep.Stepper) *Playback {
 // emitted. The frame is valid until the next call.
 //
 // A [*MismatchError] comes with its frame, and the caller may play on. Other
-// errors are final: those of [Reader.Next], [ErrNoState], and the game's own
-// from Load.
+// errors last until a [Playback.Seek] goes back: those of [Reader.Next],
+// [ErrNoState], and the game's own from Load.
 func (p *Playback) Step() (*lockstep.Frame, error) {
 	for p.err == nil {
-		var entry Entry
-		entry, p.err = p.reader.Next()
-		switch {
-		case p.err != nil:
-		case entry.State != nil:
-			p.err = p.restore(entry.State)
-		case entry.Frame.Tick != p.next:
-			p.err = fmt.Errorf("%w: it skips from tick %d to %d", ErrNoState, p.next, entry.Frame.Tick)
-		default:
-			return entry.Frame, p.play(entry)
+		if f, mismatch := p.advance(lockstep.Timing{}); f != nil {
+			return f, mismatch
 		}
 	}
 	return nil, p.err
+}
+
+// advance takes in one entry of the file, and returns it if it was a frame. It leaves any
+// error but a mismatch in p.err.
+func (p *Playback) advance(timing lockstep.Timing) (played *lockstep.Frame, mismatch error) {
+	if p.err != nil {
+		return nil, nil
+	}
+	p.keepKeyframe()
+	var entry Entry
+	entry, p.err = p.reader.Next()
+	switch {
+	case p.err != nil:
+	case entry.State != nil:
+		p.err = p.restore(entry.State)
+	case entry.Frame.Tick != p.next:
+		p.err = fmt.Errorf("%w: it skips from tick %d to %d", ErrNoState, p.next, entry.Frame.Tick)
+	default:
+		if p.reader.crash == nil { // or else the frame has the timing of the crash
+			entry.Frame.Timing = timing
+		}
+		p.play(entry.Frame)
+		return entry.Frame, p.verify(entry.Checksum)
+	}
+	return nil, nil
 }
 
 func (p *Playback) restore(s *lockstep.Restored) error {
@@ -72,20 +100,27 @@ func (p *Playback) restore(s *lockstep.Restored) error {
 		return fmt.Errorf("%w: it has one for tick %d, but the game has no Load", ErrNoState, s.Tick)
 	}
 	if err := p.states.Restore(s.State); err != nil {
+		p.spoiled = true
 		return fmt.Errorf("loading the replay's state for tick %d: %w", s.Tick, err)
 	}
 	p.next = s.Tick
 	return nil
 }
 
-func (p *Playback) play(entry Entry) error {
-	p.game.Step(entry.Frame)
+// play leaves the playback spoiled if the game panics.
+func (p *Playback) play(f *lockstep.Frame) {
+	p.spoiled, p.err = true, errPanicked
+	p.game.Step(f)
+	p.spoiled, p.err = false, nil
 	p.next++
-	if entry.Checksum == 0 || !p.states.CanChecksum() {
+}
+
+func (p *Playback) verify(recorded uint64) error {
+	if recorded == 0 || !p.states.CanChecksum() {
 		return nil
 	}
-	if sum := p.Checksum(); sum != entry.Checksum {
-		return &MismatchError{Tick: p.next - 1, Recorded: entry.Checksum, Played: sum}
+	if sum := p.Checksum(); sum != recorded {
+		return &MismatchError{Tick: p.next - 1, Recorded: recorded, Played: sum}
 	}
 	p.verified++
 	return nil
@@ -103,11 +138,11 @@ func (p *Playback) Run() error {
 	}
 }
 
-// Tick returns the next tick to play, which is the match's length so far.
+// Tick returns the next tick to play.
 func (p *Playback) Tick() lockstep.Tick { return p.next }
 
-// Verified returns how many recorded checksums have agreed. It stays zero for a
-// replay that a relay recorded without running the game.
+// Verified returns how many recorded checksums have agreed up to the present tick. It
+// stays zero for a replay that a relay recorded without running the game.
 func (p *Playback) Verified() int { return p.verified }
 
 // Checksum returns the checksum of the game's state, as a session would take

@@ -27,21 +27,24 @@ type Entry struct {
 // Reader reads a replay as a stream, without needing the game.
 type Reader struct {
 	in     *bufio.Reader
+	seeker io.ReadSeeker // beneath in; nil if it cannot seek
 	header Header
-	crc    uint32
 	err    error
 
-	next   lockstep.Tick
+	position
 	inputs []lockstep.Input // of the last frame
 	frame  lockstep.Frame
 	record bytes.Buffer
 }
 
-// NewReader reads the start of a replay. It buffers, and never closes in.
+// NewReader reads the start of a replay. It buffers, and never closes in. A
+// [Playback] can go back only if in is an io.Seeker.
 func NewReader(in io.Reader) (*Reader, error) {
 	r := &Reader{in: bufio.NewReader(in)}
+	r.seeker, r.offset = seekerOf(in)
 	start := make([]byte, len(magic)+1)
 	n, err := io.ReadFull(r.in, start)
+	r.offset += int64(n)
 	switch {
 	case !strings.HasPrefix(magic, string(start[:min(n, len(magic))])):
 		return nil, ErrNotReplay
@@ -107,11 +110,11 @@ func (r *Reader) Next() (Entry, error) {
 // readEntry returns the zero Entry for a record that is to be skipped.
 func (r *Reader) readEntry() (Entry, error) {
 	kind, body, err := r.readRecord()
-	if err != nil || kind >= kindOptional {
+	if err != nil {
 		return Entry{}, err
 	}
 	var entry Entry
-	var next lockstep.Tick
+	next := r.next
 	fields := codec.NewReader(body)
 	switch kind {
 	case kindFrame:
@@ -125,7 +128,12 @@ func (r *Reader) readEntry() (Entry, error) {
 		entry.State = &lockstep.Restored{Tick: next, State: fields.Rest()}
 	case kindEnd:
 		return Entry{}, io.EOF
+	case kindCrash:
+		r.crash = parseCrash(&fields)
 	default:
+		if kind >= kindOptional {
+			return Entry{}, nil
+		}
 		return Entry{}, fmt.Errorf("%w: it has a record of kind %d", ErrVersion, kind)
 	}
 	if !fields.Done() {
@@ -145,6 +153,9 @@ func (r *Reader) decodeFrame(fields *codec.Reader) (checksum uint64) {
 		f.Tick = lockstep.Tick(fields.Index())
 	} else if f.Tick > codec.MaxIndex {
 		fields.Fail()
+	}
+	if r.crash != nil && r.crash.tick == f.Tick {
+		f.Timing = r.crash.timing
 	}
 	r.decodeChanges(fields)
 	// The frame gets copies, so that a game which writes to it spoils nothing.
@@ -192,6 +203,7 @@ func (r *Reader) readRecord() (kind byte, body []byte, err error) {
 		r.record.Write(piece)
 		_, _ = r.in.Discard(len(piece)) // it is in the buffer
 	}
+	r.offset += int64(size + crc32.Size)
 	record := r.record.Next(size)
 	r.crc = crc32.Update(r.crc, castagnoli, record)
 	if r.crc != binary.BigEndian.Uint32(r.record.Bytes()) {
@@ -211,6 +223,7 @@ func (r *Reader) readSize() (int, error) {
 	if size == 0 || size > uint64(recordLimit(head[n])) {
 		return 0, ErrCorrupt
 	}
+	r.offset += int64(n)
 	_, err = r.in.Discard(n)
 	return int(size), err
 }
@@ -229,6 +242,8 @@ func (r *Reader) located(err error) error {
 		return err
 	case r.inputs == nil:
 		return fmt.Errorf("%w in its header", err)
+	case r.crash != nil && errors.Is(err, ErrCut):
+		return fmt.Errorf("%w: %w in tick %d", err, ErrCrashed, r.crash.tick)
 	}
 	return fmt.Errorf("%w at tick %d", err, r.next)
 }

@@ -22,7 +22,9 @@ type Recorder struct {
 // lockstep.NewSession. The recorder calls create at the start of each match,
 // and closes the file at the next start or in Close. Game goes into the [Header].
 //
-// The file is written from within Session.Update, about once a second.
+// The file is written from within Session.Update, about once a second. If the
+// game's Step panics, the frames that led there are added and the file is closed
+// before the panic goes on, so that the replay runs into the same crash.
 func Record(cfg *lockstep.Config, game string, create func(lockstep.Setup) (io.WriteCloser, error)) *Recorder {
 	r, hooks := &Recorder{game: game, create: create}, *cfg
 	cfg.OnStart = func(setup lockstep.Setup) {
@@ -41,14 +43,25 @@ func Record(cfg *lockstep.Config, game string, create func(lockstep.Setup) (io.W
 		}
 	}
 	cfg.OnNotice = func(n lockstep.Notice) {
-		if state, ok := n.(lockstep.Restored); ok && r.writer != nil {
-			r.check(r.writer.WriteState(state))
+		if r.writer != nil {
+			r.notice(n)
 		}
 		if hooks.OnNotice != nil {
 			hooks.OnNotice(n)
 		}
 	}
 	return r
+}
+
+func (r *Recorder) notice(n lockstep.Notice) {
+	switch n := n.(type) {
+	case lockstep.Restored:
+		r.check(r.writer.WriteState(n))
+	case lockstep.Crashed:
+		r.check(r.writer.writeCrash(n))
+		r.writer = nil // so that the file gets no end mark
+		r.finish()
+	}
 }
 
 func (r *Recorder) start(setup lockstep.Setup) {
