@@ -1,50 +1,11 @@
 package locksteptest
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/stepwire/stepwire/lockstep"
-	"github.com/stepwire/stepwire/lockstep/internal/rollback"
 )
-
-// The causes of a [FaultError].
-var (
-	ErrNondeterministic = errors.New("two copies given the same frames differ: look for map order, the clock, " +
-		"global variables, package rand, goroutines or addresses")
-	ErrReadsTiming = errors.New("the state depends on Frame.Timing, which differs from player to player: " +
-		"use it only for sound and drawing")
-	ErrUnsavedState = errors.New("a rollback changes the outcome: a step changes something " +
-		"that is not saved, or that loading does not put back")
-	ErrUnserializedState = errors.New("a copy that joins late differs: a step reads something " +
-		"that is not in the serialised state")
-)
-
-// FaultError is a way in which a game would split a match.
-type FaultError struct {
-	Cause error         // one of this package's errors
-	Tick  lockstep.Tick // the first after which the states or the events differ
-
-	// The serialised states after Tick, if the game can serialise: of a copy
-	// that simply ran forward, and of the copy that differed.
-	Want, Got []byte
-}
-
-func (f *FaultError) Error() string {
-	where := ""
-	if !slices.Equal(f.Want, f.Got) {
-		at := 0
-		for at < min(len(f.Want), len(f.Got)) && f.Want[at] == f.Got[at] {
-			at++
-		}
-		where = fmt.Sprintf(", at byte %d of the state", at)
-	}
-	return fmt.Sprintf("after tick %d%s, %v", f.Tick, where, f.Cause)
-}
-
-// Unwrap returns the cause.
-func (f *FaultError) Unwrap() error { return f.Cause }
 
 const (
 	maxDepth  = 8  // ticks of a forced rollback
@@ -56,92 +17,124 @@ const (
 // twins of it, see other Timing flags, join late, or before every tick run
 // ahead on wrong inputs and roll back.
 //
-// It returns a [*FaultError] for the first copy whose checksum or events differ.
-// What the game cannot do, such as saving or serialising, is not tried.
+// It returns a [*FaultError] for the first copy whose checksum or events differ,
+// which names the fields that differ. What the game cannot do, such as saving
+// or serialising, is not tried.
 func Check(opts Options) error {
 	opts, err := opts.withDefaults()
 	if err != nil {
 		return err
 	}
-	c := checker{script: script{opts}}
-	// Each trial adds one disturbance to those that have passed, so that the
-	// first to fail names the cause.
-	for _, t := range []trial{
-		{ErrNondeterministic, c.twin},
-		{ErrReadsTiming, c.otherTiming},
-		{ErrUnsavedState, c.rollBack},
-		{ErrUnserializedState, c.joinLate},
-	} {
-		if err := c.run(t); err != nil {
-			return err
-		}
+	fault, err := checker{Options: opts, course: script{opts}, end: opts.Ticks}.check()
+	if fault != nil {
+		return fault
 	}
-	return nil
+	return err
+}
+
+// A course is a match to put a game through. Each call returns a new value.
+type course interface {
+	setup() lockstep.Setup
+	frame(tick lockstep.Tick) *lockstep.Frame
+	guess(tick lockstep.Tick) *lockstep.Frame
+}
+
+// A checker runs the trials on the ticks from start to end.
+type checker struct {
+	Options
+	course course
+	start  lockstep.Restored // the zero value is the game as it is built
+	end    lockstep.Tick
 }
 
 // trial disturbs a subject, or the frame that it is about to step.
 type trial struct {
 	cause   error
 	disturb func(s *subject, f *lockstep.Frame) error
+	loads   bool
 }
 
-// subject is a copy of the game whose state is in slot 0 between ticks.
-type subject struct {
-	game   lockstep.Stepper
-	states *rollback.States
+func (c checker) check() (*FaultError, error) {
+	// Each trial adds one disturbance to those that have passed, so that the
+	// first to fail names the cause.
+	for _, t := range []trial{
+		{cause: ErrNondeterministic, disturb: c.twin},
+		{cause: ErrReadsTiming, disturb: c.otherTiming},
+		{cause: ErrUnsavedState, disturb: c.rollBack, loads: true},
+		{cause: ErrUnserializedState, disturb: c.joinLate, loads: true},
+	} {
+		if fault, err := c.run(t); fault != nil || err != nil {
+			return fault, err
+		}
+	}
+	return nil, nil
 }
 
-func (s *subject) step(f *lockstep.Frame) (checksum uint64) {
-	s.game.Step(f)
-	s.states.Save(0)
-	return s.states.Checksum(0)
+func (c checker) run(t trial) (*FaultError, error) {
+	straight, disturbed, err := c.newPair()
+	if err != nil {
+		return nil, err
+	}
+	for tick := c.start.Tick; tick < c.end; tick++ {
+		want := c.course.frame(tick)
+		got, err := c.prepare(t, disturbed, tick)
+		if err != nil {
+			return nil, err
+		}
+		wantSum := straight.step(want)
+		gotSum, panicked := disturbed.tryStep(got)
+		if panicked == "" && wantSum == gotSum && slices.Equal(want.Events, got.Events) {
+			continue
+		}
+		fault := &FaultError{Cause: t.cause, Tick: tick, Want: straight.state(), Got: disturbed.state(), panicked: panicked}
+		if t.loads {
+			fault.Fields = c.fieldsAfterLoad(t, tick)
+			fault.afterLoad = len(fault.Fields) > 0
+		}
+		if !fault.afterLoad && panicked == "" {
+			fault.Fields = append(straight.compare(disturbed, c.Ignore), compareEvents(want.Events, got.Events)...)
+		}
+		return fault, nil
+	}
+	return nil, nil
 }
 
-func (s *subject) state() []byte {
-	if !s.states.CanSerialize() {
+// fieldsAfterLoad runs a trial again, and compares the games just before the tick that
+// failed. To compare them before every tick would be slow, and would condemn each
+// harmless cache.
+func (c checker) fieldsAfterLoad(t trial, failed lockstep.Tick) []Difference {
+	straight, disturbed, err := c.newPair()
+	if err != nil {
 		return nil
 	}
-	return s.states.Append(nil, 0)
-}
-
-type checker struct{ script }
-
-func (c checker) newSubject() (*subject, error) {
-	game, err := c.NewGame(c.setup())
-	if err != nil {
-		return nil, fmt.Errorf("locksteptest: NewGame: %w", err)
-	}
-	s := &subject{game, rollback.NewStates(game)}
-	if !s.states.CanChecksum() {
-		return nil, errNoChecksum(game)
-	}
-	s.states.Save(0)
-	return s, nil
-}
-
-func errNoChecksum(game lockstep.Stepper) error {
-	return fmt.Errorf("locksteptest: copies of %T cannot be compared: give it Save and Load, Checksum, or ChecksumSlot", game)
-}
-
-func (c checker) run(t trial) error {
-	straight, err := c.newSubject()
-	if err != nil {
-		return err
-	}
-	disturbed, err := c.newSubject()
-	if err != nil {
-		return err
-	}
-	for tick := range c.Ticks {
-		want, got := c.frame(tick), c.frame(tick)
-		if err := t.disturb(disturbed, got); err != nil {
-			return fmt.Errorf("before tick %d, the game cannot load what it saved: %w", tick, err)
+	for tick := c.start.Tick; ; tick++ {
+		got, err := c.prepare(t, disturbed, tick)
+		if err != nil {
+			return nil
 		}
-		if straight.step(want) != disturbed.step(got) || !slices.Equal(want.Events, got.Events) {
-			return &FaultError{Cause: t.cause, Tick: tick, Want: straight.state(), Got: disturbed.state()}
+		if tick == failed {
+			return straight.compare(disturbed, c.Ignore)
 		}
+		straight.step(c.course.frame(tick))
+		disturbed.step(got)
 	}
-	return nil
+}
+
+func (c checker) newPair() (straight, disturbed *subject, err error) {
+	if straight, err = c.newSubjectAt(c.course.setup(), c.start); err != nil {
+		return nil, nil, err
+	}
+	disturbed, err = c.newSubjectAt(c.course.setup(), c.start)
+	return straight, disturbed, err
+}
+
+// prepare disturbs s before a tick, and returns the frame for it to step.
+func (c checker) prepare(t trial, s *subject, tick lockstep.Tick) (*lockstep.Frame, error) {
+	f := c.course.frame(tick)
+	if err := t.disturb(s, f); err != nil {
+		return nil, fmt.Errorf("before tick %d, the game cannot load what it saved: %w", tick, err)
+	}
+	return f, nil
 }
 
 func (checker) twin(*subject, *lockstep.Frame) error { return nil }
@@ -160,7 +153,7 @@ func (c checker) rollBack(s *subject, f *lockstep.Frame) error {
 	// A slot must survive being loaded, so each is loaded twice.
 	for _, depth := range []lockstep.Tick{1 + f.Tick%maxDepth, 1} {
 		for ahead := range depth {
-			s.game.Step(c.guess(f.Tick + ahead))
+			s.game.Step(c.course.guess(f.Tick + ahead))
 			s.states.Save(1 + int(ahead))
 		}
 		if err := s.states.Load(0); err != nil {
@@ -175,7 +168,7 @@ func (c checker) joinLate(s *subject, f *lockstep.Frame) error {
 		return nil
 	}
 	state := s.state()
-	newcomer, err := c.newSubject()
+	newcomer, err := c.newSubject(c.course.setup())
 	if err != nil {
 		return err
 	}

@@ -32,7 +32,8 @@ var race = locksteptest.Options{
 
 func ExampleCheck() {
 	fmt.Println(locksteptest.Check(race))
-	// Output: after tick 0, at byte 0 of the state, a rollback changes the outcome: a step changes something that is not saved, or that loading does not put back
+	// Output: after tick 0, a rollback changes the outcome: a step changes something that is not saved, or that loading does not put back
+	// 	Race.speed: 0, and 134 after Load
 }
 
 func ExamplePlay() {

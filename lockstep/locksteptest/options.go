@@ -1,10 +1,11 @@
 // Package locksteptest tests a game from go test, without sockets or waiting.
 //
 // [Check] finds the two faults that split a match, nondeterminism and state
-// that a save leaves out, and says which it found and on which tick. [Play]
-// runs several copies of the game as a match, over a simulated link on virtual
-// time. Both give the same result for the same [Options]. They call the game on
-// the caller's goroutine, and tests may run them in parallel.
+// that a save leaves out, and names the tick and the fields. [Play] runs
+// several copies of the game as a match, over a simulated link on virtual time.
+// [Explain] names the fields behind a desync that players have reported. Each
+// gives the same result for the same [Options]. They call the game on the
+// caller's goroutine, and tests may run them in parallel.
 package locksteptest
 
 import (
@@ -35,6 +36,11 @@ type Options struct {
 	Choices [][]byte      // each seat's choice in the lobby
 	Ticks   lockstep.Tick // the length of the match, unless the game ends it in Play; zero means 600
 	Seed    uint64        // for the match, the random inputs and the faults
+
+	// Ignore lists fields to leave out when a fault's fields are named, such as
+	// caches. Each is the end of a path, without indexes: "sprites", or
+	// "units.route". It hides no fault, since checksums find those.
+	Ignore []string
 
 	// Link is for Play: what lies between each player and the relay, written as
 	// a profile of package netsim, such as "loss20" or "delay=40ms,loss=2%". Empty

@@ -33,6 +33,8 @@ type Array[T any] struct {
 	terms   []uint64 // what each place adds to it
 	summed  version
 	scratch []byte
+
+	items func() []T `locksteptest:"state"` // the test kit compares these, and not the chunks
 }
 
 type arraySlot struct {
@@ -55,6 +57,7 @@ func NewArray[T any](n int) *Array[T] {
 	a.terms = make([]uint64, places)
 	a.journal = newJournal(places)
 
+	a.items = a.copyItems
 	a.pool.size = 1 << a.shift
 	zeros := a.pool.take()
 	a.pool.owners[zeros] += int32(places) // one too many, so that even a last user copies it and is noted
@@ -93,6 +96,14 @@ func (a *Array[T]) All() iter.Seq2[int, T] {
 			}
 		}
 	}
+}
+
+func (a *Array[T]) copyItems() []T {
+	items := make([]T, 0, a.length)
+	for place, c := range a.live {
+		items = append(items, a.pool.items[c][:a.used(place)]...)
+	}
+	return items
 }
 
 func (a *Array[T]) check(i int) {

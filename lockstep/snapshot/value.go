@@ -18,7 +18,7 @@ func Value[T any](live *T) Part {
 }
 
 type value[T any] struct {
-	live    *T
+	live    *T `locksteptest:"state"` // the test kit compares only the field with this tag
 	size    int
 	slots   []T
 	scratch []byte
@@ -56,7 +56,8 @@ type Serializer interface {
 func Serialized(s Serializer) Part { return &serialized{Serializer: s} }
 
 type serialized struct {
-	Serializer
+	Serializer `locksteptest:"state"`
+
 	slots [][]byte
 }
 
