@@ -47,7 +47,8 @@ type Player struct {
 
 	mu       sync.Mutex // guards the rest
 	session  *lockstep.Session
-	world    *game.World // nil until the match is set up
+	world    *game.World    // nil until the match is set up
+	smoothed *smoothedWorld // the same world, as the session steps it
 	recorder *replay.Recorder
 	frames   *FrameLog
 	hashes   [keptHashes]tickHash
@@ -107,7 +108,11 @@ func (p *Player) config(opts Options) lockstep.Config {
 		StopAt: opts.Ticks,
 		NewGame: func(setup lockstep.Setup) (_ lockstep.Stepper, err error) {
 			p.world, err = game.ForMatch(setup)
-			return p.world, err
+			if err != nil {
+				return nil, err
+			}
+			p.smoothed = newSmoothedWorld(p.world)
+			return p.smoothed, nil
 		},
 		Input: func(tick lockstep.Tick, seat int, dst []byte) { controls(p.world, tick, seat).Encode(dst) },
 		OnConfirmed: func(f *lockstep.Frame, checksum uint64) {

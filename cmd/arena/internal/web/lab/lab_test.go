@@ -6,6 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/stepwire/stepwire/lockstep/fixed"
 )
 
 // play runs ten seconds, and returns the ticks that seat 0 replayed.
@@ -43,4 +45,35 @@ func TestEveryControlHasItsEffect(t *testing.T) {
 
 	s.Redundancy = "plenty"
 	assert.ErrorContains(t, l.Set(s), "plenty")
+}
+
+func TestRollbacksMakeTheDrawnCraftJerkLess(t *testing.T) {
+	l, err := New(nil, Settings{LatencyMS: 80, LossPercent: 10, Redundancy: "adaptive"})
+	require.NoError(t, err)
+	require.NoError(t, l.Step(longestStep))
+	var actual, drawn path
+	for range 1200 {
+		require.NoError(t, l.Step(time.Second/60))
+		if p := l.Players()[0]; p.World() != nil {
+			actual.add(p.World().Crafts[1].Position)
+			drawn.add(p.Drawn(l.sim.Now()).Crafts[1].Position)
+		}
+	}
+	t.Logf("jerk %.1f, and %.1f as drawn", actual.jerk, drawn.jerk)
+	assert.Less(t, drawn.jerk, actual.jerk/4)
+}
+
+// A path sums the squares of a body's changes of speed, leaving out kick-offs.
+type path struct {
+	at, speed fixed.Vec
+	jerk      float64
+}
+
+func (p *path) add(at fixed.Vec) {
+	speed := at.Sub(p.at)
+	if change := speed.Sub(p.speed).Len().Float(); change < 5 {
+		p.jerk += change * change
+	}
+	p.at = at
+	p.speed = speed
 }

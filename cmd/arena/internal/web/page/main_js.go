@@ -124,10 +124,10 @@ func (p *page) step(f frame) ([]view, error) {
 	switch {
 	case f.Lab && p.lab != nil:
 		err := p.lab.Step(elapsed)
-		return viewsOf(p.lab.Players()...), err
+		return viewsOf(now, p.lab.Players()...), err
 	case !f.Lab && p.room != nil:
 		_, err := p.room.Update(now)
-		return viewsOf(p.room), err
+		return viewsOf(now, p.room), err
 	}
 	return nil, nil
 }

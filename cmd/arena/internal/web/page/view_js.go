@@ -1,6 +1,8 @@
 package main
 
 import (
+	"time"
+
 	"github.com/stepwire/stepwire/cmd/arena/internal/game"
 	"github.com/stepwire/stepwire/cmd/arena/internal/player"
 	"github.com/stepwire/stepwire/lockstep"
@@ -44,12 +46,12 @@ type craft struct {
 	Kicking  bool    `json:"kicking"`
 }
 
-func viewsOf(players ...*player.Player) (views []view) {
+func viewsOf(now time.Time, players ...*player.Player) (views []view) {
 	for _, p := range players {
 		report, status := p.Report(), p.Status()
 		views = append(views, view{
 			Report: report, Notice: report.Notice, Done: status.Done,
-			Lag: status.Tick - status.Confirmed, Rollback: status.LastRollback, World: sceneOf(p.World()),
+			Lag: status.Tick - status.Confirmed, Rollback: status.LastRollback, World: sceneOf(p.Drawn(now)),
 		})
 	}
 	return views
