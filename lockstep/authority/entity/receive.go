@@ -17,6 +17,9 @@ func (r *Replica[E]) Receive(channel uint8, msg []byte) error {
 	}
 	r.state = receiving
 	err := r.receive(channel, msg)
+	if r.applied.bytes > 0 { // the host's viewer is listening
+		r.offerer.Offer(r.host, wire.Diffs, r.wishes())
+	}
 	mustClose := r.state == closing
 	r.state = idle
 	if mustClose {
@@ -78,7 +81,6 @@ func (r *Replica[E]) receiveDiff(in codec.Reader) error {
 	r.applied.bytes += size
 	r.stats.DiffBytes = r.applied.bytes
 	r.sendReceipt()
-	r.offerer.Offer(r.host, wire.Diffs, r.wishes())
 	return nil
 }
 

@@ -82,6 +82,21 @@ func TestALostPublicationMisplacesNoRestOrTeleport(t *testing.T) {
 	}
 }
 
+func TestASceneThatIsMadeLateIsToldOfTeleports(t *testing.T) {
+	h := newHost(t)
+	c := h.join(ViewerConfig[thing]{})
+	id := h.spawn(shared{})
+	h.run(5)
+	scene := NewScene(c.Replica, position)
+	for range 3 { // only motion flows
+		h.Edit(id).X++
+		h.run(1)
+	}
+	h.Teleport(id).X = 500
+	h.run(1)
+	assert.Equal(t, map[ID]float64{id: 3}, picture(scene.At(authority.MomentOf(8)-1)))
+}
+
 func TestHooksTellOfPausesAndVanishingInOrder(t *testing.T) {
 	h := newHost(t)
 	c := h.join(ViewerConfig[thing]{})
