@@ -1,6 +1,7 @@
 package authority_test
 
 import (
+	"cmp"
 	"fmt"
 	"testing"
 	"time"
@@ -20,16 +21,24 @@ type paced struct {
 	hostWakes, clientWakes time.Duration
 	hostSkips, clientSkips []authority.InputNumber
 	clamped                int // inputs whose moment was too old
+
+	drawn  authority.Moment // in the client's last frame
+	behind float64          // ticks from there to the host's clock
+	back   authority.Moment // the most that drawn time has run backwards
 }
 
 type pacing struct {
 	link     string
 	drift    float64
 	tickRate int
+	frames   int  // that the client draws in a second; zero means 144
+	catchUp  int  // the host's MaxCatchUp
 	unpaced  bool // the client is not given its pacer
 }
 
-func (c pacing) String() string { return fmt.Sprint(c.link, " ", c.drift, " ", c.tickRate) }
+func (c pacing) String() string {
+	return fmt.Sprint(c.link, " ", c.drift, " ", c.tickRate, " ", c.frames)
+}
 
 func goPaced(t *testing.T, seed uint64, c pacing) *paced {
 	p := &paced{online: &online{Network: netsim.New(seed), t: t}}
@@ -42,7 +51,7 @@ func goPaced(t *testing.T, seed uint64, c pacing) *paced {
 		},
 	}))
 	p.seat = host.Join(p.hostConn, p.truth.Save)
-	hostPacer, pacer := &authority.Pacer{TickRate: c.tickRate}, &authority.Pacer{TickRate: c.tickRate}
+	hostPacer, pacer := &authority.Pacer{TickRate: c.tickRate, MaxCatchUp: c.catchUp}, &authority.Pacer{TickRate: c.tickRate}
 	playout := authority.Playout{TickRate: c.tickRate}
 	config := authority.ClientConfig{
 		InputSize: 1,
@@ -76,13 +85,14 @@ func goPaced(t *testing.T, seed uint64, c pacing) *paced {
 		p.hostConn.Flush()
 	})
 	p.Run(time.Duration(p.Rand().Int64N(int64(period))))
-	p.Every(time.Second/144, func() {
+	p.Every(time.Second/time.Duration(cmp.Or(c.frames, 144)), func() {
 		if p.Elapsed() < p.clientWakes {
 			return
 		}
 		p.poll(p.conn, []pipe.Receiver{p.client})
+		p.draw(playout.Moment(p.phone.Now()), hostPacer.Fraction())
 		for range pacer.Advance(p.phone.Now()) {
-			seen[p.client.NextInput()] = playout.Moment(p.phone.Now())
+			seen[p.client.NextInput()] = p.drawn
 			if err := p.client.Step([]byte{byte(p.Rand().Uint32())}); err != nil {
 				require.ErrorIs(t, err, lockstep.ErrBacklog)
 			}
@@ -92,6 +102,14 @@ func goPaced(t *testing.T, seed uint64, c pacing) *paced {
 	p.Run(8 * time.Second)
 	p.clamped = 0
 	return p
+}
+
+func (p *paced) draw(moment authority.Moment, hostFraction float64) {
+	if p.drawn > 0 {
+		p.back = max(p.back, p.drawn-moment)
+	}
+	p.drawn = moment
+	p.behind = float64(p.tick) + hostFraction - float64(moment)/float64(authority.MomentOf(1))
 }
 
 // depth returns the mean and the greatest of the inputs left in the inbox after each step for a while.
@@ -168,7 +186,8 @@ func TestTheInboxIsBackAtItsDepthWithinTwoSecondsOfAHiccup(t *testing.T) {
 			p.clamped = 0
 			after, _ := p.depth(time.Second / 2)
 			assert.InDelta(t, before, after, 2, hiccup.name)
-			assert.InDelta(t, p.seat.TargetDepth(), after, 2, hiccup.name)
+			const unpacedDepth = 5
+			assert.InDelta(t, cmp.Or(p.client.Stats().TargetDepth, unpacedDepth), after, 2, hiccup.name)
 			assert.Zero(t, p.clamped, hiccup.name)
 		}
 		assert.Len(t, p.hostSkips, int(p.seat.Stats().Skipped))

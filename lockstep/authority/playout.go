@@ -18,16 +18,25 @@ func MomentOf(tick lockstep.Tick) Moment { return Moment(tick) * momentsPerTick 
 
 const (
 	defaultPlayoutDelay = 8
-	playoutSmoothing    = 0.05 // share of each state's earliness or lateness that is believed
-	playoutSlew         = 0.1  // most by which drawn time may run fast or slow
-	// playoutWitnesses is how many very late states in a row, over a quarter of a second, show
-	// that the host's clock has lost time. Those that an outage held up come all at once.
-	playoutWitnesses = 4
+
+	// playoutSlew is the share by which drawn time runs fast or slow to make up a small error.
+	// A large one, as a hitch leaves, closes at a speed that would end it in playoutClosing.
+	playoutSlew    = 0.1
+	playoutClosing = time.Second / 15
+	// playoutJitter is the most by which a state is early or late by chance.
+	playoutJitter = time.Second / 8
+	// playoutPatience is how long drawn time waits at an overdue state for the next.
+	playoutPatience = time.Second / 4
+	// playoutLongestWait is the most lost time that drawn time makes up by standing still.
+	playoutLongestWait = 400 * time.Millisecond
+	// playoutBurst is the ticks within which states count as having come together.
+	playoutBurst = 0.25
 )
 
 // A Playout chooses the moment at which to draw other bodies: far enough behind the
 // arriving states that there is one on each side of it, and moving evenly although
-// they arrive unevenly. Set its fields before the first Observe.
+// they arrive unevenly. After a hitch of either side it is right again within half a second.
+// Set its fields before the first Observe.
 type Playout struct {
 	// TickRate is the host's ticks in a second. Zero means 60.
 	TickRate int
@@ -37,76 +46,75 @@ type Playout struct {
 
 	started bool
 	origin  time.Time
-	newest  lockstep.Tick
-	// Times below are in ticks. A lead is the host's tick less the ticks since origin.
-	lead, shownLead float64
-	shownAt         float64
-	doubt           doubt
-}
+	// Times below are in ticks: since origin if their names end in At, and else the host's.
+	newest, heardAt float64
+	drawn, drawnAt  float64
 
-// A doubt is a run of states that all came about equally late, and too late for jitter.
-type doubt struct {
-	states      int
-	lead, since float64
+	clock       hostClock
+	beforeBurst hostClock // as it was before the states that came at heardAt
 }
 
 // Observe notes that the state of tick arrived now.
 func (p *Playout) Observe(now time.Time, tick lockstep.Tick) {
 	if !p.started {
-		p.started = true
-		p.origin = now
-		p.newest = tick
-		p.lead, p.shownLead = float64(tick), float64(tick)
+		p.start(now, float64(tick))
 	}
-	if tick <= p.newest {
+	if float64(tick) <= p.newest {
 		return
 	}
+	at := p.ticks(now.Sub(p.origin))
+	// Of states that come together only the newest tells the time. The others have waited, on
+	// the link or for a game that hitched.
+	if at-p.heardAt < playoutBurst {
+		p.clock = p.beforeBurst
+	}
+	p.beforeBurst = p.clock
+	p.newest = float64(tick)
+	p.heardAt = at
+
+	lead, longestWait := p.newest-at, p.ticks(playoutLongestWait)
+	if lead < p.clock.lead-longestWait && p.drawn <= p.newest-p.delay() {
+		p.clock.reset(lead) // nothing later has been drawn, so a mistake would cost nothing
+		return
+	}
+	p.clock.observe(lead)
+	if p.clock.lead < p.beforeBurst.lead-longestWait {
+		p.drawn = min(p.drawn, p.newest)
+	}
+}
+
+func (p *Playout) start(now time.Time, tick float64) {
+	p.started = true
+	p.origin = now
 	p.newest = tick
-	at := p.since(now)
-	lead := float64(tick) - at
-	if lead < p.lead && p.isJump(lead-p.lead) && !p.believesLate(at, lead) {
-		return
-	}
-	p.doubt = doubt{}
-	if p.isJump(lead - p.lead) {
-		p.lead = lead
-	}
-	p.lead += (lead - p.lead) * playoutSmoothing
+	p.drawn = tick - p.delay()
+	p.clock = newHostClock(tick, p.ticks(playoutJitter))
+	p.beforeBurst = p.clock
 }
 
-// believesLate reports whether to go by a state that is very late. It may only have been held
-// up, so it is believed alone only if no later moment has been drawn.
-func (p *Playout) believesLate(at, lead float64) bool {
-	if at+lead >= p.shownAt+p.shownLead {
-		return true
-	}
-	if p.doubt.states == 0 || math.Abs(lead-p.doubt.lead) > p.rate()/8 {
-		p.doubt = doubt{lead: lead, since: at}
-	}
-	p.doubt.states++
-	return p.doubt.states >= playoutWitnesses && at-p.doubt.since >= p.rate()/4
-}
-
-// Moment returns the moment to draw now, or zero before any state. It runs backwards
-// only when a run of states has shown that the host's clock lost over half a second against ours.
+// Moment returns the moment to draw now, or zero before any state. It runs backwards only when
+// several states have shown that the host's clock lost over 0.4 s against ours. Even then it goes
+// back no further than the newest state, so no body is drawn retracing its way.
 func (p *Playout) Moment(now time.Time) Moment {
 	if !p.started {
 		return 0
 	}
-	at := max(p.since(now), p.shownAt)
-	gap, reach := p.lead-p.shownLead, (at-p.shownAt)*playoutSlew
-	if !p.isJump(gap) {
-		gap = min(max(gap, -reach), reach)
+	at := max(p.ticks(now.Sub(p.origin)), p.drawnAt)
+	elapsed := at - p.drawnAt
+	next := p.drawn + elapsed
+	gap := at + p.clock.lead - p.delay() - next
+	reach := elapsed * max(playoutSlew, math.Abs(gap)/p.ticks(playoutClosing))
+	next += min(max(gap, -reach), reach)
+	if p.clock.overdue() && at-p.heardAt < p.ticks(playoutPatience) {
+		next = min(next, p.newest)
 	}
-	p.shownLead += gap
-	p.shownAt = at
-	delay := float64(positiveOr(p.Delay, defaultPlayoutDelay))
-	return Moment(math.Round((at + p.shownLead - delay) * momentsPerTick))
+	p.drawn = max(p.drawn, next)
+	p.drawnAt = at
+	return Moment(math.Round(p.drawn * momentsPerTick))
 }
 
-// isJump reports whether a difference is too large to be jitter, or to be eased away.
-func (p *Playout) isJump(ticks float64) bool { return math.Abs(ticks) > p.rate()/2 }
+func (p *Playout) ticks(d time.Duration) float64 {
+	return d.Seconds() * float64(positiveOr(p.TickRate, defaultTickRate))
+}
 
-func (p *Playout) since(now time.Time) float64 { return now.Sub(p.origin).Seconds() * p.rate() }
-
-func (p *Playout) rate() float64 { return float64(positiveOr(p.TickRate, defaultTickRate)) }
+func (p *Playout) delay() float64 { return float64(positiveOr(p.Delay, defaultPlayoutDelay)) }

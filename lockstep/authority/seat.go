@@ -154,9 +154,6 @@ func (s *Seat) report() {
 // out none in this life.
 func (s *Seat) LastInput() InputNumber { return InputNumber(s.inbox.Floor() - 1) }
 
-// TargetDepth returns how many inputs the host wants left in the inbox after a step.
-func (s *Seat) TargetDepth() int { return s.keeper.Target() }
-
 // Restart begins a new life, as after a respawn. Inputs that the client made for the old
 // one are dropped on both sides, and the next state is not counted as a correction. The
 // seat is absent until the client has heard.
