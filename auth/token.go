@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -34,6 +35,7 @@ type Claims struct {
 	Role         string          // "role"
 	Rules        json.RawMessage // "rules", which the room must have
 	Expires      time.Time       // "exp", required, in whole seconds
+	Audience     []string        // "aud", a name or a list: the services that the token is meant for
 }
 
 func (c Claims) validate() error {
@@ -44,10 +46,24 @@ func (c Claims) validate() error {
 		return errors.New(`it has no "sub" claim to name the player`)
 	case c.Expires.IsZero():
 		return errors.New(`it has no "exp" claim`)
+	case c.Expires.Unix() > latestDate:
+		return errors.New(`its "exp" claim is after the year 9999`)
 	case c.LocalPlayers < 0:
 		return errors.New(`its "local_players" claim is negative`)
 	}
 	return nil
+}
+
+// CheckAudience returns an error that matches [ErrBadToken] unless the token is
+// meant for the named service. An empty name accepts every token.
+func (c Claims) CheckAudience(name string) error {
+	switch {
+	case name == "" || slices.Contains(c.Audience, name):
+		return nil
+	case len(c.Audience) == 0:
+		return fmt.Errorf(`%w: it has no "aud" claim, which must name %q`, ErrBadToken, name)
+	}
+	return fmt.Errorf(`%w: its "aud" claim must name %q, and has %.64q`, ErrBadToken, name, c.Audience)
 }
 
 type tokenBody struct {
@@ -89,7 +105,7 @@ func (k TokenKey) Sign(c Claims) (string, error) {
 		return "", fmt.Errorf("%w: %w", ErrBadToken, err)
 	}
 	token := jwt.NewWithClaims(k.method, tokenBody{
-		RegisteredClaims: jwt.RegisteredClaims{Subject: c.Player, ExpiresAt: jwt.NewNumericDate(c.Expires)},
+		RegisteredClaims: jwt.RegisteredClaims{Subject: c.Player, ExpiresAt: jwt.NewNumericDate(c.Expires), Audience: c.Audience},
 		Room:             c.Room,
 		Seats:            c.Seats,
 		LocalPlayers:     c.LocalPlayers,
@@ -115,13 +131,15 @@ func checkSize(credential string) error {
 
 // VerifyToken returns a token's claims if one of the keys signed it: the key
 // that its "kid" header names, or any key if it names none. With
-// [ErrTokenExpired] the claims are returned too, since they are genuine.
+// [ErrTokenExpired] the claims are returned too, since they are genuine. The
+// audience is left to [Claims.CheckAudience].
 func VerifyToken(token string, keys []TokenKey, now time.Time) (Claims, error) {
 	body, err := parseToken(strings.TrimSpace(token), keys)
 	if err != nil {
 		return Claims{}, fmt.Errorf("%w: %w", ErrBadToken, err)
 	}
 	c := Claims{Room: body.Room, Player: body.Subject, Seats: body.Seats, LocalPlayers: body.LocalPlayers, Role: body.Role}
+	c.Audience = body.Audience
 	if string(body.Rules) != "null" {
 		c.Rules = body.Rules
 	}
@@ -146,6 +164,10 @@ func parseToken(token string, keys []TokenKey) (tokenBody, error) {
 		return body, err
 	}
 	_, err := jwt.NewParser(jwt.WithoutClaimsValidation()).ParseWithClaims(token, &body, func(t *jwt.Token) (any, error) {
+		// RFC 7515 section 4.1.11: an extension that is marked critical must be understood.
+		if critical, marked := t.Header["crit"]; marked {
+			return nil, fmt.Errorf(`its "crit" header requires %.64q, and no extension is supported`, fmt.Sprint(critical))
+		}
 		return keysFor(t, keys)
 	})
 	return body, err

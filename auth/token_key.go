@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/ed25519"
 	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 
 	"github.com/golang-jwt/jwt/v5"
@@ -50,6 +51,13 @@ func NewEdDSAVerifier(id string, key ed25519.PublicKey) (TokenKey, error) {
 
 // ID returns the key's id.
 func (k TokenKey) ID() string { return k.id }
+
+// Fingerprint tells keys apart without revealing them. It ignores the id, and an
+// Ed25519 key has the same one as its public half.
+func (k TokenKey) Fingerprint() string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "stepwire token key %x", k.verify))
+	return hex.EncodeToString(sum[:4])
+}
 
 // String names the key without revealing it.
 func (k TokenKey) String() string { return fmt.Sprintf("token key %q", k.id) }

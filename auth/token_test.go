@@ -96,13 +96,51 @@ func TestBadTokenIsRefusedWithItsCause(t *testing.T) {
 		`no "exp"`:                        mint(hs, secret, "new", jwt.MapClaims{"exp": nil}),
 		`"seat" must be a whole number`:   mint(hs, secret, "new", jwt.MapClaims{"seat": "one"}),
 		"negative":                        mint(hs, secret, "new", jwt.MapClaims{"local_players": -1}),
+		`"exp" is 1893456060000, which`:   mint(hs, secret, "new", jwt.MapClaims{"exp": tokenNow.UnixMilli() + 60_000}),
+		`"exp" is 1e+30, which`:           mint(hs, secret, "new", jwt.MapClaims{"exp": 1e30}),
+		"not milliseconds":                mint(hs, secret, "new", jwt.MapClaims{"nbf": tokenNow.UnixMilli()}),
+		`"exp" must be a number`:          mint(hs, secret, "new", jwt.MapClaims{"exp": "2030-01-01"}),
+		`"iat" must be a number`:          mint(hs, secret, "new", jwt.MapClaims{"iat": true}),
+		`"aud" must be a string`:          mint(hs, secret, "new", jwt.MapClaims{"aud": 7}),
+		`"sub" must be a string, not`:     mint(hs, secret, "new", jwt.MapClaims{"sub": 42}),
+		`"local_players" must be a whole`: mint(hs, secret, "new", jwt.MapClaims{"local_players": "2"}),
 		"not valid before":                mint(hs, secret, "new", jwt.MapClaims{"nbf": tokenNow.Unix() + 3600}),
 	} {
 		claims, err := auth.VerifyToken(token, tokenKeys(t), tokenNow)
 		require.ErrorIs(t, err, auth.ErrBadToken, cause)
 		assert.ErrorContains(t, err, cause)
+		assert.NotContains(t, err.Error(), "Go ")
 		assert.Zero(t, claims)
 	}
+}
+
+func TestTokenWithACriticalExtensionIsRefused(t *testing.T) {
+	for _, critical := range []string{`["b64"]`, `"b64"`, `[]`, `null`} {
+		token := jwt.NewWithClaims(jwt.SigningMethodHS256, jwt.MapClaims{"sub": "ann", "room": "friday", "exp": tokenNow.Unix() + 60})
+		token.Header["crit"] = json.RawMessage(critical)
+		text, err := token.SignedString([]byte(tokenSecret))
+		require.NoError(t, err)
+		_, err = auth.VerifyToken(text, tokenKeys(t), tokenNow)
+		require.ErrorIs(t, err, auth.ErrBadToken, critical)
+		assert.ErrorContains(t, err, `"crit"`)
+	}
+}
+
+func TestAudienceIsCheckedOnlyIfOneIsNamed(t *testing.T) {
+	keys := tokenKeys(t)
+	claimsFor := func(audience ...string) auth.Claims {
+		lastDay := time.Date(9999, 12, 31, 0, 0, 0, 0, time.UTC)
+		token, err := keys[0].Sign(auth.Claims{Room: "friday", Player: "ann", Expires: lastDay, Audience: audience})
+		require.NoError(t, err)
+		claims, err := auth.VerifyToken(token, keys, tokenNow)
+		require.NoError(t, err)
+		return claims
+	}
+	assert.NoError(t, claimsFor("shop").CheckAudience(""))
+	assert.NoError(t, claimsFor("shop", "relay").CheckAudience("relay"))
+	assert.ErrorIs(t, claimsFor("Relay").CheckAudience("relay"), auth.ErrBadToken)
+	assert.ErrorContains(t, claimsFor("shop").CheckAudience("relay"), `must name "relay", and has ["shop"]`)
+	assert.ErrorContains(t, claimsFor().CheckAudience("relay"), `no "aud" claim`)
 }
 
 func TestUnusableTokenKeysAreRefused(t *testing.T) {
@@ -118,6 +156,14 @@ func TestUnusableTokenKeysAreRefused(t *testing.T) {
 
 func TestTokenKeyPrintsNoSecret(t *testing.T) {
 	assert.Equal(t, `token key "new"`, fmt.Sprintf("%+v", tokenKeys(t)[1]))
+}
+
+func TestFingerprintFollowsWhatAKeyVerifies(t *testing.T) {
+	keys := tokenKeys(t)
+	signer, err := auth.NewEdDSAKey("another id", edSecret)
+	require.NoError(t, err)
+	assert.Equal(t, keys[2].Fingerprint(), signer.Fingerprint())
+	assert.NotEqual(t, keys[0].Fingerprint(), keys[1].Fingerprint())
 }
 
 func FuzzVerifyToken(f *testing.F) {

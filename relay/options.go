@@ -35,6 +35,9 @@ type Options struct {
 	TokensOnly bool
 	// TokenKeys verify join tokens.
 	TokenKeys []auth.TokenKey
+	// TokenAudience, if set, must be in every token's "aud" claim. It keeps out the
+	// tokens that the same keys sign for other services.
+	TokenAudience string
 	// TicketKey signs seat tickets. Matches survive a restart, or move to another
 	// relay, only under the same key. If zero, one is made.
 	TicketKey auth.TicketKey

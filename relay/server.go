@@ -85,7 +85,7 @@ func (s *Server) Addr() netip.AddrPort { return s.listener.Addr() }
 // SetTokenKeys replaces the keys that verify tokens. Players who are in a room
 // stay there.
 func (s *Server) SetTokenKeys(keys []auth.TokenKey) {
-	s.keys.Store(&seating.Keys{Access: s.opts.AccessKey, Tokens: slices.Clone(keys), Ticket: s.opts.TicketKey})
+	s.keys.Store(&seating.Keys{Access: s.opts.AccessKey, Tokens: slices.Clone(keys), Ticket: s.opts.TicketKey, Audience: s.opts.TokenAudience})
 }
 
 // Ready returns nil if the relay would open a new room, and otherwise an error

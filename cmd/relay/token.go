@@ -7,7 +7,10 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/stepwire/stepwire/auth"
 	"github.com/stepwire/stepwire/cmd/internal/cli"
@@ -18,13 +21,14 @@ import (
 
 type tokenCommand struct {
 	settings.State
-	Room     string        `required:"" placeholder:"NAME" help:"The room that the token opens."`
-	Player   string        `required:"" placeholder:"NAME" help:"Who holds it. Only the same name can take their seat back."`
-	Seat     []int         `placeholder:"K" help:"The seat, counted from 0. Repeat it for several local players. Default: any free seat."`
-	Role     string        `enum:"player,host,spectator" default:"player" placeholder:"ROLE" help:"player (default), host or spectator."`
-	Rules    string        `placeholder:"JSON" help:"The rules that the room must have."`
-	TTL      time.Duration `default:"10m" placeholder:"TIME" help:"How long it can be used to log in. A match outlasts it. Default: 10m."`
-	TokenKey settings.Path `placeholder:"FILE" help:"Sign with this secret or Ed25519 private key, not the state directory's."`
+	Room          string            `required:"" placeholder:"NAME" help:"The room that the token opens."`
+	Player        string            `required:"" placeholder:"NAME" help:"Who holds it. Only the same name can take their seat back."`
+	Seat          []int             `placeholder:"K" help:"The seat, counted from 0. Repeat it for several local players. Default: any free seat."`
+	Role          string            `enum:"player,host,spectator" default:"player" placeholder:"ROLE" help:"player (default), host or spectator."`
+	Rules         *string           `placeholder:"JSON" help:"The rules that the room must have."`
+	TTL           time.Duration     `default:"10m" placeholder:"TIME" help:"How long it can be used to log in. A match outlasts it. Default: 10m."`
+	TokenKey      settings.Path     `placeholder:"FILE" help:"Sign with this secret or Ed25519 private key, not the state directory's."`
+	TokenAudience settings.Audience `placeholder:"NAME" help:"The \"aud\" claim, for a relay that was started with this flag."`
 }
 
 func (*tokenCommand) Help() string {
@@ -47,15 +51,15 @@ func (c *tokenCommand) Validate() error {
 }
 
 // seatsUnder returns how many seats a room with the given rules, if any, can have.
-func seatsUnder(text string) (int, error) {
-	if text == "" {
+func seatsUnder(text *string) (int, error) {
+	if text == nil {
 		return lockstep.MaxSeats, nil
 	}
-	if !json.Valid([]byte(text)) {
-		return 0, fmt.Errorf(`%q is not JSON; write it like '{"seats": 2, "input_size": 1}'`, text)
+	if !json.Valid([]byte(*text)) {
+		return 0, fmt.Errorf(`%q is not JSON; write it like '{"seats": 2, "input_size": 1}'`, *text)
 	}
 	var rules lockstep.Rules
-	if err := json.Unmarshal([]byte(text), &rules); err != nil {
+	if err := json.Unmarshal([]byte(*text), &rules); err != nil {
 		return 0, err
 	}
 	return rules.Seats, rules.Validate()
@@ -64,6 +68,10 @@ func seatsUnder(text string) (int, error) {
 func checkName(flag, name string) error {
 	if name == "" || len(name) > maxName {
 		return fmt.Errorf("%s needs a name of 1 to %d bytes, not %d", flag, maxName, len(name))
+	}
+	// The flag's parser has put a RuneError in the place of bytes that are not UTF-8.
+	if strings.ContainsFunc(name, unicode.IsControl) || strings.ContainsRune(name, utf8.RuneError) {
+		return fmt.Errorf("%s %q must be UTF-8 without control characters", flag, name)
 	}
 	return nil
 }
@@ -87,18 +95,22 @@ func (c *tokenCommand) Run(con *cli.Console) error {
 	if err != nil {
 		return err
 	}
-	token, err := key.Sign(auth.Claims{
-		Room:    c.Room,
-		Player:  c.Player,
-		Seats:   c.Seat,
-		Role:    c.Role,
-		Rules:   json.RawMessage(c.Rules),
-		Expires: time.Now().Add(c.TTL),
-	})
+	token, err := key.Sign(c.claims())
 	if err != nil {
 		return err
 	}
 	return con.Report(nil, func(w io.Writer) { fmt.Fprintln(w, token) })
+}
+
+func (c *tokenCommand) claims() auth.Claims {
+	claims := auth.Claims{Room: c.Room, Player: c.Player, Seats: c.Seat, Role: c.Role, Expires: time.Now().Add(c.TTL)}
+	if c.Rules != nil {
+		claims.Rules = json.RawMessage(*c.Rules)
+	}
+	if c.TokenAudience != "" {
+		claims.Audience = []string{string(c.TokenAudience)}
+	}
+	return claims
 }
 
 func (c *tokenCommand) key() (auth.TokenKey, error) {

@@ -57,6 +57,20 @@ func TestWithTokensOnlyATokenOpensItsOwnSeatAndNothingElse(t *testing.T) {
 	assert.ErrorIs(t, err, relay.ErrSeatTaken)
 }
 
+func TestARelayWithAnAudienceAdmitsOnlyTokensMeantForIt(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	s := serve(t, dir, "--token-audience", "production")
+	use := func(flags ...string) error {
+		token := run(t, append([]string{"token", "--state-dir", dir, "--room", "r", "--player", "p"}, flags...)...).Succeed()
+		_, err := join(t, s.url(), relay.JoinOptions{Token: token, Rules: duel})
+		return err
+	}
+	assert.ErrorIs(t, use(), relay.ErrBadToken)
+	assert.ErrorContains(t, use("--token-audience", "staging"), `must name "production"`)
+	assert.NoError(t, use("--token-audience", "production"))
+}
+
 func TestTheManualsBackendsMintTokensThatGetIn(t *testing.T) {
 	t.Parallel()
 	manual := cmdtest.ReadFile(t, "..", "..", "docs", "relay-tokens.md")
@@ -120,6 +134,8 @@ func TestATokenThatNoRelayWouldAdmitIsNotMinted(t *testing.T) {
 		{"--ttl", "0s"}, {"--seat", "64"}, {"--role", "referee"}, {"--seat", "0", "--role", "spectator"},
 		{"--rules", `{"seat": 2}`}, {"--rules", `{"seats": 99}`}, {"--seat", "2", "--rules", `{"seats": 2}`},
 		{"--rules", `{"seats": 2} x`}, {"--seat", "1", "--seat", "1"},
+		{"--rules", ""}, {"--rules", " "}, {"--rules", "{}"}, {"--rules", "null"}, {"--token-audience", ""},
+		{"--room", "friday\r"}, {"--room", "caf\xe9"}, {"--player", "a\tb"}, {"--ttl", "-1m"},
 		{"--room", ""}, {"--player", ""}, {"--room", strings.Repeat("x", maxName+1)}, {"--player", strings.Repeat("x", maxName+1)},
 	} {
 		var stderr strings.Builder
@@ -142,8 +158,8 @@ func TestTheLongestNameThatIsMintedIsTheLongestThatIsAdmitted(t *testing.T) {
 func FuzzRulesThatPassCanGoIntoAToken(f *testing.F) {
 	f.Add(`{"seats": 2, "input_size": 1, "buttons": "/w==", "late": "wait"}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		seats, err := seatsUnder(text)
-		if err != nil || text == "" {
+		seats, err := seatsUnder(&text)
+		if err != nil {
 			return
 		}
 		_, err = json.Marshal(json.RawMessage(text))

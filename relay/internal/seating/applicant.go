@@ -41,6 +41,8 @@ type Keys struct {
 	Access string // empty if only tokens are accepted
 	Tokens []auth.TokenKey
 	Ticket auth.TicketKey
+
+	Audience string // that tokens must name, unless it is empty
 }
 
 // Identify checks a login's key or token, and its ticket. It refuses a login
@@ -52,7 +54,7 @@ func Identify(now time.Time, keys Keys, req *session.Request) (*Applicant, error
 	}
 	a := &Applicant{Hello: hello}
 	if req.Token != "" {
-		a.presentToken(now, keys.Tokens, req.Token)
+		a.presentToken(now, keys, req.Token)
 	} else {
 		a.presentKey(keys.Access, req.Key)
 	}
@@ -92,10 +94,14 @@ func (a *Applicant) presentKey(want, key string) {
 }
 
 // presentToken leads to TokenHolder or ExpiredToken, or leaves the applicant Unproven.
-func (a *Applicant) presentToken(now time.Time, keys []auth.TokenKey, token string) {
-	claims, verdict := auth.VerifyToken(token, keys, now)
+func (a *Applicant) presentToken(now time.Time, keys Keys, token string) {
+	claims, verdict := auth.VerifyToken(token, keys.Tokens, now)
 	if errors.Is(verdict, auth.ErrBadToken) {
 		a.refusal = proto.Refuse(proto.ErrBadToken, "%.200v", verdict)
+		return
+	}
+	if err := claims.CheckAudience(keys.Audience); err != nil {
+		a.refusal = proto.Refuse(proto.ErrBadToken, "%.200v", err)
 		return
 	}
 	g, err := grantOf(claims)

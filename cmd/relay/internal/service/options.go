@@ -34,9 +34,10 @@ func (s *service) options() relay.Options {
 			BytesPerSecond:   int(cfg.BytesPerSecond),
 			Gather:           cmp.Or(cfg.Gather, -1), // The library takes zero for its default.
 		},
-		TokensOnly: cfg.Mode == "token",
-		NoDirect:   cfg.NoDirect,
-		Public:     s.public().String(),
+		TokensOnly:    cfg.Mode == "token",
+		TokenAudience: string(cfg.TokenAudience),
+		NoDirect:      cfg.NoDirect,
+		Public:        s.public().String(),
 		Limits: relay.Limits{
 			Rooms:         int(cfg.MaxRooms),
 			Spectators:    int(cfg.MaxSpectators),

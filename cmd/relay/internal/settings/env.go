@@ -16,13 +16,16 @@ const (
 	envPrefix     = projectPrefix + "RELAY_"
 )
 
+// sharedFlags mean the same to every command that has them.
+var sharedFlags = []string{"state-dir", "token-audience"}
+
 // variable returns the environment variable that stands in for a flag.
 func variable(flag string) string {
 	return envPrefix + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }
 
 // UseEnvironment makes environ, in the form of os.Environ, supply the flags of
-// the serve command, and every command's --state-dir, where the command line
+// the serve command, and other commands' sharedFlags, where the command line
 // leaves them out. It refuses a variable that looks like a mistyped setting.
 func UseEnvironment(ctx *kong.Context, environ []string) error {
 	known := map[string]bool{}
@@ -45,7 +48,7 @@ func UseEnvironment(ctx *kong.Context, environ []string) error {
 	}
 	ctx.AddResolver(kong.ResolverFunc(func(_ *kong.Context, at *kong.Path, flag *kong.Flag) (any, error) {
 		name := variable(flag.Name)
-		if values[name] == "" || at.Command == nil || at.Command.Name != "serve" && flag.Name != "state-dir" {
+		if values[name] == "" || at.Command == nil || at.Command.Name != "serve" && !slices.Contains(sharedFlags, flag.Name) {
 			return nil, nil
 		}
 		// A trial parse, so that the error says where the value came from.

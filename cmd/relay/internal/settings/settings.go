@@ -52,11 +52,12 @@ type Addresses struct {
 
 // Access is who gets in.
 type Access struct {
-	Mode      string   `name:"access" enum:"key,token" default:"key" placeholder:"key|token" help:"Admit the invite's key and tokens (default), or only tokens."`
-	TokenKeys []Path   `name:"token-key" placeholder:"FILE" help:"Also trust tokens signed by this HS256 secret or Ed25519 key. Repeatable; reloaded on change."`
-	Origins   []Origin `name:"origin" placeholder:"HOST" help:"Let web pages from this origin connect; * is a wildcard. Repeatable."`
-	NoDirect  bool     `help:"Never show players each other's addresses, even if they ask for direct paths."`
-	HideKey   bool     `help:"Leave the access key out of the printed invite, for output that is logged."`
+	Mode          string   `name:"access" enum:"key,token" default:"key" placeholder:"key|token" help:"Admit the invite's key and tokens (default), or only tokens."`
+	TokenKeys     []Path   `name:"token-key" placeholder:"FILE" help:"Also trust tokens signed by this HS256 secret or Ed25519 key. Repeatable; reloaded on change."`
+	TokenAudience Audience `placeholder:"NAME" help:"Admit only tokens whose \"aud\" claim has this name."`
+	Origins       []Origin `name:"origin" placeholder:"HOST" help:"Let web pages from this origin connect; * is a wildcard. Repeatable."`
+	NoDirect      bool     `help:"Never show players each other's addresses, even if they ask for direct paths."`
+	HideKey       bool     `help:"Leave the access key out of the printed invite, for output that is logged."`
 }
 
 // TLS is where the certificate comes from.

@@ -75,6 +75,18 @@ func (o *Origin) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// Audience is the name by which join tokens address a relay.
+type Audience string
+
+// UnmarshalText refuses an empty name, which would turn the check off unnoticed.
+func (a *Audience) UnmarshalText(text []byte) error {
+	*a = Audience(strings.TrimSpace(string(text)))
+	if *a == "" {
+		return errors.New("the name is empty")
+	}
+	return nil
+}
+
 // Directory is the URL of an ACME directory.
 type Directory string
 
