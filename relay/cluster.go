@@ -2,10 +2,14 @@ package relay
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
+	"github.com/stepwire/stepwire/relay/internal/keycheck"
 	"github.com/stepwire/stepwire/relay/internal/proto"
 	"github.com/stepwire/stepwire/relay/store"
 )
@@ -31,16 +35,45 @@ type cluster struct {
 
 	syncing sync.Mutex // held through a round of updates
 
+	complaints rate.Sometimes
+
 	mu        sync.Mutex
 	seen      clusterView
+	judge     keycheck.Judge
 	announced bool // so the store should have this relay on its list
+}
+
+func newCluster(s *Server) *cluster {
+	return &cluster{
+		server: s, store: s.opts.Store, complaints: rate.Sometimes{Interval: time.Minute},
+		judge: keycheck.Judge{ListingTTL: leaseTTL, Patience: s.opts.Limits.SeatHold},
+	}
 }
 
 // A clusterView is what the relay last learned from the store.
 type clusterView struct {
-	relays  []string // never modified
-	err     error
-	settled time.Time // no room is to be taken before then
+	relays   []string // never modified
+	err      error
+	settled  time.Time // no room is to be taken before then
+	standing keycheck.Standing
+	mismatch error // which keys differ, for an outsider
+}
+
+// ready returns why the relay can open no rooms, as far as the store decides that.
+func (c *cluster) ready() error {
+	if c == nil {
+		return nil
+	}
+	if view := c.view(); view.standing == keycheck.Unchecked && view.err == nil {
+		_ = c.announce(context.Background()) // The view keeps the error.
+	}
+	switch view := c.view(); {
+	case view.err != nil:
+		return fmt.Errorf("relay: %w: %w", ErrStoreDown, view.err)
+	case view.mismatch != nil:
+		return fmt.Errorf("relay: %w%.0w", view.mismatch, ErrStoreDown)
+	}
+	return nil
 }
 
 // view is zero for a relay without a store.
@@ -62,42 +95,64 @@ func (c *cluster) successor() string {
 	return others[c.server.random()%uint64(len(others))]
 }
 
-// announce keeps this relay on the store's list, unless it is stopping, and
-// learns who else is.
+// announce keeps this relay on the store's list, unless it is stopping or has the
+// wrong keys, and learns who else is.
 func (c *cluster) announce(ctx context.Context) error {
-	s := c.server
-	ttl := leaseTTL
-	if !s.life.serving() {
-		ttl = 0
-	}
-	c.mu.Lock()
-	expectListed := c.announced
-	c.mu.Unlock()
-
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
 	defer cancel()
-	relays, err := c.store.Announce(ctx, s.name, ttl)
+	before := c.view().standing
+	listed, err := c.list(ctx)
+	if err == nil {
+		err = c.compareKeys(ctx, listed)
+	}
+	if err == nil && c.view().standing != before {
+		_, err = c.list(ctx)
+	}
 	if err != nil {
 		c.observe(err)
 	}
+	return err
+}
+
+// list lists or unlists this relay, and returns those that were listed before.
+func (c *cluster) list(ctx context.Context) ([]string, error) {
+	s := c.server
+	c.mu.Lock()
+	expectListed, member := c.announced, c.seen.standing == keycheck.Member
+	c.mu.Unlock()
+	var ttl time.Duration
+	if member && s.life.serving() {
+		ttl = leaseTTL
+	}
+	listed, err := c.store.Announce(ctx, s.name, ttl)
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.announced = true
+	c.announced = err != nil || ttl > 0
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if at, listed := slices.BinarySearch(relays, s.name); !listed {
+	relays := slices.Clone(listed)
+	if at, found := slices.BinarySearch(relays, s.name); !found {
 		relays = slices.Insert(relays, at, s.name)
 		if expectListed { // the store has restarted, or this relay was cut off from it
 			c.seen.settled = s.listener.Now().Add(settleTime)
 		}
 	}
+	if !member {
+		relays = []string{s.name} // its players' tickets are no good elsewhere
+	}
 	c.seen.relays = relays[:min(len(relays), proto.MaxRelays)]
-	return nil
+	return listed, nil
 }
 
-// observe records how a call to the store went.
+// complain records a failure that concerns some rooms, and not the whole store.
+func (c *cluster) complain(err error) {
+	c.server.totals.add(func(s *Stats) { s.StoreErrors++ })
+	c.complaints.Do(func() { c.server.log.Warn("a call to the store failed; this is logged once a minute", "error", err) })
+}
+
+// observe records whether the store works.
 func (c *cluster) observe(err error) {
 	c.mu.Lock()
 	before := c.seen.err
@@ -110,84 +165,5 @@ func (c *cluster) observe(err error) {
 		c.server.log.Error("the store is down: running rooms go on, new ones are refused", "error", err)
 	} else if err == nil && before != nil {
 		c.server.log.Info("the store is back")
-	}
-}
-
-func (c *cluster) schedule(after time.Duration) {
-	c.server.listener.AfterFunc(after, func() {
-		c.syncing.Lock()
-		defer c.syncing.Unlock()
-		if !c.server.life.stopped() {
-			c.sync()
-			c.schedule(syncInterval)
-		}
-	})
-}
-
-// sync renews every room's lease and sends the store what is new.
-func (c *cluster) sync() {
-	if c.announce(context.Background()) != nil {
-		return
-	}
-	var rooms []*room
-	var updates []store.Update
-	c.server.rooms.each(func(now time.Time, r *room) {
-		if r.life.running() || r.life == roomClosed { // any other is the next owner's to write
-			rooms = append(rooms, r)
-			updates = append(updates, r.nextUpdate(now))
-		}
-	})
-	outcomes, err := c.write(updates)
-	c.observe(err) // only a whole round shows that the store works
-	for i, r := range rooms {
-		r.stored.upToDate = err == nil && outcomes[i] == store.Stored
-		if err != nil || outcomes[i] == store.Gap {
-			continue // the next update rewrites the whole record
-		}
-		switch {
-		case updates[i].Owner == "": // the last update of a closed room
-			c.server.rooms.remove(r)
-		case outcomes[i] == store.Fenced:
-			c.fenced(r)
-		}
-	}
-}
-
-func (c *cluster) write(updates []store.Update) ([]store.Outcome, error) {
-	if len(updates) == 0 {
-		return nil, nil
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), bulkTimeout)
-	defer cancel()
-	return c.store.Write(ctx, updates)
-}
-
-// fenced finds out what the store has in place of a room's epoch, and tells the room.
-func (c *cluster) fenced(r *room) {
-	ctx, cancel := context.WithTimeout(context.Background(), storeTimeout)
-	defer cancel()
-	record, err := c.store.Lookup(ctx, r.Name)
-	if err == nil && len(record.Head) == 0 && record.TTL > 0 {
-		return // the new owner has yet to say which room it has
-	}
-	head, _ := proto.ParseHead(record.Head) // one of a later version is as good as none
-	r.group.Do(func(now time.Time) { r.fencedByStore(now, head) })
-}
-
-// leave stops each room, and gives the store its last state with the lease
-// released, so that the next owner need not wait.
-func (c *cluster) leave(stop func(time.Time, *room)) {
-	c.syncing.Lock()
-	defer c.syncing.Unlock()
-	var updates []store.Update
-	c.server.rooms.each(func(now time.Time, r *room) {
-		stop(now, r)
-		u := r.nextUpdate(now)
-		u.Lease = store.Lease{Epoch: r.epoch}
-		updates = append(updates, u)
-	})
-	if c.announce(context.Background()) == nil {
-		_, err := c.write(updates)
-		c.observe(err) // and if it failed, the leases lapse by themselves
 	}
 }

@@ -97,13 +97,18 @@ func (t *roomTable) remove(r *room) {
 	}
 }
 
-// each calls f under each room's lock, in the order of their names.
-func (t *roomTable) each(f func(now time.Time, r *room)) {
+// sorted returns the rooms in the order of their names.
+func (t *roomTable) sorted() []*room {
 	t.mu.Lock()
 	rooms := slices.Collect(maps.Values(t.rooms))
 	t.mu.Unlock()
 	slices.SortFunc(rooms, func(a, b *room) int { return cmp.Compare(a.Name, b.Name) })
-	for _, r := range rooms {
+	return rooms
+}
+
+// each calls f under each room's lock, in the order of their names.
+func (t *roomTable) each(f func(now time.Time, r *room)) {
+	for _, r := range t.sorted() {
 		r.group.Do(func(now time.Time) { f(now, r) })
 	}
 }

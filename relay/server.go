@@ -68,7 +68,7 @@ func Listen(addr string, opts Options) (*Server, error) {
 	s.hooks = hooks.NewRunner(func(f func()) { s.listener.AfterFunc(0, f) })
 	s.probes = newProbes(s.listener)
 	if opts.Store != nil {
-		s.cluster = &cluster{server: s, store: opts.Store}
+		s.cluster = newCluster(s)
 		s.cluster.schedule(0)
 	}
 	close(s.ready)
@@ -94,10 +94,7 @@ func (s *Server) Ready() error {
 	if !s.life.serving() {
 		return fmt.Errorf("relay: %w", ErrDraining)
 	}
-	if err := s.cluster.view().err; err != nil {
-		return fmt.Errorf("relay: %w: %w", ErrStoreDown, err)
-	}
-	return nil
+	return s.cluster.ready()
 }
 
 func (s *Server) random() uint64 {

@@ -18,6 +18,9 @@ func (c *cluster) acquire(ctx context.Context, a *seating.Applicant) (opening.Pl
 	if c.announce(ctx) != nil {
 		return opening.Plan{}, refuseStoreDown()
 	}
+	if c.view().mismatch != nil && a.Ticket == nil {
+		return opening.Plan{}, proto.Refuse(ErrStoreDown, "this relay's keys differ from its cluster's, so it opens no rooms: tell its operator")
+	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), bulkTimeout)
 	defer cancel()
 	plan, err := c.claim(ctx, a)
@@ -28,7 +31,7 @@ func (c *cluster) acquire(ctx context.Context, a *seating.Applicant) (opening.Pl
 	case errors.Is(err, store.ErrFenced):
 		return plan, proto.Refuse(proto.ErrRetry, "room %q is changing hands", a.Hello.Room)
 	case err != nil && proto.CodeOf(err) == "":
-		c.observe(err)
+		c.complain(err)
 		return plan, refuseStoreDown()
 	}
 	return plan, err

@@ -2,17 +2,19 @@
 //
 // Give every relay the result of [Open] as its Options.Store, along with the
 // same access and ticket keys. Redis needs no persistence: after its restart
-// the owners write their rooms again.
+// the owners write their rooms again. It may be a single server, a primary that
+// Sentinel watches, or a Redis Cluster.
 package redisstore
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -33,46 +35,64 @@ var script = redis.NewScript(source)
 
 // Store is a [store.Store] in Redis. It is safe for concurrent use.
 type Store struct {
-	client *redis.Client
+	named     *server // as the URL describes it
+	ifCluster *server // in case that is a node of a cluster; may be nil
+	current   atomic.Pointer[server]
+	checked   atomic.Bool
 }
 
 var _ store.Store = (*Store)(nil)
 
-// Open returns a store for a URL such as redis://:password@host:6379/0; the
-// schemes rediss (TLS) and unix work too. It connects on first use, so that a
-// relay can start while Redis is down. No error holds the password.
+// Open returns a store for a URL. The schemes rediss (TLS) and unix work too.
+//
+//	redis://:password@host:6379/0                          a server, or any node of a cluster
+//	redis://:password@node1:6379?addr=node2:6379           a cluster, through whichever node is up
+//	redis://s1:26379?addr=s2:26379&master_name=NAME        Sentinel; add &password= for the primary's
+//
+// It connects on first use, so that a relay can start while Redis is down, and
+// then checks the user's rights. No error holds the password.
 func Open(rawURL string) (*Store, error) {
-	opts, err := redis.ParseURL(strings.TrimSpace(rawURL))
+	named, ifCluster, err := serversOf(strings.TrimSpace(rawURL))
 	if err != nil {
-		// The parser quotes what it could not read, which may be a password.
-		if _, malformed := errors.AsType[*url.Error](err); malformed || strings.Contains(rawURL, "@") {
-			err = errors.New("malformed, or the password needs percent-encoding")
-		}
-		return nil, fmt.Errorf("invalid Redis URL (%w): write redis://[:password@]host[:port][/db]", err)
+		return nil, badURL(rawURL, err)
 	}
-	// The relay has deadlines and retries of its own.
-	opts.ContextTimeoutEnabled = true
-	opts.MaxRetries = -1
-	opts.DialerRetries = 1
-	return &Store{client: redis.NewClient(opts)}, nil
+	s := &Store{named: named, ifCluster: ifCluster}
+	s.current.Store(named)
+	return s, nil
 }
 
 // Ping reports whether Redis answers.
-func (s *Store) Ping(ctx context.Context) error { return s.explain(s.client.Ping(ctx).Err()) }
+func (s *Store) Ping(ctx context.Context) error {
+	return s.explain(s.current.Load().client.Ping(ctx).Err())
+}
 
 // Close closes the connections.
-func (s *Store) Close() error { return s.client.Close() }
+func (s *Store) Close() error {
+	err := s.named.client.Close()
+	if s.ifCluster != nil {
+		err = errors.Join(err, s.ifCluster.client.Close())
+	}
+	return err
+}
 
-// Announce implements [store.Store].
+// Announce implements [store.Store]. It fails while Redis is at its maxmemory.
 func (s *Store) Announce(ctx context.Context, url string, ttl time.Duration) ([]string, error) {
-	urls, err := script.Run(ctx, s.client, []string{relaysKey}, "announce", url, ttl.Milliseconds()).StringSlice()
+	srv, err := s.reach(ctx)
+	if err != nil {
+		return nil, err
+	}
+	urls, err := script.Run(ctx, srv.client, []string{relaysKey}, "announce", url, ttl.Milliseconds()).StringSlice()
 	slices.Sort(urls)
 	return urls, s.explain(err)
 }
 
 // Lookup implements [store.Store].
 func (s *Store) Lookup(ctx context.Context, room string) (store.Record, error) {
-	fields, err := script.Run(ctx, s.client, roomKeys(room), "lookup").StringSlice()
+	srv, err := s.reach(ctx)
+	if err != nil {
+		return store.Record{}, err
+	}
+	fields, err := script.Run(ctx, srv.client, srv.roomKeys(room), "lookup").StringSlice()
 	if err != nil || len(fields) == 0 {
 		return store.Record{}, s.explain(err)
 	}
@@ -82,8 +102,12 @@ func (s *Store) Lookup(ctx context.Context, room string) (store.Record, error) {
 
 // Claim implements [store.Store].
 func (s *Store) Claim(ctx context.Context, room string, seen lockstep.Epoch, next store.Lease) ([][]byte, error) {
+	srv, err := s.reach(ctx)
+	if err != nil {
+		return nil, err
+	}
 	args := append(leaseArgs("claim", next, store.Retention), formatEpoch(seen))
-	entries, err := script.Run(ctx, s.client, roomKeys(room), args...).StringSlice()
+	entries, err := script.Run(ctx, srv.client, srv.roomKeys(room), args...).StringSlice()
 	if errors.Is(err, redis.Nil) {
 		return nil, store.ErrFenced
 	}
@@ -94,41 +118,50 @@ func (s *Store) Claim(ctx context.Context, room string, seen lockstep.Epoch, nex
 	return log, s.explain(err)
 }
 
-// Write implements [store.Store], in one round trip.
+// Write implements [store.Store], in one round trip. If only some updates fail, it
+// returns the outcomes along with the first error.
 func (s *Store) Write(ctx context.Context, updates []store.Update) ([]store.Outcome, error) {
-	pipe := s.client.Pipeline()
-	pipe.ScriptLoad(ctx, source) // a restart of Redis forgets it
-	replies := make([]*redis.Cmd, len(updates))
-	for i, u := range updates {
-		args := append(leaseArgs("write", u.Lease, max(store.Retention, u.Keep)), u.Serial, u.Serial+1, u.Reset, u.Head)
-		for _, entry := range u.Entries {
-			args = append(args, entry)
-		}
-		replies[i] = script.EvalSha(ctx, pipe, roomKeys(u.Room), args...)
-	}
-	if _, err := pipe.Exec(ctx); err != nil {
-		return nil, s.explain(err)
+	srv, err := s.reach(ctx)
+	if err != nil {
+		return nil, err
 	}
 	outcomes := make([]store.Outcome, len(updates))
-	for i, reply := range replies {
+	var failure error
+	for i, reply := range srv.write(ctx, updates) {
 		outcome, err := reply.Int()
-		if err != nil {
-			return nil, s.explain(err)
-		}
 		outcomes[i] = store.Outcome(outcome)
+		if err != nil {
+			outcomes[i] = store.Failed
+			failure = cmp.Or(failure, err)
+		}
 	}
-	return outcomes, nil
+	return outcomes, s.explain(failure)
 }
 
-func (s *Store) explain(err error) error {
-	if err == nil {
-		return nil
+// write returns a reply for each update. A node that has restarted, or is new, does
+// not know the script, and is sent its updates again with the script's text.
+func (srv *server) write(ctx context.Context, updates []store.Update) []*redis.Cmd {
+	replies := make([]*redis.Cmd, len(updates))
+	pipe := srv.client.Pipeline()
+	for i, u := range updates {
+		replies[i] = script.EvalSha(ctx, pipe, srv.roomKeys(u.Room), writeArgs(u)...)
 	}
-	return fmt.Errorf("redis at %s: %w", s.client.Options().Addr, err)
+	_, _ = pipe.Exec(ctx) // Each reply has its own error.
+	for i, u := range updates {
+		if redis.HasErrorPrefix(replies[i].Err(), "NOSCRIPT") {
+			replies[i] = script.Eval(ctx, pipe, srv.roomKeys(u.Room), writeArgs(u)...)
+		}
+	}
+	_, _ = pipe.Exec(ctx)
+	return replies
 }
 
-func roomKeys(room string) []string {
-	return []string{"stepwire:room:" + room, "stepwire:log:" + room}
+func writeArgs(u store.Update) []any {
+	args := append(leaseArgs("write", u.Lease, max(store.Retention, u.Keep)), u.Serial, u.Serial+1, u.Reset, u.Head)
+	for _, entry := range u.Entries {
+		args = append(args, entry)
+	}
+	return args
 }
 
 func leaseArgs(operation string, l store.Lease, keep time.Duration) []any {

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -12,11 +13,13 @@ import (
 	"github.com/stepwire/stepwire/relay/store"
 )
 
+func (s *Store) client() redis.UniversalClient { return s.current.Load().client }
+
 func open(t *testing.T, server *storetest.Redis) *Store {
 	s, err := Open(" " + server.URL() + "?read_timeout=1m\r\n")
 	require.NoError(t, err)
 	t.Cleanup(func() { s.Close() })
-	require.NoError(t, s.client.FlushDB(t.Context()).Err())
+	require.NoError(t, s.client().FlushDB(t.Context()).Err())
 	return s
 }
 
@@ -42,13 +45,13 @@ func TestRecordIsWrittenLikeItsGoldenCopy(t *testing.T) {
 	_, err := s.Write(ctx, []store.Update{goldenUpdate})
 	require.NoError(t, err)
 
-	hash := s.client.HGetAll(ctx, "stepwire:room:friday").Val()
+	hash := s.client().HGetAll(ctx, "stepwire:room:friday").Val()
 	assert.Regexp(t, `^\d{13}$`, hash["expires"])
 	hash["expires"] = goldenHash["expires"]
 	assert.Equal(t, goldenHash, hash)
-	assert.Equal(t, []string{"snapshot", "frames"}, s.client.LRange(ctx, "stepwire:log:friday", 0, -1).Val())
-	for _, key := range roomKeys("friday") {
-		assert.InDelta(t, store.Retention, s.client.PTTL(ctx, key).Val(), float64(time.Minute))
+	assert.Equal(t, []string{"snapshot", "frames"}, s.client().LRange(ctx, "stepwire:log:friday", 0, -1).Val())
+	for _, key := range s.named.roomKeys("friday") {
+		assert.InDelta(t, store.Retention, s.client().PTTL(ctx, key).Val(), float64(time.Minute))
 	}
 }
 
@@ -60,15 +63,15 @@ func TestARecordIsKeptForAsLongAsAnyUpdateAsked(t *testing.T) {
 	require.NoError(t, err)
 	_, err = s.Claim(ctx, "friday", kept.Epoch, kept.Lease)
 	require.NoError(t, err)
-	for _, key := range roomKeys("friday") {
-		assert.InDelta(t, time.Hour, s.client.PTTL(ctx, key).Val(), float64(time.Minute))
+	for _, key := range s.named.roomKeys("friday") {
+		assert.InDelta(t, time.Hour, s.client().PTTL(ctx, key).Val(), float64(time.Minute))
 	}
 }
 
 func TestGoldenRecordIsReadAndALaterFormatIsLeftAlone(t *testing.T) {
 	s, ctx := open(t, storetest.StartRedis(t)), t.Context()
-	require.NoError(t, s.client.HSet(ctx, "stepwire:room:friday", goldenHash).Err())
-	require.NoError(t, s.client.RPush(ctx, "stepwire:log:friday", "snapshot", "frames").Err())
+	require.NoError(t, s.client().HSet(ctx, "stepwire:room:friday", goldenHash).Err())
+	require.NoError(t, s.client().RPush(ctx, "stepwire:log:friday", "snapshot", "frames").Err())
 	record, err := s.Lookup(ctx, "friday")
 	require.NoError(t, err)
 	record.TTL = 0
@@ -77,7 +80,7 @@ func TestGoldenRecordIsReadAndALaterFormatIsLeftAlone(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, goldenUpdate.Entries, log)
 
-	require.NoError(t, s.client.HSet(ctx, "stepwire:room:friday", "format", "2").Err())
+	require.NoError(t, s.client().HSet(ctx, "stepwire:room:friday", "format", "2").Err())
 	_, err = s.Lookup(ctx, "friday")
 	assert.ErrorContains(t, err, "format 2")
 	outcomes, err := s.Write(ctx, []store.Update{goldenUpdate})
@@ -106,7 +109,8 @@ func TestStoreOutlivesARestartOfRedis(t *testing.T) {
 }
 
 func TestBadURLIsRefusedWithoutItsPassword(t *testing.T) {
-	for _, url := range []string{"", "localhost:6379", "http://:hunter2@host", "redis://:hunter2%@host", "redis://:1/hunter2@host", "redis://me:hunter2#@host"} {
+	for _, url := range []string{"", "localhost:6379", "http://:hunter2@host", "redis://:hunter2%@host", "redis://:1/hunter2@host", "redis://me:hunter2#@host",
+		"redis://host?master_name=&password=hunter2", "redis://host?master_name=m&password=x&hunter2", "redis://host?master_name=m&route_randomly=true", "redis://host/1?addr=other:6379"} {
 		_, err := Open(url)
 		require.ErrorContains(t, err, "write redis://", url)
 		assert.NotContains(t, err.Error(), "hunter2")

@@ -1,5 +1,8 @@
 -- The operations of store.Store. ARGV[1] names one. A room's keys are its hash
 -- and its log.
+--
+-- At maxmemory, Redis refuses a script only if its first write is of a kind that
+-- can take memory. So every operation begins with one, unless it frees memory.
 
 local FORMAT = '1'
 local STORED, FENCED, GAP = 0, 1, 2
@@ -15,6 +18,7 @@ end
 
 if operation == 'announce' then
   local relays, url, ttl = KEYS[1], ARGV[2], ARGV[3]
+  redis.call('ZADD', relays, 'XX', 0, '') -- changes nothing
   redis.call('ZREMRANGEBYSCORE', relays, '-inf', digits(now))
   local listed = redis.call('ZRANGE', relays, 0, -1)
   redis.call('ZADD', relays, digits(now + ttl), url)
@@ -61,6 +65,9 @@ local serial, following, reset, head = unpack(ARGV, 6, 9)
 if new_epoch < epoch then
   return FENCED
 elseif reset == '1' then
+  if #ARGV > 9 then -- it has entries; the note that a room has closed has none
+    redis.call('HSET', room, 'format', FORMAT)
+  end
   redis.call('DEL', log)
 elseif new_epoch ~= epoch or serial ~= next_serial then
   return GAP

@@ -15,8 +15,13 @@ import (
 	"github.com/stepwire/stepwire/lockstep"
 )
 
-// ErrFenced means that another relay claimed the room first.
-var ErrFenced = errors.New("another relay has claimed the room")
+var (
+	// ErrFenced means that another relay claimed the room first.
+	ErrFenced = errors.New("another relay has claimed the room")
+	// ErrFull means that the store has no space. A relay that gets it from Announce
+	// writes only that rooms have closed, which frees their logs.
+	ErrFull = errors.New("the store is out of memory")
+)
 
 // A Lease says who owns a room.
 type Lease struct {
@@ -58,6 +63,9 @@ const (
 	// Gap means that the store lacks the update before this one, and is
 	// unchanged. The owner must reset the record.
 	Gap
+	// Failed comes with an error, and means that the update may or may not have
+	// taken effect.
+	Failed
 )
 
 // Retention is how long a record outlives its last claim or update, unless an
@@ -82,6 +90,7 @@ type Store interface {
 	Claim(ctx context.Context, room string, seen lockstep.Epoch, next Lease) (log [][]byte, err error)
 
 	// Write applies the updates and returns an outcome for each. After an
-	// error, any of them may have been stored.
+	// error, any of them may have been stored. A store that knows which updates an
+	// error is about may still return the outcomes, with [Failed] for those.
 	Write(ctx context.Context, updates []Update) ([]Outcome, error)
 }

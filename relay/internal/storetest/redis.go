@@ -19,14 +19,20 @@ type Redis struct {
 	process *exec.Cmd
 }
 
-// StartRedis runs a server until the test ends. Without redis-server it skips
-// the test, or fails it if STEPWIRE_REQUIRE_TOOLS is 1.
-func StartRedis(t *testing.T) *Redis {
+// findRedis returns the path of redis-server. Without one it skips the test, or
+// fails it if STEPWIRE_REQUIRE_TOOLS is 1.
+func findRedis(t *testing.T) string {
 	program, err := exec.LookPath("redis-server")
 	if err != nil && os.Getenv("STEPWIRE_REQUIRE_TOOLS") != "1" {
 		t.Skip("redis-server is not installed")
 	}
 	require.NoError(t, err)
+	return program
+}
+
+// StartRedis runs a server until the test ends.
+func StartRedis(t *testing.T) *Redis {
+	program := findRedis(t)
 	dir, err := os.MkdirTemp("", "redis") // t.TempDir is too long for a socket's name
 	require.NoError(t, err)
 	r := &Redis{t: t, program: program, socket: filepath.Join(dir, "socket")}

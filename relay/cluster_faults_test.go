@@ -1,0 +1,176 @@
+package relay_test
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/stepwire/stepwire/auth"
+	"github.com/stepwire/stepwire/relay"
+	"github.com/stepwire/stepwire/relay/store"
+)
+
+// A sickStore fails as it is told to, and counts the whole records that it is sent.
+type sickStore struct {
+	store.Store
+	full     bool
+	refuses  func(store.Update) bool // before the write
+	deaf     bool                    // after it
+	rewrites int
+}
+
+func (s *sickStore) Announce(ctx context.Context, url string, ttl time.Duration) ([]string, error) {
+	if s.full {
+		return nil, store.ErrFull
+	}
+	return s.Store.Announce(ctx, url, ttl)
+}
+
+func (s *sickStore) Write(ctx context.Context, updates []store.Update) (outcomes []store.Outcome, err error) {
+	for _, u := range updates {
+		if u.Reset && len(u.Entries) > 0 {
+			s.rewrites++
+		}
+		outcome := []store.Outcome{store.Failed}
+		if s.refuses != nil && s.refuses(u) {
+			err = errors.New("refused")
+		} else {
+			outcome, _ = s.Store.Write(ctx, []store.Update{u})
+		}
+		outcomes = append(outcomes, outcome...)
+	}
+	if s.deaf {
+		return nil, context.DeadlineExceeded
+	}
+	return outcomes, err
+}
+
+func (w *world) sickCluster() ([]*node, *sickStore) {
+	nodes := w.cluster(2, relay.Options{})
+	sick := &sickStore{Store: w.store}
+	w.store = sick
+	return nodes, sick
+}
+
+// readiness returns the answers that a relay gives over some time, without repeats.
+func (n *node) readiness(over time.Duration) (ready []bool) {
+	for range over / (50 * time.Millisecond) {
+		ready = append(ready, n.Ready() == nil)
+		n.w.Run(50 * time.Millisecond)
+	}
+	return slices.Compact(ready)
+}
+
+func TestAFailingStoreIsOneOutageAndCostsNoRewrite(t *testing.T) {
+	for name, fault := range map[string]func(s *sickStore, on bool){
+		"full":         func(s *sickStore, on bool) { s.full = on },
+		"writes fail":  func(s *sickStore, on bool) { s.refuses = func(store.Update) bool { return on } },
+		"answers lost": func(s *sickStore, on bool) { s.deaf = on },
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, 1)
+			nodes, sick := w.sickCluster()
+			players := w.match(duel, nodes[0].url())
+			w.Run(time.Second)
+			sick.rewrites = 0
+			fault(sick, true)
+			assert.Equal(t, []bool{true, false}, nodes[0].readiness(4*time.Second))
+			fault(sick, false)
+			assert.Equal(t, []bool{false, true}, nodes[0].readiness(3*time.Second))
+			assert.Zero(t, sick.rewrites)
+
+			// With the players gone too, only a log without a hole has this frame.
+			lately := players[0].status.Confirmed - 60
+			sum := players[0].sums[lately]
+			nodes[0].host.Crash()
+			for i, p := range players {
+				p.host.Crash()
+				players[i] = w.connect(nodes[1].url(), relay.JoinOptions{Ticket: p.saved})
+			}
+			w.await(10*time.Second, "that frame", func() bool { return players[0].sums[lately] != 0 })
+			assert.Equal(t, sum, players[0].sums[lately])
+		})
+	}
+}
+
+func TestAFullStoreHearsOfClosedRooms(t *testing.T) {
+	w := newWorld(t, 1)
+	nodes, sick := w.sickCluster()
+	players := w.match(duel, nodes[0].url())
+	sick.full = true
+	players[0].leave()
+	players[1].leave()
+	record, err := sick.Lookup(t.Context(), "friday")
+	require.NoError(t, err)
+	assert.Contains(t, string(record.Head), `"closed":true`)
+}
+
+func TestARoomThatTheStoreWillNotTakeKeepsItsNameAndCanMove(t *testing.T) {
+	w := newWorld(t, 1)
+	nodes, sick := w.sickCluster()
+	sick.refuses = func(u store.Update) bool { return u.Room == "friday" && len(u.Entries) > 0 }
+	players := w.match(duel, nodes[0].url())
+	w.Run(20 * time.Second)
+	assert.Less(t, sick.rewrites, 10)
+	w.refused(nodes[1].url(), relay.JoinOptions{Room: "friday", Rules: duel}, relay.ErrRoomFull, "0 of its 2")
+	assert.Positive(t, nodes[0].Stats().StoreErrors)
+
+	check := unchanged(t, players)
+	nodes[0].host.Crash()
+	w.playOn(5*time.Second, players...)
+	check()
+}
+
+func (w *world) relayWith(change func(*relay.Options)) *node {
+	n := w.newNode(relay.Options{})
+	n.opts.Store = storeLink{n}
+	change(&n.opts)
+	n.start()
+	return n
+}
+
+func TestARelayWithOtherKeysStaysOutAndSaysWhich(t *testing.T) {
+	for key, change := range map[string]func(*relay.Options){
+		"ticket key": func(o *relay.Options) { o.TicketKey = auth.TicketKey{2} },
+		"access key": func(o *relay.Options) { o.AccessKey = "other" },
+	} {
+		t.Run(key, func(t *testing.T) {
+			w := newWorld(t, 1)
+			owner := w.cluster(1, relay.Options{})[0]
+			outsider := w.relayWith(change)
+			require.ErrorContains(t, outsider.Ready(), "another "+key)
+			w.refused(outsider.url(), relay.JoinOptions{Room: "monday", Rules: duel}, relay.ErrStoreDown, "keys differ")
+			players := w.match(duel, owner.url())
+			w.Run(2 * time.Second)
+			assert.Equal(t, 1, owner.Stats().Relays)
+
+			check := unchanged(t, players)
+			owner.host.Crash()
+			assert.Equal(t, []bool{false}, outsider.readiness(5*time.Second))
+			owner.start()
+			w.playOn(5*time.Second, players...)
+			check()
+			assert.NoError(t, owner.Ready())
+		})
+	}
+}
+
+func TestTheAccessKeyCanBeChangedOneRelayAtATime(t *testing.T) {
+	w := newWorld(t, 1)
+	nodes := w.cluster(2, relay.Options{})
+	players := w.match(duel, nodes[0].url())
+	check := unchanged(t, players)
+	for _, n := range nodes {
+		n.opts.AccessKey = "new"
+		n.restart()
+		w.playOn(6*time.Second, players...)
+		w.Run(3 * time.Second)
+	}
+	check()
+	assert.NoError(t, errors.Join(nodes[0].Ready(), nodes[1].Ready()))
+}
