@@ -2,6 +2,7 @@ package lockstep
 
 import (
 	"bytes"
+	"slices"
 	"time"
 
 	"github.com/stepwire/stepwire/lockstep/internal/codec"
@@ -20,6 +21,12 @@ type roomView struct {
 
 	charter       *wire.Charter // nil until the first welcome
 	sealedCharter []byte
+}
+
+// awaitsFirstMatch reports whether the session has nothing of the room's to lose, so
+// that its transport may still take it to another.
+func (r *roomView) awaitsFirstMatch() bool {
+	return r.charter == nil || r.charter.Match == 1 && !r.charter.Frozen
 }
 
 func (s *Session) receiveControl(msg []byte) bool {
@@ -59,15 +66,20 @@ func (s *Session) receiveUnordered(e wire.Envelope) bool {
 // receiveGreeting starts a handshake, and says what the session holds.
 func (s *Session) receiveGreeting(stream uint32, g wire.Greeting) {
 	rejoining := s.join.Greeted()
-	if !s.join.Greet(s.now, stream, g) {
+	greet := s.join.Greet
+	if s.room.awaitsFirstMatch() {
+		greet = s.join.GreetFromAnyEpoch
+	}
+	if !greet(s.now, stream, g) {
 		return
 	}
 	if rejoining {
 		s.status.Rejoins++
 	}
-	if Epoch(g.Epoch) != s.status.Epoch {
+	if Epoch(g.Epoch) != s.status.Epoch || rejoining && s.room.awaitsFirstMatch() {
 		s.clock = pace.Clock{} // each Sequencer has its own
 	}
+	s.wishes.reseat(s.local, g.Seats)
 	s.follows = 0
 	s.local = g.Seats
 	s.status.Epoch = Epoch(g.Epoch)
@@ -213,4 +225,18 @@ func (s *Session) rejoin(m *match, fork, confirmed wire.Turn) {
 	if s.local != 0 {
 		m.sampler.Rewind(m.known.Inputs(s.local.First()).Next())
 	}
+}
+
+// reseat lets the local players' profiles follow them to as many other seats.
+func (w *wishes) reseat(from, to wire.Seats) {
+	if from == to || from.Len() != to.Len() {
+		return
+	}
+	moved, old := map[int]wire.Profile{}, slices.Collect(from.All())
+	for i, seat := range slices.Collect(to.All()) {
+		if profile, ok := w.profiles[old[i]]; ok {
+			moved[seat] = profile
+		}
+	}
+	w.profiles = moved
 }

@@ -49,8 +49,8 @@ func setupOf(c *wire.Charter) Setup {
 }
 
 // An Epoch names one Sequencer in a room's life. Each rebuild of the room has
-// a higher one, and a Session never goes back to a lower. The zero Epoch
-// precedes all others.
+// a higher one, and once its first match is set up a Session never goes back to
+// a lower. The zero Epoch precedes all others.
 type Epoch struct {
 	Number uint64 `json:"number"`
 	Relay  uint64 `json:"relay,string"` // breaks a tie between relays that took over at once

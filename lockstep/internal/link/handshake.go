@@ -124,7 +124,13 @@ func (j *Join) Knock(now time.Duration) {
 // Greet starts the stream that a greeting names. It reports false for a repeated
 // greeting, and for one from a Sequencer that a later epoch has replaced.
 func (j *Join) Greet(now time.Duration, stream uint32, g wire.Greeting) bool {
-	if stream == j.id || g.Epoch.Compare(j.greeting.Epoch) < 0 {
+	return g.Epoch.Compare(j.greeting.Epoch) >= 0 && j.GreetFromAnyEpoch(now, stream, g)
+}
+
+// GreetFromAnyEpoch is Greet for a session that may have been moved to another
+// room, whose epochs say nothing about the last one's.
+func (j *Join) GreetFromAnyEpoch(now time.Duration, stream uint32, g wire.Greeting) bool {
+	if stream == j.id {
 		return false
 	}
 	*j = Join{Stream: NewStream(j.conn, stream), state: joinGreeted, greeting: g, knockAt: now + welcomeTimeout}
