@@ -24,6 +24,8 @@ type Ticket struct {
 	RoomID uint64          `json:"room_id,string"` // tells apart the rooms that have had this name
 	Rules  json.RawMessage `json:"rules"`
 	Game   string          `json:"game,omitempty"`
+	// Settings are what else the room was opened with, in the relay's own encoding.
+	Settings []byte `json:"settings,omitempty"`
 
 	Epoch uint64 `json:"epoch"`
 	Relay uint64 `json:"relay,string"` // the id of the epoch's owner

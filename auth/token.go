@@ -28,7 +28,7 @@ const (
 
 // Claims are what a join token grants.
 type Claims struct {
-	Room         string          // "room", required
+	Room         string          // "room", required unless there are Grants
 	Player       string          // "sub", required
 	Seats        []int           // "seat", a number or a list; empty leaves the choice open
 	LocalPlayers int             // "local_players", the most seats to take when the choice is open; zero means one
@@ -36,12 +36,15 @@ type Claims struct {
 	Rules        json.RawMessage // "rules", which the room must have
 	Expires      time.Time       // "exp", required, in whole seconds
 	Audience     []string        // "aud", a name or a list: the services that the token is meant for
+
+	Grants []Grant // "grants", what the bearer may do besides entering Room
+	Tag    string  // "tag", the only tag that the bearer may use; empty leaves the choice open
 }
 
 func (c Claims) validate() error {
 	switch {
-	case c.Room == "":
-		return errors.New(`it has no "room" claim`)
+	case c.Room == "" && len(c.Grants) == 0:
+		return errors.New(`it has no "room" claim, and no "grants"`)
 	case c.Player == "":
 		return errors.New(`it has no "sub" claim to name the player`)
 	case c.Expires.IsZero():
@@ -68,11 +71,13 @@ func (c Claims) CheckAudience(name string) error {
 
 type tokenBody struct {
 	jwt.RegisteredClaims
-	Room         string          `json:"room"`
+	Room         string          `json:"room,omitempty"`
 	Seats        seatList        `json:"seat,omitempty"`
 	LocalPlayers int             `json:"local_players,omitempty"`
 	Role         string          `json:"role,omitempty"`
 	Rules        json.RawMessage `json:"rules,omitempty"`
+	Grants       []Grant         `json:"grants,omitempty"`
+	Tag          string          `json:"tag,omitempty"`
 }
 
 // seatList is a list of seats in which a lone seat needs no brackets.
@@ -111,6 +116,8 @@ func (k TokenKey) Sign(c Claims) (string, error) {
 		LocalPlayers:     c.LocalPlayers,
 		Role:             c.Role,
 		Rules:            c.Rules,
+		Grants:           c.Grants,
+		Tag:              c.Tag,
 	})
 	if k.id != "" {
 		token.Header["kid"] = k.id
@@ -140,6 +147,8 @@ func VerifyToken(token string, keys []TokenKey, now time.Time) (Claims, error) {
 	}
 	c := Claims{Room: body.Room, Player: body.Subject, Seats: body.Seats, LocalPlayers: body.LocalPlayers, Role: body.Role}
 	c.Audience = body.Audience
+	c.Grants = body.Grants
+	c.Tag = body.Tag
 	if string(body.Rules) != "null" {
 		c.Rules = body.Rules
 	}

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/relay/internal/proto"
 	"github.com/stepwire/stepwire/relay/internal/seating"
 	"github.com/stepwire/stepwire/session"
 )
@@ -13,6 +14,7 @@ type connection struct {
 	member   *seating.Member
 	peer     *session.Peer
 	attached *lockstep.Member
+	mode     proto.Mode // in which its client chose the room
 
 	noticeAt time.Time // when it was last sent a ticket
 	relays   []string  // the list that came with that ticket

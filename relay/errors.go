@@ -16,7 +16,8 @@ const (
 	ErrTokenExpired session.Code = proto.ErrTokenExpired // the token is genuine but too old
 	ErrForbidden    session.Code = proto.ErrForbidden    // the options ask for more than the token grants
 	ErrBadRequest   session.Code = proto.ErrBadRequest   // a name, a seat or the rules are invalid
-	ErrNoRoom       session.Code = proto.ErrNoRoom       // there is no such room, and no rules to open it with
+	ErrNoRoom       session.Code = proto.ErrNoRoom       // there is no such room, and the login cannot open it
+	ErrRoomExists   session.Code = proto.ErrRoomExists   // the mode is Create, and the name is in use
 	ErrRoomFull     session.Code = proto.ErrRoomFull     // too few seats, or places to watch, are free
 	ErrSeatTaken    session.Code = proto.ErrSeatTaken    // another player holds a seat that was asked for
 	ErrRulesDiffer  session.Code = proto.ErrRulesDiffer  // the room has other rules, or another game

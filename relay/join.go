@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/hex"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -15,10 +16,30 @@ import (
 	"github.com/stepwire/stepwire/session"
 )
 
-// JoinOptions say which room to enter, and as what. The first to name a room
-// opens it.
+// A Mode says how a login chooses its room. A relay of the first release knows only
+// JoinOrCreate, and refuses the others with session.ErrVersion.
+type Mode string
+
+const (
+	// JoinOrCreate enters the named room, and opens it if it is not there.
+	JoinOrCreate Mode = Mode(proto.JoinOrCreate)
+	// JoinOnly enters the room of a name or a code, or fails with [ErrNoRoom].
+	JoinOnly Mode = Mode(proto.JoinOnly)
+	// Create opens the named room, or fails with [ErrRoomExists]. Without a name, the
+	// relay makes a code of eight characters, which [Client.Room] returns.
+	Create Mode = Mode(proto.Create)
+	// QuickMatch enters a waiting room with the same Game, Rules and Tag, or opens one.
+	// It finds the rooms that it has opened, and listed ones. Until the first match is
+	// set up, the relay may move the player to a fuller room, and so to other seats.
+	QuickMatch Mode = Mode(proto.QuickMatch)
+)
+
+// JoinOptions say which room to enter, and as what.
 type JoinOptions struct {
-	// Room is the room's name, of up to 128 bytes. A Token can supply it.
+	// Mode says how the room is chosen. By default, the first to name a room opens it.
+	Mode Mode
+	// Room is the room's name, of up to 128 bytes, or its code in either case. Names
+	// that look the same are the same. A Token can supply it.
 	Room string
 	// Rules must be the room's. Leave them zero to adopt those of a room that
 	// exists, or of the Token.
@@ -27,6 +48,13 @@ type JoinOptions struct {
 	Game string
 	// Player is the name that the others see. A Token's subject replaces it.
 	Player string
+
+	// Tag keeps quick matches apart, by a map or a league, say. It has up to 64 bytes.
+	Tag string
+	// Listed shows the room to [List] and offers it to quick match, if this login opens it.
+	Listed bool
+	// Values go with a Listed room: up to 8, of 512 bytes in all with their keys.
+	Values map[string]string
 
 	// Seats asks for particular seats, counted from 0.
 	Seats []int
@@ -101,10 +129,12 @@ func Connect(url string, opts JoinOptions) (*Client, error) {
 	opts.Dial.Protocol = proto.Name
 	opts.Dial.Token = strings.TrimSpace(cmp.Or(opts.Token, opts.Dial.Token))
 	h := proto.Hello{
-		Room: opts.Room, Player: opts.Player, Game: opts.Game, Rules: opts.Rules,
+		Mode: proto.Mode(opts.Mode), Room: strings.Trim(opts.Room, "\t\r\n"), Player: opts.Player, Game: opts.Game, Rules: opts.Rules,
 		Seats: slices.Clone(opts.Seats), LocalPlayers: opts.LocalPlayers, Spectate: opts.Spectate, Host: opts.Host,
-		Client: hex.EncodeToString(randomOf(opts.Dial.Network, 16)),
+		Settings: proto.Settings{Listed: opts.Listed, Tag: opts.Tag, Values: maps.Clone(opts.Values)},
+		Client:   hex.EncodeToString(randomOf(opts.Dial.Network, 16)),
 	}
+	h.Needs = h.Features()
 	if len(opts.Ticket) <= proto.MaxTicket {
 		h.Ticket = opts.Ticket
 	}

@@ -29,18 +29,39 @@ func (s *Server) login(ctx context.Context, req *session.Request) (session.Admis
 	if a.Hello.Probe {
 		return s.probes.admission(), nil
 	}
-	r, err := s.roomFor(ctx, a)
+	if a.Hello.List != nil {
+		return session.Admission{}, s.countLogin(req, s.lists.answer(ctx, req.RemoteAddr.Addr(), &a.Hello))
+	}
+	r, err := s.findRoom(ctx, a)
 	if err != nil {
 		return session.Admission{}, s.countLogin(req, err)
 	}
 	join := func(now time.Time, p *session.Peer) ([]byte, error) {
 		welcome, err := r.admit(now, p, a)
-		return welcome, s.countLogin(req, err)
+		return welcome, s.countLogin(req, r.public.arrived(a, err))
 	}
 	return session.Admission{Identity: a.Hello.Player, Group: r.group, Join: join}, nil
 }
 
-// roomFor finds, opens or rebuilds the applicant's room.
+// findRoom settles which room the applicant is to enter, and gives its hello that name.
+func (s *Server) findRoom(ctx context.Context, a *seating.Applicant) (*room, error) {
+	switch {
+	case a.Ticket != nil:
+		return s.roomFor(ctx, a)
+	case a.Unnamed && a.Hello.Mode == proto.QuickMatch:
+		return s.matcher.roomFor(ctx, a)
+	case a.Unnamed:
+		return s.openUnderCode(ctx, a)
+	}
+	name, err := s.spelling(ctx, a.Hello.Room)
+	if err != nil {
+		return nil, err
+	}
+	a.Hello.Room = name
+	return s.roomFor(ctx, a)
+}
+
+// roomFor finds, opens or rebuilds the room that the applicant's hello names.
 func (s *Server) roomFor(ctx context.Context, a *seating.Applicant) (*room, error) {
 	name := a.Hello.Room
 	if err := s.rooms.reserve(ctx, name); err != nil {
@@ -101,11 +122,13 @@ func (s *Server) countLogin(req *session.Request, err error) error {
 			s.Logins++
 		case code == proto.ErrRedirect:
 			s.Redirects++
+		case code == proto.ErrPage:
+			s.Pages++
 		default:
 			s.Refusals[code]++
 		}
 	})
-	if err != nil {
+	if err != nil && code != proto.ErrPage {
 		s.log.Debug("login refused", "addr", req.RemoteAddr, "error", err)
 	}
 	return err

@@ -77,6 +77,7 @@ func (c *Client) helloIn(state clientState) proto.Hello {
 		h.Room = c.welcome.Room
 		h.Ticket = c.welcome.Ticket
 		h.Resuming = true
+		h.Needs = nil // any relay will do to go on with a match
 	}
 	if state == clientSilent {
 		h.Connected = c.via.Number
@@ -108,7 +109,7 @@ func (c *Client) disconnected(cause error) error {
 	case proto.ErrKicked, proto.ErrReplaced, ErrDropped, ErrRoomClosed, session.ErrClosed, session.ErrViolation:
 		return cause
 	case proto.ErrStartOver:
-		c.welcome = proto.Welcome{}
+		c.startOver()
 	default:
 		if c.opts.Reconnect < 0 {
 			return fmt.Errorf("relay: %w: %w", ErrRelayLost, cause)
@@ -129,7 +130,34 @@ func (c *Client) loginEnded(now time.Time, a *search.Attempt) error {
 	if c.search.WorthRetrying(err, c.state() != clientJoining) {
 		return nil
 	}
+	if c.anotherRoomWillDo(err) {
+		c.startOver()
+		return nil
+	}
 	return err
+}
+
+// anotherRoomWillDo reports whether a refusal only means that a place has gone which
+// the player never chose: one in a saved ticket, or one that quick match waited in.
+func (c *Client) anotherRoomWillDo(refusal error) bool {
+	switch proto.CodeOf(refusal) {
+	case proto.ErrStartOver:
+		return c.hello.Ticket != ""
+	case proto.ErrKicked, proto.ErrReplaced:
+		return false
+	}
+	return c.hello.Mode == proto.QuickMatch && c.welcome.Waiting
+}
+
+// startOver leads to clientJoining.
+func (c *Client) startOver() {
+	c.hangUp()
+	c.search.Cancel()
+	c.search.Idle()
+	c.welcome = proto.Welcome{}
+	if c.hello.Unnamed() {
+		c.hello.Ticket = ""
+	}
 }
 
 // welcomed leads to clientConnected, unless the welcome is from an older epoch

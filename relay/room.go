@@ -27,6 +27,7 @@ type room struct {
 	group   *session.Group
 	epoch   lockstep.Epoch
 	source  opening.Source
+	opener  string              // the secret of the client that opened it, if that was in this epoch
 	earlier []proto.EarlierRoom // that have had its name
 	opened  time.Time
 
@@ -37,6 +38,7 @@ type room struct {
 	connections connections
 	introducer  intro.Introducer
 	match       matchHooks
+	public      *publicRoom // nil unless strangers can find it
 	counter     roomCounter
 	lastActive  time.Time // of the latest login or confirmed frame
 	nextSweep   time.Time
@@ -48,7 +50,7 @@ func newRoom(s *Server, plan opening.Plan) (*room, error) {
 	now := s.listener.Now()
 	r := &room{
 		Room: plan.Room, server: s, log: s.log.With("room", plan.Room.Name), epoch: plan.Epoch, source: plan.Source, earlier: plan.Earlier,
-		opened: now, lastActive: now, nextSweep: now.Add(sweepInterval), connections: newConnections(),
+		opened: now, lastActive: now, nextSweep: now.Add(sweepInterval), connections: newConnections(), opener: plan.Opener,
 	}
 	r.match = matchHooks{room: r.Name, opts: &s.opts, log: r.log, totals: &s.totals, queue: s.hooks.NewQueue(r.log)}
 	r.introducer = intro.Introducer{
@@ -65,6 +67,7 @@ func newRoom(s *Server, plan opening.Plan) (*room, error) {
 	if r.rebuilt() {
 		r.sequencer.Release(proto.AllSeats(r.Rules) &^ r.roster.Held() &^ r.roster.Unclaimed())
 	}
+	r.public = newPublicRoom(r)
 	r.group = s.listener.NewGroup(r)
 	return r, nil
 }
@@ -156,6 +159,7 @@ func (r *room) Wake(now time.Time) time.Time {
 	if sweepDue {
 		r.sweep(now)
 	}
+	r.public.wake(now, sweepDue)
 	if r.life != roomWaiting && r.roster.Empty() {
 		r.close(now, ErrRoomClosed, "everybody has left")
 	}

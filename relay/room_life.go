@@ -94,6 +94,7 @@ func (r *room) abandon(now time.Time) {
 // stop enters a final state, and ends every connection with the code and reason.
 func (r *room) stop(now time.Time, final roomLife, code session.Code, reason string) {
 	r.life = final
+	r.public.withdraw()
 	r.log.Info("room stopped", "reason", reason)
 	r.count(now)
 	for _, m := range r.roster.Members() {

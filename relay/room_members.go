@@ -24,11 +24,7 @@ func (r *room) admit(now time.Time, p *session.Peer, a *seating.Applicant) ([]by
 	if t := a.Ticket; t != nil && t.Room.ID == r.ID {
 		r.roster.NoteTicket(t.Place)
 	}
-	decision, err := seating.Decide(now, seating.Room{
-		Room: r.Room, Roster: r.roster, Epoch: r.epoch, MaxSpectators: r.server.opts.Limits.Spectators,
-		Rebuilt: r.rebuilt(), Rebuilding: r.sequencer.Status().Rebuilding, Contested: r.contestedBy(now, a),
-		Reachable: r.connections.reachable,
-	}, a)
+	decision, err := r.decide(now, a)
 	if err != nil {
 		return nil, err
 	}
@@ -39,6 +35,15 @@ func (r *room) admit(now time.Time, p *session.Peer, a *seating.Applicant) ([]by
 		r.life.resume()
 	}
 	return r.connect(now, r.roster.Admit(decision, a), p, a)
+}
+
+// decide returns what seating makes of the applicant, and changes nothing.
+func (r *room) decide(now time.Time, a *seating.Applicant) (seating.Decision, error) {
+	return seating.Decide(now, seating.Room{
+		Room: r.Room, Roster: r.roster, Epoch: r.epoch, MaxSpectators: r.server.opts.Limits.Spectators, Opener: r.opener,
+		Rebuilt: r.rebuilt(), Rebuilding: r.sequencer.Status().Rebuilding, Contested: r.contestedBy(now, a),
+		Reachable: r.connections.reachable,
+	}, a)
 }
 
 func (r *room) evict(now time.Time, m *seating.Member, by seating.Verdict) {
@@ -78,7 +83,7 @@ func (r *room) connect(now time.Time, m *seating.Member, p *session.Peer, a *sea
 	}
 	notice := r.noticeFor(now, m)
 	m.Connect(now, a)
-	r.connections.add(&connection{member: m, peer: p, attached: attached, noticeAt: now, relays: notice.Relays})
+	r.connections.add(&connection{member: m, peer: p, attached: attached, mode: a.Hello.Mode, noticeAt: now, relays: notice.Relays})
 	r.lastActive = now
 
 	seats := slices.Collect(m.Seats.All())

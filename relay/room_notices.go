@@ -11,7 +11,15 @@ import (
 // noticeFor returns what the member needs in order to find its place again.
 func (r *room) noticeFor(now time.Time, m *seating.Member) proto.Notice {
 	ticket := proto.Ticket{Room: r.Room, Place: m.Place, Epoch: r.epoch, Issued: now}
-	return proto.Notice{Ticket: ticket.Sign(r.server.opts.TicketKey), Relays: r.server.cluster.view().relays}
+	return proto.Notice{Ticket: ticket.Sign(r.server.opts.TicketKey), Relays: r.server.cluster.view().relays, Waiting: r.public.waiting()}
+}
+
+// sendNotices sends every connected member a new notice.
+func (r *room) sendNotices(now time.Time) {
+	for _, c := range r.connections.byMember {
+		c.noticeAt = time.Time{}
+	}
+	r.renewNotices(now)
 }
 
 // renewNotices sends a notice to each connected member whose last is out of date.

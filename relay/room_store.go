@@ -35,7 +35,7 @@ func (r *room) nextWrite(now time.Time, step mirror.Step) write {
 func (r *room) nextUpdate(now time.Time, step mirror.Step) store.Update {
 	r.stored.serial++
 	u := store.Update{Room: r.Name, Lease: store.Lease{Epoch: r.epoch}, Serial: r.stored.serial, Keep: keepRecord}
-	head := proto.Head{Version: proto.HeadVersion, RoomID: r.ID, Seen: now.UTC(), Game: r.Game, Rules: r.Rules, Earlier: r.earlier}
+	head := proto.Head{Version: proto.HeadVersion, RoomID: r.ID, Seen: now.UTC(), Game: r.Game, Rules: r.Rules, Settings: r.Settings, Earlier: r.earlier}
 	if r.life == roomClosed {
 		head.Closed = true
 		u.Reset = true

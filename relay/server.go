@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/stepwire/stepwire/auth"
 	"github.com/stepwire/stepwire/relay/internal/hooks"
@@ -29,6 +30,8 @@ type Server struct {
 	planner  *opening.Planner
 	cluster  *cluster // nil without a store
 	probes   *probes
+	matcher  *matcher
+	lists    *lists
 	hooks    *hooks.Runner
 	ready    chan struct{}
 
@@ -71,6 +74,8 @@ func Listen(addr string, opts Options) (*Server, error) {
 		s.cluster = newCluster(s)
 		s.cluster.schedule(0)
 	}
+	s.matcher = newMatcher(s)
+	s.lists = newLists(s)
 	close(s.ready)
 	return s, nil
 }
@@ -95,6 +100,17 @@ func (s *Server) Ready() error {
 		return fmt.Errorf("relay: %w", ErrDraining)
 	}
 	return s.cluster.ready()
+}
+
+// every calls f again and again, outside every lock and with a pause between the
+// calls, until the relay stops.
+func (s *Server) every(pause time.Duration, f func()) {
+	s.listener.AfterFunc(pause, func() {
+		if !s.life.stopped() {
+			f()
+			s.every(pause, f)
+		}
+	})
 }
 
 func (s *Server) random() uint64 {

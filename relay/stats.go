@@ -36,6 +36,7 @@ type Stats struct {
 
 	Logins    uint64 // that reached a room
 	Redirects uint64
+	Pages     uint64 // of listed rooms, sent to clients
 	Refusals  map[session.Code]uint64
 
 	Session session.ListenerStats

@@ -139,6 +139,20 @@ func (l storeLink) Write(ctx context.Context, updates []store.Update) ([]store.O
 	return l.w.store.Write(ctx, updates)
 }
 
+func (l storeLink) Post(ctx context.Context, listings []store.Listing, ttl time.Duration) error {
+	if l.storeDown {
+		return errStoreCut
+	}
+	return l.w.store.(store.Directory).Post(ctx, listings, ttl)
+}
+
+func (l storeLink) List(ctx context.Context, game, after string, limit int) ([]store.Listing, error) {
+	if l.storeDown {
+		return nil, errStoreCut
+	}
+	return l.w.store.(store.Directory).List(ctx, game, after, limit)
+}
+
 // A tally is a game whose state is a hash of every frame.
 type tally struct {
 	sum   uint64

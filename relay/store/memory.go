@@ -24,6 +24,8 @@ type Memory struct {
 	relays map[string]time.Time // when each listing lapses
 	rooms  map[string]memoryRoom
 	swept  time.Time
+
+	lists memoryLists
 }
 
 type memoryRoom struct {

@@ -40,6 +40,7 @@ type Plan struct {
 	Room       proto.Room
 	Source     Source
 	Epoch      lockstep.Epoch
+	Opener     string // the secret of the client that opens a New room
 	Roster     proto.Roster
 	Earlier    []proto.EarlierRoom // to keep in the room's record
 	Checkpoint []byte              // the record's log, which the caller adds for FromRecord
@@ -92,10 +93,16 @@ func (p *Planner) choose(now time.Time, a *seating.Applicant, head *proto.Head) 
 	if err := a.CheckNewPlace(); err != nil {
 		return Plan{}, err
 	}
+	if h.Mode == proto.JoinOnly {
+		return Plan{}, seating.NoRoom(h.Room)
+	}
 	if h.Rules.IsZero() {
 		return Plan{}, proto.Refuse(proto.ErrNoRoom, "there is no room %q: give rules to open it", h.Room)
 	}
-	return Plan{Room: proto.Room{Name: h.Room, ID: p.NewID(), Game: h.Game, Rules: h.Rules.WithDefaults()}, Source: New}, nil
+	room := proto.Room{Name: h.Room, ID: p.NewID(), Game: h.Game, Rules: h.Rules.WithDefaults(), Settings: h.Settings}
+	room.Settings.Quick = h.Mode == proto.QuickMatch
+	room.Settings.Coded = h.Mode == proto.Create && a.Unnamed
+	return Plan{Room: room, Source: New, Opener: h.Client}, nil
 }
 
 // Awaited reports whether head is that of a room whose members may still be

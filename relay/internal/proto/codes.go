@@ -14,6 +14,7 @@ const (
 	ErrForbidden    session.Code = "forbidden"
 	ErrBadRequest   session.Code = "bad-request"
 	ErrNoRoom       session.Code = "no-room"
+	ErrRoomExists   session.Code = "room-exists"
 	ErrRoomFull     session.Code = "room-full"
 	ErrSeatTaken    session.Code = "seat-taken"
 	ErrRulesDiffer  session.Code = "rules-differ"
@@ -36,7 +37,8 @@ const (
 	ErrRetry     session.Code = "retry"           // log in again shortly
 	ErrConnected session.Code = "still-connected" // the silent connection is alive at the relay's end: wait for it
 	ErrMoved     session.Code = "moved"           // the room goes on under another epoch: look for it
-	ErrStartOver session.Code = "start-over"      // the room gave way to another of its name: join as a newcomer
+	ErrStartOver session.Code = "start-over"      // the room gave way to another: join as a newcomer
+	ErrPage      session.Code = "page"            // the detail is the page of rooms that was asked for
 )
 
 // Refuse returns the error that refuses a login with a code and a reason.

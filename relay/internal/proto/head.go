@@ -20,12 +20,13 @@ const (
 // A Head is the first part of a room's record in the store. The other, its log,
 // is the Sequencer's checkpoint.
 type Head struct {
-	Version int            `json:"version"`
-	RoomID  uint64         `json:"room_id,string"`
-	Closed  bool           `json:"closed,omitempty"`
-	Seen    time.Time      `json:"seen"` // when the owner wrote it
-	Game    string         `json:"game,omitempty"`
-	Rules   lockstep.Rules `json:"rules"`
+	Version  int            `json:"version"`
+	RoomID   uint64         `json:"room_id,string"`
+	Closed   bool           `json:"closed,omitempty"`
+	Seen     time.Time      `json:"seen"` // when the owner wrote it
+	Game     string         `json:"game,omitempty"`
+	Rules    lockstep.Rules `json:"rules"`
+	Settings Settings       `json:"settings,omitzero"`
 	Roster
 	Earlier []EarlierRoom `json:"earlier,omitempty"` // oldest first
 }
@@ -61,7 +62,7 @@ func Voids(departures []Departure, p Place) bool {
 
 // Room returns the room that the head describes. The name is the record's key.
 func (h *Head) Room(name string) Room {
-	return Room{Name: name, ID: h.RoomID, Game: h.Game, Rules: h.Rules}
+	return Room{Name: name, ID: h.RoomID, Game: h.Game, Rules: h.Rules, Settings: h.Settings}
 }
 
 // Encode returns the head as it is stored.

@@ -1,6 +1,7 @@
 package proto
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,8 +15,12 @@ import (
 
 // A Hello is a client's login.
 type Hello struct {
-	Needs []string `json:"needs,omitempty"` // features without which the login must fail
-	Probe bool     `json:"probe,omitempty"`
+	Needs []string     `json:"needs,omitempty"` // features without which the login must fail
+	Probe bool         `json:"probe,omitempty"`
+	List  *PageRequest `json:"list,omitempty"`
+
+	Mode     Mode     `json:"mode,omitempty"`
+	Settings Settings `json:"settings,omitzero"` // for the room, if this login opens it
 
 	Room         string         `json:"room,omitempty"`
 	Player       string         `json:"player,omitempty"`
@@ -46,17 +51,23 @@ func ParseHello(data []byte) (Hello, error) {
 		return Hello{}, Refuse(ErrBadRequest, "%.200v", err)
 	case err != nil:
 		return Hello{}, Refuse(ErrBadRequest, "this is a relay: connect with relay.Join (%.100v)", err)
-	case len(h.Needs) > 0:
-		return Hello{}, Refuse(session.ErrVersion, "this relay lacks the feature %.64q: upgrade it", h.Needs[0])
-	case !h.Probe && (h.Client == "" || len(h.Client) > MaxName || h.Attempt == 0):
+	case len(h.lacking()) > 0:
+		return Hello{}, Refuse(session.ErrVersion, "this relay lacks the feature %.64q: upgrade it", h.lacking()[0])
+	case h.Enters() && (h.Client == "" || len(h.Client) > MaxName || h.Attempt == 0):
 		return Hello{}, Refuse(ErrBadRequest, "the login does not identify its client and attempt")
 	}
 	return h, h.Validate()
 }
 
+// Enters reports whether the login is for a place in a room.
+func (h *Hello) Enters() bool { return !h.Probe && h.List == nil }
+
 // Validate checks what can be judged without the room. Both ends call it.
 func (h *Hello) Validate() error {
 	if err := errors.Join(checkName("room", h.Room), checkName("player", h.Player), checkName("game", h.Game)); err != nil {
+		return Refuse(ErrBadRequest, "%v", err)
+	}
+	if err := cmp.Or(h.validateMode(), h.Settings.validate(), h.List.validate()); err != nil {
 		return Refuse(ErrBadRequest, "%v", err)
 	}
 	if !h.Rules.IsZero() {
@@ -103,12 +114,14 @@ func (h *Hello) Suits(seats lockstep.SeatSet) bool {
 	return seats != 0
 }
 
-func checkName(kind, name string) error {
+func checkName(kind, name string) error { return checkText("the "+kind+"'s name", name, MaxName) }
+
+func checkText(what, text string, limit int) error {
 	switch {
-	case len(name) > MaxName:
-		return fmt.Errorf("the %s's name has %d bytes, and the limit is %d", kind, len(name), MaxName)
-	case !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl):
-		return fmt.Errorf("the %s's name %q must be UTF-8 without control characters", kind, name)
+	case len(text) > limit:
+		return fmt.Errorf("%s has %d bytes, and the limit is %d", what, len(text), limit)
+	case !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl):
+		return fmt.Errorf("%s %.128q must be UTF-8 without control characters", what, text)
 	}
 	return nil
 }

@@ -25,14 +25,14 @@ const (
 const (
 	MaxName   = 128 // bytes in the name of a room, a player or a game
 	MaxRelays = 32  // in a list given to a client
-	MaxTicket = 4096
+	MaxTicket = 8000
 
 	// maxFromPlayer bounds a notice or a direct message that a relay will parse.
 	maxFromPlayer = 8 << 10
 )
 
 // encode cannot fail, because every caller has validated the rules in its message.
-func encode[T Hello | Welcome | Notice | Redirect | Direct | Head | lockstep.Rules](message T) []byte {
+func encode[T Hello | Welcome | Notice | Redirect | Direct | Head | Listing | Page | lockstep.Rules](message T) []byte {
 	data, _ := json.Marshal(message)
 	return data
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/stepwire/stepwire/auth"
 	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/relay/internal/names"
 )
 
 // A ticket can bring its room back on a relay that has no other knowledge of it,
@@ -25,11 +26,13 @@ type Room struct {
 	ID    uint64 // random: tells apart the rooms that have had this name
 	Game  string
 	Rules lockstep.Rules
+
+	Settings Settings
 }
 
 // CheckGame refuses a hello that means to play something else.
 func (r Room) CheckGame(h *Hello) error {
-	if h.Game != r.Game {
+	if !names.Same(h.Game, r.Game) {
 		return Refuse(ErrRulesDiffer, "room %q plays the game %q, not %q", r.Name, r.Game, h.Game)
 	}
 	if diff := r.Rules.Diff(h.Rules); diff != "" && !h.Rules.IsZero() {
@@ -67,7 +70,7 @@ type Ticket struct {
 func (t Ticket) Sign(key auth.TicketKey) string {
 	// Only malformed JSON in Rules could make signing fail.
 	text, _ := key.Sign(auth.Ticket{
-		Room: t.Room.Name, RoomID: t.Room.ID, Rules: encode(t.Room.Rules), Game: t.Room.Game,
+		Room: t.Room.Name, RoomID: t.Room.ID, Rules: encode(t.Room.Rules), Game: t.Room.Game, Settings: t.Room.Settings.pack(),
 		Epoch: t.Epoch.Number, Relay: t.Epoch.Relay,
 		Member: t.Place.ID, Player: t.Place.Player, Subject: t.Place.Subject,
 		Seats: slices.Collect(t.Place.Seats.All()), Role: t.Place.Role.String(),
@@ -89,6 +92,9 @@ func ParseTicket(now time.Time, key auth.TicketKey, text string) *Ticket {
 		Issued: signed.Expires.Add(-TicketLifetime),
 	}
 	if json.Unmarshal(signed.Rules, &t.Room.Rules) != nil || t.Place.Role.UnmarshalText([]byte(signed.Role)) != nil {
+		return nil
+	}
+	if signed.Settings != nil && json.Unmarshal(signed.Settings, &t.Room.Settings) != nil {
 		return nil
 	}
 	return t

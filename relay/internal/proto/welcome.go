@@ -37,6 +37,9 @@ func ParseWelcome(data []byte) (Welcome, error) {
 type Notice struct {
 	Ticket string   `json:"ticket,omitempty"`
 	Relays []string `json:"relays,omitempty"`
+	// Waiting says that quick match has yet to find the member a match. If it loses
+	// its place meanwhile, any other room will do.
+	Waiting bool `json:"waiting,omitempty"`
 }
 
 // Encode returns the notice as it travels.

@@ -25,6 +25,9 @@ const (
 	// maxPending bounds the logins to one relay. The oldest is left to run, since
 	// the link may only be slow.
 	maxPending = 3
+	// soleLoginTime is how long a login that names no room runs alone. By then the
+	// lease of a relay that has died has lapsed, and another will take the player.
+	soleLoginTime = 2 * time.Second
 )
 
 // An Attempt is one login.
@@ -50,7 +53,8 @@ type Search struct {
 	pending  []*Attempt // oldest first
 	attempts uint64
 	lastErr  error
-	round    *round // nil while idle
+	round    *round  // nil while idle
+	referred *target // by the latest answer, if that was a redirect
 }
 
 // A round lasts from the loss of a working connection until there is one again.
@@ -96,7 +100,11 @@ func (s *Search) Dial(now time.Time, h proto.Hello) error {
 	if answered := s.round.answered; answered != nil {
 		h.Lost = s.targets.failedSince(answered.started)
 	}
-	for _, t := range s.targets {
+	candidates := s.targets
+	if h.Unnamed() {
+		candidates = s.oneTarget(now)
+	}
+	for _, t := range candidates {
 		if now.Before(t.next) {
 			continue
 		}
@@ -117,6 +125,20 @@ func (s *Search) Dial(now time.Time, h proto.Hello) error {
 		}
 	}
 	return nil
+}
+
+// oneTarget returns the relay to ask next, if any, for a client that has left its
+// room to the relay. Were it to ask several at once, each might give it a seat.
+func (s *Search) oneTarget(now time.Time) targets {
+	if n := len(s.pending); n > 0 && now.Sub(s.pending[n-1].started) < soleLoginTime {
+		return nil
+	}
+	if s.referred != nil && len(s.pendingTo(s.referred)) == 0 {
+		return targets{s.referred}
+	}
+	idle := slices.DeleteFunc(slices.Clone(s.targets), func(t *target) bool { return len(s.pendingTo(t)) > 0 })
+	slices.SortStableFunc(idle, func(a, b *target) int { return a.next.Compare(b.next) })
+	return idle[:min(1, len(idle))]
 }
 
 func (s *Search) login(now time.Time, t *target, h proto.Hello) error {
@@ -174,6 +196,7 @@ func (s *Search) Succeeded(a *Attempt, w proto.Welcome) {
 	s.Cancel()
 	s.Idle()
 	s.lastErr = nil
+	s.referred = nil
 	s.targets.identify(a.target, w.Relay)
 	s.Learn(w.Relays, a)
 }
@@ -191,9 +214,11 @@ func (s *Search) Failed(now time.Time, a *Attempt, err error) {
 		s.unanswered(a)
 	}
 	redirect, redirected := proto.ParseRedirect(err)
+	s.referred = nil
 	if redirected {
 		s.targets.identify(a.target, redirect.From)
 		s.targets.add(redirect.To)
+		s.referred = s.targets.named(redirect.To)
 	}
 	// Any other error says more than a redirect about why the room is not found.
 	if !redirected || s.lastErr == nil {

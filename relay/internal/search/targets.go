@@ -33,6 +33,14 @@ func (ts targets) failedSince(when time.Time) (names []string) {
 	return names
 }
 
+// named returns the relay that calls itself so, or nil.
+func (ts targets) named(name string) *target {
+	if i := slices.IndexFunc(ts, func(t *target) bool { return t.name == name }); i >= 0 {
+		return ts[i]
+	}
+	return nil
+}
+
 // identify records what a relay calls itself, so that it is not also tried
 // under that name, which may not even be reachable from here.
 func (ts *targets) identify(t *target, name string) {
@@ -64,8 +72,7 @@ func (ts *targets) add(name string) {
 	if err != nil || url.Plain && !invite.Plain {
 		return
 	}
-	known := slices.ContainsFunc(*ts, func(t *target) bool { return t.name == name })
-	if known || len(*ts) >= maxTargets {
+	if ts.named(name) != nil || len(*ts) >= maxTargets {
 		return
 	}
 	url.Key = invite.Key

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/stepwire/stepwire/auth"
+	"github.com/stepwire/stepwire/relay/internal/names"
 	"github.com/stepwire/stepwire/relay/internal/proto"
 	"github.com/stepwire/stepwire/session"
 )
@@ -31,6 +32,9 @@ type Applicant struct {
 	Hello    proto.Hello // narrowed to what the token grants, if there is one
 	Standing Standing
 	Ticket   *proto.Ticket // nil unless it is genuine and for what the hello asks
+	// Unnamed says that the client left its room to the relay. Hello.Room is then the
+	// ticket's, until the relay chooses one.
+	Unnamed bool
 
 	grant   *grant // the token's, for TokenHolder and ExpiredToken
 	refusal error  // of any new place, for Unproven and ExpiredToken
@@ -52,13 +56,13 @@ func Identify(now time.Time, keys Keys, req *session.Request) (*Applicant, error
 	if err != nil {
 		return nil, err
 	}
-	a := &Applicant{Hello: hello}
+	a := &Applicant{Hello: hello, Unnamed: hello.Unnamed()}
 	if req.Token != "" {
 		a.presentToken(now, keys, req.Token)
 	} else {
 		a.presentKey(keys.Access, req.Key)
 	}
-	if hello.Probe {
+	if !hello.Enters() {
 		return a, a.refusal
 	}
 	a.presentTicket(proto.ParseTicket(now, keys.Ticket, hello.Ticket))
@@ -70,14 +74,22 @@ func Identify(now time.Time, keys Keys, req *session.Request) (*Applicant, error
 	if a.Standing == Unproven && !ticketSuffices {
 		return nil, a.refusal
 	}
-	if a.Hello.Room == "" {
+	switch {
+	case a.Hello.Room == "" && !a.Unnamed:
 		return nil, proto.Refuse(proto.ErrBadRequest, "the login names no room")
+	case a.Hello.Rules.IsZero() && a.Ticket == nil && (a.Unnamed || hello.Mode == proto.Create):
+		return nil, proto.Refuse(proto.ErrBadRequest, "the mode %q needs rules", hello.Mode)
 	}
 	return a, nil
 }
 
 // CheckNewPlace refuses an applicant who may only take back a place that it has.
-func (a *Applicant) CheckNewPlace() error { return a.refusal }
+func (a *Applicant) CheckNewPlace() error {
+	if a.Unnamed && a.Ticket != nil { // it did not ask for the ticket's room, only for its place there
+		return proto.Refuse(proto.ErrStartOver, "the ticket's place has ended")
+	}
+	return a.refusal
+}
 
 // presentKey leads to KeyHolder, or leaves the applicant Unproven.
 func (a *Applicant) presentKey(want, key string) {
@@ -126,7 +138,7 @@ func (a *Applicant) presentToken(now time.Time, keys Keys, token string) {
 // saved for some other room, game, seats or player is ignored.
 func (a *Applicant) presentTicket(t *proto.Ticket) {
 	h := &a.Hello
-	if t == nil || h.Room != "" && h.Room != t.Room.Name {
+	if t == nil || h.Room != "" && !names.Means(h.Room, t.Room.Name) {
 		return
 	}
 	samePlayer := !a.isSubject() || a.isSubjectOf(t.Place)

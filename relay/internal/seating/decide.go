@@ -20,6 +20,7 @@ type Room struct {
 	Roster        *Roster
 	Epoch         lockstep.Epoch
 	MaxSpectators int
+	Opener        string // the secret of the client that opened it, if that was in this epoch
 
 	Rebuilt    bool // it has had an earlier epoch
 	Rebuilding bool // its match is waiting for the players of that epoch
@@ -129,6 +130,9 @@ func (r Room) hasSpaceFor(p proto.Place) bool {
 // enrol gives a place on the strength of the access key or a token. A token's
 // subject has one place in a room, so a new one ends the old.
 func (r Room) enrol(now time.Time, a *Applicant) (Decision, error) {
+	if err := r.checkEntry(a); err != nil {
+		return Decision{}, err
+	}
 	h, role := &a.Hello, r.roleFor(a)
 	previous := r.Roster.find(func(m *Member) bool { return a.isSubjectOf(m.Place) })
 	wantsPrevious := previous != nil && h.Suits(previous.Seats) && previous.Role == role

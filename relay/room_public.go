@@ -1,0 +1,215 @@
+package relay
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/relay/internal/matching"
+	"github.com/stepwire/stepwire/relay/internal/proto"
+	"github.com/stepwire/stepwire/relay/internal/seating"
+)
+
+// waitingHold is how long a player who is cut off may keep others waiting for a quick
+// match. One who comes back later is found another room.
+const waitingHold = 5 * time.Second
+
+// A publicRoom is the side of a room that strangers see: its offer to quick match, and
+// its listing. The room's lock guards it. A private room's is nil, and does nothing.
+type publicRoom struct {
+	room *room
+	pool matching.Pool
+
+	phase    lockstep.Phase // as last advertised, as is held
+	held     lockstep.SeatSet
+	offer    matching.Offer
+	promises matching.Promises
+	listing  []byte // as last posted; nil while the room is not on the list
+	postedAt time.Time
+	// apart says that the pool's other rooms would not have the opener, so that it
+	// is no use sending this one's players there.
+	apart bool
+}
+
+func newPublicRoom(r *room) *publicRoom {
+	if !r.Settings.Public() {
+		return nil
+	}
+	return &publicRoom{room: r, pool: matching.PoolOf(r.Game, r.Rules, r.Settings), offer: matching.Offer{Room: r.Name, Opened: r.opened}}
+}
+
+// waiting reports whether quick match opened the room, and has yet to make a match of it.
+func (p *publicRoom) waiting() bool {
+	if p == nil || !p.room.Settings.Quick {
+		return false
+	}
+	status := p.room.sequencer.Status()
+	return status.Phase == lockstep.Lobby && status.Match == 1
+}
+
+// wake follows each batch of the room's events. A match that is under way pays only
+// for the comparison.
+func (p *publicRoom) wake(now time.Time, sweepDue bool) {
+	if p == nil || !p.room.life.running() {
+		return
+	}
+	if sweepDue && p.waiting() {
+		p.dismissCutOff(now)
+	}
+	if sweepDue || p.phase <= lockstep.Lobby || p.held != p.room.roster.Held() {
+		p.advertise(now, sweepDue)
+	}
+	if sweepDue && p.shouldMerge(now) {
+		p.room.close(now, proto.ErrStartOver, "quick match has found a fuller room")
+	}
+}
+
+// advertise brings the offer up to date. The listing follows if the room's seats or
+// phase have changed, or if the caller asks.
+func (p *publicRoom) advertise(now time.Time, relist bool) {
+	r := p.room
+	phase, held := r.sequencer.Status().Phase, r.roster.Held()
+	if phase != p.phase && r.Settings.Quick {
+		r.sendNotices(now) // which say whether the members are waiting
+	}
+	relist = relist || phase != p.phase || held != p.held
+	p.phase = phase
+	p.held = held
+
+	p.promises.Expire(now)
+	if phase == lockstep.Lobby && !p.anyCutOff() {
+		p.setOffer(p.freeSeats() - p.promises.Seats())
+	} else {
+		p.setOffer(0)
+	}
+	if relist && r.Settings.Listed {
+		p.post(now)
+	}
+}
+
+// freeSeats returns how many seats a stranger could take.
+func (p *publicRoom) freeSeats() int {
+	r := p.room
+	return (proto.AllSeats(r.Rules) &^ r.roster.Held() &^ r.roster.Unclaimed()).Len()
+}
+
+func (p *publicRoom) anyCutOff() bool {
+	r := p.room
+	return slices.ContainsFunc(r.roster.Members(), func(m *seating.Member) bool { return m.Seats != 0 && !r.connections.reachable(m) })
+}
+
+func (p *publicRoom) setOffer(free int) {
+	last := p.offer
+	p.offer.Free = max(free, 0)
+	if p.offer.Free != last.Free {
+		p.room.server.matcher.offers.Replace(p.pool, last, p.offer)
+	}
+}
+
+// post renews the listing. A room in which nobody can be reached is left off the list.
+func (p *publicRoom) post(now time.Time) {
+	r := p.room
+	var listing []byte
+	if r.connections.anyReachable() {
+		listing = proto.Listing{
+			Name: r.Name, Rules: r.Rules, Free: p.freeSeats(), Phase: p.phase, Tag: r.Settings.Tag, Values: r.Settings.Values,
+		}.Encode()
+	}
+	if !bytes.Equal(listing, p.listing) || listing != nil && now.Sub(p.postedAt) >= listingRenewal {
+		p.listing = listing
+		p.postedAt = now
+		r.server.lists.post(r.Room, listing)
+	}
+}
+
+// withdraw takes a room that has stopped out of strangers' sight.
+func (p *publicRoom) withdraw() {
+	if p == nil {
+		return
+	}
+	p.setOffer(0)
+	if p.listing != nil && p.room.life == roomClosed { // otherwise the listing is the next owner's
+		p.room.server.lists.post(p.room.Room, nil)
+	}
+}
+
+// A seatsAnswer is what a waiting room says to quick match.
+type seatsAnswer uint8
+
+const (
+	seatsKept    seatsAnswer = iota
+	seatsGone                // the offer was out of date, and has been corrected
+	seatsRefused             // the room has the seats, but not for this applicant
+)
+
+// keepSeats keeps seats for the applicant, if the room would admit it.
+func (p *publicRoom) keepSeats(now time.Time, a *seating.Applicant) seatsAnswer {
+	if p.room.life.running() {
+		p.advertise(now, false)
+	}
+	if p.offer.Free < a.Hello.SeatCount() {
+		return seatsGone
+	}
+	if _, err := p.room.decide(now, a); err != nil && !errors.Is(err, proto.ErrConnected) {
+		return seatsRefused
+	}
+	p.promises.Make(now, a.Hello.Client, a.Hello.SeatCount())
+	p.advertise(now, false)
+	return seatsKept
+}
+
+// openedFor keeps seats for the applicant for whom quick match has opened the room.
+func (p *publicRoom) openedFor(now time.Time, a *seating.Applicant, unwelcomeElsewhere bool) {
+	p.apart = unwelcomeElsewhere
+	p.promises.Make(now, a.Hello.Client, a.Hello.SeatCount())
+	p.wake(now, false)
+}
+
+// arrived takes the outcome of a login that has reached the room, and returns the
+// client's. A promise does not bind those who name the room, nor stop its match from
+// starting, so a client whose promise is broken is told to ask again.
+func (p *publicRoom) arrived(a *seating.Applicant, refusal error) error {
+	if p == nil || !p.promises.End(a.Hello.Client) || refusal == nil {
+		return refusal
+	}
+	return proto.Refuse(proto.ErrRetry, "the seats that quick match found in room %q have gone", p.room.Name)
+}
+
+// dismissCutOff frees the seats of players who have been cut off for waitingHold,
+// if somebody else is waiting.
+func (p *publicRoom) dismissCutOff(now time.Time) {
+	r := p.room
+	if !r.connections.anyReachable() {
+		return
+	}
+	for _, m := range slices.Backward(r.roster.Members()) { // releasing one shifts only those after it
+		c := r.connections.byMember[m]
+		switch {
+		case m.Seats == 0: // a spectator keeps nobody waiting
+		case m.AwayFor(now, waitingHold):
+			r.roster.Release(m, proto.ErrStartOver)
+		case c != nil && c.peer.Stats().Silence >= waitingHold:
+			c.peer.Disconnect(proto.ErrStartOver, "this player was cut off while others were waiting")
+			r.detach(now, c)
+			r.roster.Release(m, proto.ErrStartOver)
+		}
+	}
+}
+
+// shouldMerge reports whether the room's players would get a match sooner by asking
+// again. Departures and failures leave players waiting apart who would not otherwise
+// meet, unless newcomers happened to fill each of their rooms.
+func (p *publicRoom) shouldMerge(now time.Time) bool {
+	r, matcher := p.room, p.room.server.matcher
+	if p.apart || p.offer.Free == 0 || p.promises.Seats() > 0 || !p.waiting() {
+		return false
+	}
+	for _, m := range r.roster.Members() {
+		if c := r.connections.byMember[m]; c == nil || c.mode != proto.QuickMatch {
+			return false // this member chose the room
+		}
+	}
+	return matcher.offers.Outranked(p.pool, p.offer, p.held.Len()) || matcher.leases.heldElsewhere(now, p.pool)
+}
