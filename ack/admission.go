@@ -25,6 +25,14 @@ func (g *governor) book(s *sending) {
 	}
 }
 
+// acked notes a packet that has arrived.
+func (g *governor) acked(now instant, s *sending, rtt *roundTrip) {
+	g.load.acked += uint64(s.size)
+	if s.bulk && rtt.base.value() <= sprintTrip {
+		g.sprint.acked(now, s.size, now-s.at)
+	}
+}
+
 // freshAt returns when fresh messages may next be sent.
 func (g *governor) freshAt(now instant) instant {
 	if !g.choked(now) || g.nextFreshAt() <= now {

@@ -22,6 +22,9 @@ func (g *governor) planBulk(now instant, rtt *roundTrip, unsent int, echoing boo
 	if g.scout.loading(now) {
 		return now
 	}
+	if g.sprinting(now) {
+		return g.planSprint(now, rtt)
+	}
 	if g.load.bulkInFlight > 0 && g.load.bulkInFlight >= g.bulkWindow(rtt) {
 		return never
 	}
@@ -85,6 +88,8 @@ func (g *governor) bulkPayload(now instant, limit int) int {
 		return min(max(g.scout.train.size/trainPackets-packetOverhead, leastTrainPayload), limit)
 	case g.load.solo(now):
 		return limit
+	case g.sprinting(now):
+		return min(max(g.sprint.window, MinPayload), limit)
 	}
 	return min(max(int(g.rate*packetTime.Seconds()), MinPayload), limit)
 }

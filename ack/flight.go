@@ -105,7 +105,7 @@ func (c *Conn) packetAcked(now instant, n uint64, s *sending) {
 		f.lost--
 	}
 	if n >= f.pathFrom {
-		c.governor.load.acked += uint64(s.size)
+		c.governor.acked(now, s, &f.rtt)
 	}
 	c.land(s)
 	c.settle(&f.ledger, s)

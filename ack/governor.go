@@ -55,6 +55,7 @@ type governor struct {
 	trial      trial
 	overflow   overflowWatch
 	scout      scout
+	sprint     sprint
 }
 
 func newGovernor() governor {
@@ -127,7 +128,9 @@ func (g *governor) measure(now instant, n uint64, s *sending, stamp byte, rtt *r
 // inUse reports whether the rate has been tested since s was sent. A small transfer waits
 // for the pacer too, but is over too soon to show that the path could take more.
 func (g *governor) inUse(now instant, s *sending) bool {
-	return !g.load.hasBulk(now) || g.clearAt > now+packetTime || g.timeFor(int(g.load.sent-s.total)) >= (now-s.at)*3/4
+	// The packet itself counts: on a short path, its ack comes before the next one may leave.
+	sent := s.size + int(g.load.sent-s.total)
+	return !g.load.hasBulk(now) || g.clearAt > now+packetTime || g.timeFor(sent) >= (now-s.at)*3/4
 }
 
 // threshold returns the rise that starts a trial.
@@ -228,6 +231,9 @@ func (g *governor) acquit(now instant, rtt *roundTrip) {
 
 // judged takes the fate of each packet, and the path's loss over a longer time.
 func (g *governor) judged(now instant, s *sending, rtt *roundTrip, longLoss float64) {
+	if s.lost {
+		g.sprint.lost()
+	}
 	o, thin := &g.overflow, g.load.thin(now)
 	queueIsShort := !g.gauge.raised() && g.latest.delay <= g.gauge.ceiling+answerSize
 	if thin && queueIsShort && g.phase != tryingLoss {

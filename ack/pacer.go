@@ -89,5 +89,8 @@ func (p *pacer) exhaust(now instant) { p.clearAt = max(p.clearAt, now+leastHoriz
 // forgive drops the part of the backlog that would hold fresh messages back.
 func (p *pacer) forgive(now instant) { p.clearAt = min(p.clearAt, now+leastHorizon+repeatsAhead) }
 
+// drained drops the backlog, as acks have shown the path to be faster than the rate.
+func (p *pacer) drained(now instant) { p.clearAt = min(p.clearAt, now) }
+
 // binding reports whether the rate has held something back of late.
 func (p *pacer) binding(now instant) bool { return now-p.shortAt < recently }
