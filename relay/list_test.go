@@ -52,11 +52,8 @@ func (w *world) list(url string, opts relay.ListOptions) (described []string) {
 	}
 }
 
-// realCluster starts relays on loopback. A nil store stands for one in memory.
+// realCluster starts relays on loopback.
 func realCluster(t *testing.T, size int, shared store.Store) (servers []*relay.Server) {
-	if shared == nil {
-		shared = store.NewMemory(time.Now)
-	}
 	for range size {
 		s, err := relay.Listen("127.0.0.1:0", relay.Options{AccessKey: "key", TicketKey: auth.TicketKey{1}, Store: shared})
 		require.NoError(t, err)

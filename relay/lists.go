@@ -37,7 +37,7 @@ type lists struct {
 	directory store.Directory
 	shared    bool // the directory is the cluster's, so a call to it may block
 	quota     *quota.Quota
-	reading   chan struct{} // holds a token for each read of the directory
+	reading   chan struct{} // holds a token for each read of a shared directory
 
 	mu       sync.Mutex
 	unposted map[listingKey]store.Listing // for a shared directory; the latest of each room
@@ -78,7 +78,7 @@ func (l *lists) flush() {
 	unposted := l.unposted
 	l.unposted = map[listingKey]store.Listing{}
 	l.mu.Unlock()
-	if len(unposted) == 0 {
+	if len(unposted) == 0 || l.server.cluster.view().mismatch != nil { // a relay with the wrong keys keeps out
 		return
 	}
 	listings := slices.SortedFunc(maps.Values(unposted), func(a, b store.Listing) int {
@@ -87,7 +87,7 @@ func (l *lists) flush() {
 	ctx, cancel := context.WithTimeout(context.Background(), storeTimeout)
 	defer cancel()
 	if err := l.directory.Post(ctx, listings, listingTTL); err != nil {
-		l.failed(err)
+		l.server.cluster.complain(err)
 	}
 }
 
@@ -100,7 +100,7 @@ func (l *lists) answer(ctx context.Context, from netip.Addr, h *proto.Hello) err
 	limit := cmp.Or(h.List.Limit, proto.DefaultPage)
 	listings, err := l.read(ctx, names.Clean(h.Game), h.List.After, limit+1) // the extra one shows whether more follow
 	if err != nil {
-		l.failed(err)
+		l.server.cluster.complain(err)
 		return refuseStoreDown()
 	}
 	var page proto.Page
@@ -114,6 +114,9 @@ func (l *lists) answer(ctx context.Context, from netip.Addr, h *proto.Hello) err
 }
 
 func (l *lists) read(ctx context.Context, game, after string, limit int) ([]store.Listing, error) {
+	if !l.shared {
+		return l.directory.List(ctx, game, after, limit)
+	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
 	defer cancel()
 	select {
@@ -123,10 +126,4 @@ func (l *lists) read(ctx context.Context, game, after string, limit int) ([]stor
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-}
-
-// failed leaves it to the cluster's own round to say that the store is down.
-func (l *lists) failed(err error) {
-	l.server.totals.add(func(s *Stats) { s.StoreErrors++ })
-	l.server.log.Debug("the store's list of rooms failed", "error", err)
 }

@@ -41,7 +41,7 @@ func (c *cluster) hasRoom(ctx context.Context, name string) (bool, error) {
 	defer cancel()
 	record, err := c.store.Lookup(ctx, name)
 	if err != nil {
-		c.observe(err)
+		c.complain(err)
 		return false, refuseStoreDown()
 	}
 	head, _ := proto.ParseHead(record.Head) // one of a later version is refused when it is claimed

@@ -77,7 +77,7 @@ func (l *poolLeases) pin(ctx context.Context, pool matching.Pool) error {
 	case errors.Is(err, store.ErrFenced):
 		return proto.Refuse(proto.ErrRetry, "quick match is changing hands")
 	case err != nil && proto.CodeOf(err) == "":
-		l.cluster.observe(err)
+		l.cluster.complain(err)
 		return refuseStoreDown()
 	}
 	return err
@@ -118,7 +118,7 @@ func (l *poolLeases) claim(ctx context.Context, pool matching.Pool) error {
 		l.others[pool] = asked
 		return l.cluster.redirect(record.Owner)
 	}
-	if !s.life.serving() {
+	if !l.mayHold() {
 		return nil
 	}
 	epoch := lockstep.Epoch{Number: record.Epoch.Number + 1, Relay: s.id}
@@ -135,7 +135,7 @@ func (l *poolLeases) claim(ctx context.Context, pool matching.Pool) error {
 // sync keeps the leases of the pools in which rooms wait here, and of no others. If
 // the store fails, they lapse; the cluster's own round reports that.
 func (l *poolLeases) sync() {
-	if l.renew() != nil || !l.cluster.server.life.serving() {
+	if l.renew() != nil || !l.mayHold() {
 		return
 	}
 	for _, pool := range l.lacking() {
@@ -170,12 +170,12 @@ func (l *poolLeases) renew() error {
 
 // nextUpdates renews the leases that are in use, and lets go of the rest.
 func (l *poolLeases) nextUpdates() (updates []store.Update) {
-	s := l.cluster.server
+	s, mayHold := l.cluster.server, l.mayHold()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, pool := range slices.Sorted(maps.Keys(l.own)) {
 		u := store.Update{Room: string(pool), Lease: store.Lease{Epoch: l.own[pool].epoch}, Reset: true}
-		if s.life.serving() && (l.pinned[pool] || l.offers.Has(pool)) {
+		if mayHold && (l.pinned[pool] || l.offers.Has(pool)) {
 			u.Owner = s.name
 			u.TTL = leaseTTL
 		} else {
@@ -199,6 +199,11 @@ func (l *poolLeases) lacking() []matching.Pool {
 	})
 	slices.SortStableFunc(pools, func(a, b matching.Pool) int { return l.others[a].Compare(l.others[b]) })
 	return pools[:min(len(pools), maxPoolClaims)]
+}
+
+// mayHold is false for a relay that is stopping, or whose keys are not its cluster's.
+func (l *poolLeases) mayHold() bool {
+	return l.cluster.server.life.serving() && l.cluster.view().mismatch == nil
 }
 
 func (l *poolLeases) now() time.Time { return l.cluster.server.listener.Now() }

@@ -13,6 +13,9 @@ import (
 	"github.com/stepwire/stepwire/auth"
 	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/relay"
+	"github.com/stepwire/stepwire/relay/internal/storetest"
+	"github.com/stepwire/stepwire/relay/redisstore"
+	"github.com/stepwire/stepwire/relay/store"
 	"github.com/stepwire/stepwire/udp/netsim"
 )
 
@@ -276,8 +279,18 @@ func TestQuickMatchDoesNotSendAPlayerBackToWhereTheyWereKicked(t *testing.T) {
 
 // Real sockets, since only there do logins overlap.
 func TestLoginsThatOverlapFillRooms(t *testing.T) {
+	t.Run("memory", func(t *testing.T) { overlapLogins(t, store.NewMemory(time.Now)) })
+	t.Run("redis", func(t *testing.T) {
+		shared, err := redisstore.Open(storetest.StartRedis(t).URL())
+		require.NoError(t, err)
+		t.Cleanup(func() { shared.Close() })
+		overlapLogins(t, shared)
+	})
+}
+
+func overlapLogins(t *testing.T, shared store.Store) {
 	const rooms = 12
-	nodes := realCluster(t, 2, nil)
+	nodes := realCluster(t, 2, shared)
 	joined := make(chan string)
 	for i := range rooms * quad.Seats {
 		go func() {

@@ -12,6 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/stepwire/stepwire/cmd/internal/cmdtest"
+	"github.com/stepwire/stepwire/relay"
+	"github.com/stepwire/stepwire/session"
 )
 
 // releases lists every release, oldest first. None is ever removed.
@@ -56,6 +58,26 @@ func TestTodaysClientsPlayOnAReleasesRelay(t *testing.T) {
 		s := old.serve(t, t.TempDir())
 		startMatchOf(t, []*build{today}, s).finish()
 		s.understoodAll()
+	})
+}
+
+func TestAReleasesRelaySaysThatItLacksTheNewWaysIn(t *testing.T) {
+	eachRelease(t, func(t *testing.T, old *build) {
+		s := old.serve(t, t.TempDir())
+		_, listErr := relay.List(t.Context(), s.url(), relay.ListOptions{Dial: session.DialOptions{Timeout: cmdtest.Patience}})
+		failures := []error{listErr}
+		for _, opts := range []relay.JoinOptions{
+			{Mode: relay.QuickMatch}, {Mode: relay.Create}, {Mode: relay.Create, Room: "friday"},
+			{Mode: relay.JoinOnly, Room: "friday"}, {Room: "friday", Listed: true},
+		} {
+			opts.Rules = duel
+			_, err := join(t, s.url(), opts)
+			failures = append(failures, err)
+		}
+		for _, err := range failures {
+			assert.ErrorIs(t, err, session.ErrVersion)
+			assert.ErrorContains(t, err, "upgrade it")
+		}
 	})
 }
 

@@ -21,22 +21,27 @@ import (
 
 type tokenCommand struct {
 	settings.State
-	Room          string            `required:"" placeholder:"NAME" help:"The room that the token opens."`
+	Room          string            `placeholder:"NAME" help:"The room that the token opens. Required, unless there is a --grant."`
 	Player        string            `required:"" placeholder:"NAME" help:"Who holds it. Only the same name can take their seat back."`
 	Seat          []int             `placeholder:"K" help:"The seat, counted from 0. Repeat it for several local players. Default: any free seat."`
 	Role          string            `enum:"player,host,spectator" default:"player" placeholder:"ROLE" help:"player (default), host or spectator."`
 	Rules         *string           `placeholder:"JSON" help:"The rules that the room must have."`
+	Grant         []auth.Grant      `enum:"quick,create,join,list,publish" placeholder:"WHAT" help:"What else it allows, any of: ${enum}."`
+	Tag           string            `placeholder:"TEXT" help:"The only tag that it may use in quick match. Default: any."`
 	TTL           time.Duration     `default:"10m" placeholder:"TIME" help:"How long it can be used to log in. A match outlasts it. Default: 10m."`
 	TokenKey      settings.Path     `placeholder:"FILE" help:"Sign with this secret or Ed25519 private key, not the state directory's."`
 	TokenAudience settings.Audience `placeholder:"NAME" help:"The \"aud\" claim, for a relay that was started with this flag."`
 }
 
 func (*tokenCommand) Help() string {
-	return cli.Examples("relay token --room friday --player p1 --seat 0")
+	return cli.Examples("relay token --room friday --player p1 --seat 0", "relay token --player p1 --grant quick,list")
 }
 
-// maxName is the most bytes that a relay admits in a room's or a player's name.
-const maxName = 128
+// The most bytes that a relay admits in a room's or a player's name, and in a tag.
+const (
+	maxName = 128
+	maxTag  = 64
+)
 
 // Validate refuses a token that no relay would admit.
 func (c *tokenCommand) Validate() error {
@@ -47,7 +52,13 @@ func (c *tokenCommand) Validate() error {
 	if err != nil {
 		return fmt.Errorf("--rules: %w", err)
 	}
-	return cmp.Or(checkName("--room", c.Room), checkName("--player", c.Player), c.checkSeats(seats))
+	switch {
+	case c.Room == "" && len(c.Grant) == 0:
+		return errors.New("give a --room, or a --grant such as quick")
+	case c.Player == "":
+		return errors.New("--player needs a name")
+	}
+	return cmp.Or(checkText("--room", c.Room, maxName), checkText("--player", c.Player, maxName), checkText("--tag", c.Tag, maxTag), c.checkSeats(seats))
 }
 
 // seatsUnder returns how many seats a room with the given rules, if any, can have.
@@ -65,13 +76,13 @@ func seatsUnder(text *string) (int, error) {
 	return rules.Seats, rules.Validate()
 }
 
-func checkName(flag, name string) error {
-	if name == "" || len(name) > maxName {
-		return fmt.Errorf("%s needs a name of 1 to %d bytes, not %d", flag, maxName, len(name))
+func checkText(flag, text string, limit int) error {
+	if len(text) > limit {
+		return fmt.Errorf("%s may have %d bytes, not %d", flag, limit, len(text))
 	}
 	// The flag's parser has put a RuneError in the place of bytes that are not UTF-8.
-	if strings.ContainsFunc(name, unicode.IsControl) || strings.ContainsRune(name, utf8.RuneError) {
-		return fmt.Errorf("%s %q must be UTF-8 without control characters", flag, name)
+	if strings.ContainsFunc(text, unicode.IsControl) || strings.ContainsRune(text, utf8.RuneError) {
+		return fmt.Errorf("%s %q must be UTF-8 without control characters", flag, text)
 	}
 	return nil
 }
@@ -103,7 +114,7 @@ func (c *tokenCommand) Run(con *cli.Console) error {
 }
 
 func (c *tokenCommand) claims() auth.Claims {
-	claims := auth.Claims{Room: c.Room, Player: c.Player, Seats: c.Seat, Role: c.Role, Expires: time.Now().Add(c.TTL)}
+	claims := auth.Claims{Room: c.Room, Player: c.Player, Seats: c.Seat, Role: c.Role, Grants: c.Grant, Tag: c.Tag, Expires: time.Now().Add(c.TTL)}
 	if c.Rules != nil {
 		claims.Rules = json.RawMessage(*c.Rules)
 	}

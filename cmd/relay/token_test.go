@@ -128,6 +128,19 @@ func TestTokenKeysRotateWithoutARestart(t *testing.T) {
 	assert.True(t, accepts(mint(green)))
 }
 
+func TestATokenForNoRoomHasOnlyItsGrants(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	s := serve(t, dir, "--access", "token")
+	token := run(t, "token", "--state-dir", dir, "--player", "ann", "--grant", "quick,list", "--tag", strings.Repeat("x", maxTag)).Succeed()
+	_, err := join(t, s.url(), relay.JoinOptions{Mode: relay.QuickMatch, Rules: duel, Token: token})
+	require.NoError(t, err)
+	_, err = relay.List(t.Context(), s.url(), relay.ListOptions{Token: token, Dial: session.DialOptions{Timeout: cmdtest.Patience}})
+	require.NoError(t, err)
+	_, err = join(t, s.url(), relay.JoinOptions{Mode: relay.Create, Rules: duel, Token: token})
+	assert.ErrorIs(t, err, relay.ErrForbidden)
+}
+
 func TestATokenThatNoRelayWouldAdmitIsNotMinted(t *testing.T) {
 	t.Parallel()
 	for _, flags := range [][]string{
@@ -136,6 +149,7 @@ func TestATokenThatNoRelayWouldAdmitIsNotMinted(t *testing.T) {
 		{"--rules", `{"seats": 2} x`}, {"--seat", "1", "--seat", "1"},
 		{"--rules", ""}, {"--rules", " "}, {"--rules", "{}"}, {"--rules", "null"}, {"--token-audience", ""},
 		{"--room", "friday\r"}, {"--room", "caf\xe9"}, {"--player", "a\tb"}, {"--ttl", "-1m"},
+		{"--grant", "everything"}, {"--tag", strings.Repeat("x", maxTag+1)},
 		{"--room", ""}, {"--player", ""}, {"--room", strings.Repeat("x", maxName+1)}, {"--player", strings.Repeat("x", maxName+1)},
 	} {
 		var stderr strings.Builder

@@ -30,14 +30,16 @@ var (
 // Run tests the empty stores that open returns. They must run on real time.
 func Run(t *testing.T, open func(*testing.T) store.Store) {
 	for name, test := range map[string]func(suite){
-		"RelaysAreListedUntilTheyLapse":     relaysAreListedUntilTheyLapse,
-		"OneOfManyClaimsWins":               oneOfManyClaimsWins,
-		"LeaseLapsesAndRecordStays":         leaseLapsesAndRecordStays,
-		"OlderEpochIsFenced":                olderEpochIsFenced,
-		"LogHasNoHoleOrRepeat":              logHasNoHoleOrRepeat,
-		"NewOwnerMustReset":                 newOwnerMustReset,
-		"NamesAndEntriesAreArbitraryBytes":  namesAndEntriesAreArbitraryBytes,
-		"LongLogAndLargeSnapshotAreCarried": longLogAndLargeSnapshotAreCarried,
+		"RelaysAreListedUntilTheyLapse":        relaysAreListedUntilTheyLapse,
+		"OneOfManyClaimsWins":                  oneOfManyClaimsWins,
+		"LeaseLapsesAndRecordStays":            leaseLapsesAndRecordStays,
+		"OlderEpochIsFenced":                   olderEpochIsFenced,
+		"LogHasNoHoleOrRepeat":                 logHasNoHoleOrRepeat,
+		"NewOwnerMustReset":                    newOwnerMustReset,
+		"NamesAndEntriesAreArbitraryBytes":     namesAndEntriesAreArbitraryBytes,
+		"LongLogAndLargeSnapshotAreCarried":    longLogAndLargeSnapshotAreCarried,
+		"ListsArePagedByGameInTheOrderOfBytes": listsArePagedByGameInTheOrderOfBytes,
+		"ListingsLapseUnlessRenewed":           listingsLapseUnlessRenewed,
 	} {
 		t.Run(name, func(t *testing.T) { test(suite{t, open(t)}) })
 	}
