@@ -40,7 +40,7 @@ func (m *matchHooks) started(setup lockstep.Setup) {
 	if m.opts.Record == nil {
 		return
 	}
-	rec := &recording{log: m.log}
+	rec := &recording{log: m.log, totals: m.totals}
 	if m.queue.Push(frameBacklog, func() { rec.recorder = m.opts.Record(m.room, setup) }) {
 		m.recording = rec
 	}
@@ -81,6 +81,7 @@ func (m *matchHooks) stopRecording() {
 // A recording is one match's Recorder. Only the hook queue's calls touch it.
 type recording struct {
 	log      *slog.Logger
+	totals   *totals
 	recorder Recorder // nil if the application gave none, and once it is closed
 }
 
@@ -90,17 +91,23 @@ func (r *recording) write(f *lockstep.Frame) {
 	}
 	if err := r.recorder.WriteFrame(f); err != nil {
 		r.log.Error("recording stopped", "error", err)
-		r.close()
+		r.totals.add(func(s *Stats) { s.RecorderErrors++ })
+		_ = r.release() // which most likely fails in the same way
 	}
 }
 
 func (r *recording) close() {
+	if err := r.release(); err != nil {
+		r.log.Error("recording not closed", "error", err)
+		r.totals.add(func(s *Stats) { s.RecorderErrors++ })
+	}
+}
+
+func (r *recording) release() error {
 	recorder := r.recorder
 	if recorder == nil {
-		return
+		return nil
 	}
 	r.recorder = nil // first, in case Close panics
-	if err := recorder.Close(); err != nil {
-		r.log.Error("recording not closed", "error", err)
-	}
+	return recorder.Close()
 }

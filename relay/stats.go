@@ -33,6 +33,7 @@ type Stats struct {
 	BadMessages    uint64
 	StoreErrors    uint64
 	HookOverflows  uint64 // recordings cut short and results lost, because a hook was too slow
+	RecorderErrors uint64 // recordings cut short because their Recorder failed
 
 	Logins    uint64 // that reached a room
 	Redirects uint64

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/stepwire/stepwire/cmd/internal/cmdtest"
+	"github.com/stepwire/stepwire/relay"
 )
 
 func TestTheShippedNginxSiteCarriesLoginsWhileUDPGoesDirect(t *testing.T) {
@@ -55,6 +56,44 @@ func TestSystemdAcceptsTheUnitAndRatesItSafe(t *testing.T) {
 	verify.Succeed()
 	assert.NotContains(t, verify.Stderr(), "stepwire-relay.service", "a setting that systemd ignores is only a warning")
 	cmdtest.Start(t, cmdtest.Tool(t, "systemd-analyze", "security", "--offline=true", "--threshold=20", unit)).Succeed()
+}
+
+func TestTheUnitRestartsARelayThatCrashes(t *testing.T) {
+	t.Parallel()
+	s := serve(t, t.TempDir())
+	s.Signal(syscall.SIGQUIT) // which Go treats as it does a panic
+	unit := cmdtest.ReadFile(t, "stepwire-relay.service")
+	assert.Contains(t, unit, "\nRestart=always\n")
+	assert.NotRegexp(t, fmt.Sprintf(`(?m)^RestartPreventExitStatus=.*\b%d\b`, s.Wait()), unit)
+	assert.NotContains(t, unit+cmdtest.ReadFile(t, "..", "..", "docs", "relay.md"), "%"+"d", "it needs systemd 251")
+}
+
+func TestALogThatIsNotReadStopsNothing(t *testing.T) {
+	t.Parallel()
+	for name, script := range map[string]string{
+		"stuck":  `exec 3<>"$0"; dd if=/dev/zero of="$0" bs=1 oflag=nonblock 2>/dev/null; exec "$@" >&3 2>&3`,
+		"closed": `exec 3<>"$0" 4>"$0" 3<&-; exec "$@" >&4 2>&4`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			dir, pipe, admin := t.TempDir(), filepath.Join(t.TempDir(), "log"), cmdtest.FreePort(t)
+			require.NoError(t, syscall.Mkfifo(pipe, 0o600))
+			inner := serveCommandLine(t, dir, "--admin", "127.0.0.1:"+admin)
+			cmd := cmdtest.Tool(t, "sh", append([]string{"-c", script, pipe}, inner.Args...)...)
+			cmd.Env = inner.Env
+			s := &server{Process: cmdtest.Start(t, cmd), admin: "http://127.0.0.1:" + admin}
+			s.AwaitPort(admin)
+			s.Await("readiness", s.ready)
+
+			_, err := join(t, run(t, "invite", "--state-dir", dir).Succeed(), relay.JoinOptions{Room: "friday", Rules: duel})
+			require.NoError(t, err)
+			if name == "closed" {
+				s.awaitMetric("stepwire_log_lines_dropped_total", 1)
+			}
+			s.Signal(syscall.SIGTERM)
+			s.Succeed()
+		})
+	}
 }
 
 func TestTheUnitsCommandNotifiesSystemdAndKeepsTheKeyOutOfTheJournal(t *testing.T) {

@@ -48,6 +48,15 @@ func TestAMatchAndItsRecordingSurviveKillAndRestart(t *testing.T) {
 	assert.Equal(t, played, cmdtest.ReadFile(t, frames)[:len(played)])
 }
 
+func TestARecordingThatIsCutIsCounted(t *testing.T) {
+	t.Parallel()
+	s := serve(t, t.TempDir(), "--record", t.TempDir(), "--record-quota", "500")
+	m := startMatch(t, s)
+	s.awaitLog("at its quota of 500 bytes")
+	m.finish()
+	assert.EqualValues(t, 1, s.metric("stepwire_recordings_cut_total"))
+}
+
 func TestSIGTERMWaitsForAMatchToEnd(t *testing.T) {
 	t.Parallel()
 	s := serve(t, t.TempDir(), "--grace", "10m")

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"log/slog"
 
 	"github.com/stepwire/stepwire/cmd/internal/cli"
 	"github.com/stepwire/stepwire/cmd/relay/internal/service"
@@ -21,12 +20,7 @@ func (*serveCommand) Help() string {
 }
 
 func (c *serveCommand) Run(ctx context.Context, con *cli.Console) error {
-	opts := &slog.HandlerOptions{Level: c.LogLevel}
-	var handler slog.Handler = slog.NewTextHandler(con.Err, opts)
-	if c.LogFormat == "json" {
-		handler = slog.NewJSONHandler(con.Err, opts)
-	}
-	return service.Run(ctx, c.Serve, slog.New(handler), func(invite session.URL) error {
+	return service.Run(ctx, c.Serve, con.Err, func(invite session.URL) error {
 		return printInvite(con, invite, c.HideKey)
 	})
 }

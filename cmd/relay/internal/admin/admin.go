@@ -24,15 +24,19 @@ type Relay interface {
 	Rooms() []relay.RoomInfo
 }
 
+// Log is the part of the relay's log that is observed.
+type Log interface{ Dropped() uint64 }
+
 type observer struct {
+	log     Log
 	relay   Relay
 	cert    certs.Source
 	started time.Time
 }
 
 // Handler serves the admin address. Behind a proxy, cert is nil.
-func Handler(r Relay, cert certs.Source) http.Handler {
-	o := &observer{relay: r, cert: cert, started: time.Now()}
+func Handler(r Relay, cert certs.Source, log Log) http.Handler {
+	o := &observer{relay: r, cert: cert, log: log, started: time.Now()}
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(o, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 

@@ -29,13 +29,14 @@ type snapshot struct {
 	rooms []relay.RoomInfo
 }
 
+func (s snapshot) Dropped() uint64         { return 0 }
 func (s snapshot) Ready() error            { return s.err }
 func (s snapshot) Stats() relay.Stats      { return s.stats }
 func (s snapshot) Rooms() []relay.RoomInfo { return slices.Clone(s.rooms) }
 
 func (s snapshot) get(path string) (status int, body string) {
 	w := httptest.NewRecorder()
-	Handler(s, nil).ServeHTTP(w, httptest.NewRequest(http.MethodGet, path, nil))
+	Handler(s, nil, s).ServeHTTP(w, httptest.NewRequest(http.MethodGet, path, nil))
 	return w.Code, w.Body.String()
 }
 
@@ -90,7 +91,7 @@ func TestOnLoopbackOnlyThePageRefusesAnotherSitesName(t *testing.T) {
 	} {
 		ctx := context.WithValue(t.Context(), http.LocalAddrContextKey, &net.TCPAddr{IP: net.ParseIP(c.local)})
 		w := httptest.NewRecorder()
-		Handler(snapshot{}, nil).ServeHTTP(w, httptest.NewRequestWithContext(ctx, http.MethodGet, c.url, nil))
+		Handler(snapshot{}, nil, snapshot{}).ServeHTTP(w, httptest.NewRequestWithContext(ctx, http.MethodGet, c.url, nil))
 		assert.Equal(t, c.want, w.Code, c.url)
 	}
 }

@@ -27,6 +27,7 @@ func (o *observer) Collect(ch chan<- prometheus.Metric) {
 	if expiry, _ := o.expiry(); !expiry.IsZero() {
 		out.gauge("certificate_expiry_timestamp_seconds", "When a CA's certificate expires.", float64(expiry.Unix()))
 	}
+	out.counter("log_lines_dropped", "Lines that the log's reader was too slow for, or gone.", o.log.Dropped())
 	out.rooms(stats)
 	out.transport(stats.Session)
 	out.links(o.relay.Rooms())
@@ -52,7 +53,7 @@ func (out series) rooms(s relay.Stats) {
 	out.counter("redirects", "Players sent to the relay that owns their room.", s.Redirects)
 	out.counter("bad_messages", "Messages from logged-in players that made no sense.", s.BadMessages)
 	out.counter("store_errors", "Failed requests to Redis.", s.StoreErrors)
-	out.counter("recordings_cut", "Recordings that were ended for falling too far behind their match.", s.HookOverflows)
+	out.counter("recordings_cut", "Recordings that ended early: the disk failed or fell behind, or the quota was reached.", s.HookOverflows+s.RecorderErrors)
 }
 
 func (out series) transport(s session.ListenerStats) {

@@ -1,24 +1,30 @@
-// Package record saves a relay's matches as replay files.
+// Package record saves a relay's matches as replay files. It never removes a frame
+// from the disk until another file holds that tick.
 package record
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"unicode"
 
 	"github.com/stepwire/stepwire/cmd/relay/internal/keyfile"
 	"github.com/stepwire/stepwire/lockstep"
-	"github.com/stepwire/stepwire/lockstep/replay"
 	"github.com/stepwire/stepwire/relay"
 )
+
+// ErrDisk means that a directory's disk is full or read-only.
+var ErrDisk = errors.New("the disk takes no replays")
 
 // Dir is the path of a directory of replays.
 type Dir string
 
-// Open creates the directory if need be, and makes sure that it is writable.
+// Open creates the directory if need be, and makes sure that it is writable. If only
+// the disk is at fault, which may pass, it returns the directory with an [ErrDisk].
 func Open(path string) (Dir, error) {
 	err := os.MkdirAll(path, 0o750)
 	if err == nil {
@@ -26,6 +32,11 @@ func Open(path string) (Dir, error) {
 		probe, err = os.CreateTemp(path, ".new-")
 		if err == nil {
 			err = cmp.Or(probe.Close(), os.Remove(probe.Name()))
+		}
+	}
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EROFS) {
+		if _, missing := os.Stat(path); missing == nil {
+			return Dir(path), fmt.Errorf("%w for %s: %w", ErrDisk, path, keyfile.Cause(err))
 		}
 	}
 	if err != nil {
@@ -36,7 +47,11 @@ func Open(path string) (Dir, error) {
 
 // Record is the hook for relay.Options.
 func (d Dir) Record(room string, setup lockstep.Setup) relay.Recorder {
-	return &recorder{path: filepath.Join(string(d), fileName(room, setup)), setup: setup}
+	return d.recorder(room, setup, nil)
+}
+
+func (d Dir) recorder(room string, setup lockstep.Setup, quota *Quota) *recorder {
+	return &recorder{path: filepath.Join(string(d), fileName(room, setup)), setup: setup, quota: quota}
 }
 
 // fileName is the same on every relay that hosts the match, and tells matches
@@ -50,70 +65,4 @@ func fileName(room string, setup lockstep.Setup) string {
 		return '_'
 	}, room)
 	return fmt.Sprintf("%.48s-%d-%016x.replay", safe, setup.Match, setup.Seed)
-}
-
-// recorder writes one match. The relay logs an error, and writes no more.
-type recorder struct {
-	path   string
-	setup  lockstep.Setup
-	file   *os.File
-	writer *replay.Writer
-}
-
-func (r *recorder) WriteFrame(f *lockstep.Frame) error {
-	if r.writer == nil {
-		if err := r.begin(f.Tick); err != nil {
-			return err
-		}
-	}
-	return r.writer.WriteFrame(f, 0)
-}
-
-// begin starts the file. A match that was rebuilt after a crash keeps the
-// frames that were recorded before first, so that it still plays from tick 0.
-func (r *recorder) begin(first lockstep.Tick) (err error) {
-	// Moved aside rather than appended to: it may end in half a record, and a
-	// frozen relay may yet write to it.
-	earlier := r.path + ".earlier"
-	rebuilt := os.Rename(r.path, earlier) == nil
-	r.file, err = os.OpenFile(r.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o640)
-	if err != nil {
-		return err
-	}
-	r.writer, err = replay.NewWriter(r.file, replay.Header{Setup: r.setup})
-	if err != nil || !rebuilt {
-		return err
-	}
-	if err := r.copyFrames(earlier, first); err != nil {
-		return err
-	}
-	return os.Remove(earlier)
-}
-
-// copyFrames copies the sound frames of another file, up to a tick.
-func (r *recorder) copyFrames(path string, until lockstep.Tick) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	reader, err := replay.NewReader(file)
-	for err == nil {
-		var entry replay.Entry
-		entry, err = reader.Next()
-		if entry.Frame != nil && entry.Frame.Tick < until {
-			err = r.writer.WriteFrame(entry.Frame, 0)
-		}
-	}
-	return r.writer.Flush() // It repeats a write's error. A read's is where the crash cut the file.
-}
-
-func (r *recorder) Close() (err error) {
-	if r.writer != nil {
-		err = r.writer.Close()
-	}
-	if r.file != nil {
-		err = cmp.Or(err, r.file.Close())
-	}
-	return err
 }

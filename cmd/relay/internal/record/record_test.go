@@ -67,7 +67,7 @@ func TestARoomsNameCannotChooseWhereItsFileGoes(t *testing.T) {
 	} {
 		name := fileName(room, setup)
 		assert.Equal(t, want+"-1-0000000000000abc.replay", name)
-		assert.LessOrEqual(t, len(name+".earlier"), 255)
+		assert.LessOrEqual(t, len(nthFile(name, maxFiles)), 255)
 	}
 }
 

@@ -3,6 +3,7 @@ package service
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -185,10 +186,15 @@ func (s *service) useRecording(opts *relay.Options) error {
 		return nil
 	}
 	dir, err := record.Open(string(s.settings.Record))
-	if err != nil {
+	if errors.Is(err, record.ErrDisk) { // Players may be waiting for this relay to restart.
+		s.warnLater("matches are not recorded until the disk is put right", err)
+	} else if err != nil {
 		return named("record", err)
 	}
 	opts.Record = dir.Record
+	if quota := s.settings.RecordQuota; quota > 0 {
+		opts.Record = dir.Within(int64(quota)).Record
+	}
 	return nil
 }
 

@@ -39,7 +39,7 @@ func (s *service) useAdmin(*relay.Options) error {
 	if at.Off {
 		return nil
 	}
-	handler := func() http.Handler { return admin.Handler(s.server, s.cert) }
+	handler := func() http.Handler { return admin.Handler(s.server, s.cert, s.logPipe) }
 	err := s.serveHTTP("admin", at.HostPort, handler)
 	if err == nil || at.Given {
 		return err

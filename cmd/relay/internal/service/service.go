@@ -4,10 +4,12 @@ package service
 
 import (
 	"context"
+	"io"
 	"log/slog"
 	"sync"
 
 	"github.com/stepwire/stepwire/cmd/relay/internal/certs"
+	"github.com/stepwire/stepwire/cmd/relay/internal/logpipe"
 	"github.com/stepwire/stepwire/cmd/relay/internal/settings"
 	"github.com/stepwire/stepwire/cmd/relay/internal/state"
 	"github.com/stepwire/stepwire/relay"
@@ -18,6 +20,7 @@ import (
 type service struct {
 	settings settings.Serve
 	log      *slog.Logger
+	logPipe  *logpipe.Pipe
 	dir      state.Dir
 	keys     state.Keys
 	cert     certs.Source // nil behind a proxy
@@ -30,15 +33,19 @@ type service struct {
 // Run serves until ctx ends, and then lets running matches go within the grace
 // period. It calls listening with the invite once players can connect.
 // Nothing is logged unless the start succeeds, so a failure is one line.
-func Run(ctx context.Context, cfg settings.Serve, log *slog.Logger, listening func(invite session.URL) error) error {
-	s := &service{settings: cfg, log: log}
+func Run(ctx context.Context, cfg settings.Serve, log io.Writer, listening func(invite session.URL) error) error {
+	s := &service{settings: cfg}
+	s.startLog(log)
+	defer s.logPipe.Close()
 	defer s.close()
 	if err := s.start(); err != nil {
 		return err
 	}
-	if err := listening(s.server.URL()); err != nil {
-		return err
-	}
+	go func() { // Standard output may be the same stuck pipe as the log.
+		if err := listening(s.server.URL()); err != nil {
+			s.log.Warn(`cannot print the invite; get it with "relay invite"`, "error", err)
+		}
+	}()
 	s.announce()
 
 	// Metrics and certificates are still wanted while the relay drains.

@@ -94,12 +94,13 @@ type Limits struct {
 
 // Operation is how the process behaves.
 type Operation struct {
-	Grace     time.Duration `default:"5s" placeholder:"TIME" help:"On SIGTERM, give matches this long to move or end. Default: 5s."`
-	Gather    time.Duration `default:"1ms" placeholder:"TIME" help:"When busy, leave packets unread this long, to save CPU. Up to 10ms; 0 is off. Default: 1ms."`
-	DSCP      uint8         `name:"dscp" placeholder:"N" help:"Mark UDP packets with this DSCP, from 0 to 63; 46 is for real-time traffic. Default: 0, unmarked."`
-	Record    Path          `placeholder:"DIR" help:"Save every match here as a replay."`
-	LogLevel  slog.Level    `default:"info" placeholder:"LEVEL" help:"debug, info (default), warn or error."`
-	LogFormat string        `enum:"text,json" default:"text" placeholder:"text|json" help:"The form of the log on standard error. Default: text."`
+	Grace       time.Duration `default:"5s" placeholder:"TIME" help:"On SIGTERM, give matches this long to move or end. Default: 5s."`
+	Gather      time.Duration `default:"1ms" placeholder:"TIME" help:"When busy, leave packets unread this long, to save CPU. Up to 10ms; 0 is off. Default: 1ms."`
+	DSCP        uint8         `name:"dscp" placeholder:"N" help:"Mark UDP packets with this DSCP, from 0 to 63; 46 is for real-time traffic. Default: 0, unmarked."`
+	Record      Path          `placeholder:"DIR" help:"Save every match here as a replay."`
+	RecordQuota Capacity      `placeholder:"SIZE" help:"Stop recording while that directory holds this much. Nothing is deleted. Default: no limit."`
+	LogLevel    slog.Level    `default:"info" placeholder:"LEVEL" help:"debug, info (default), warn or error."`
+	LogFormat   string        `enum:"text,json" default:"text" placeholder:"text|json" help:"The form of the log on standard error. Default: text."`
 }
 
 // Validate refuses settings that contradict each other, and fills in the
@@ -148,6 +149,7 @@ func (s *Serve) check() error {
 		{{"acme-http", s.ACMEHTTP.Given}, issue},
 		{{"acme-directory", s.ACMEDirectory != ""}, issue},
 		{{"acme-ca", s.ACMERoots != ""}, issue},
+		{{"record-quota", s.RecordQuota > 0}, {"record", s.Record != ""}},
 		{proxy, {"public", s.Public.Host != ""}},
 	} {
 		if pair[0].given && !pair[1].given {

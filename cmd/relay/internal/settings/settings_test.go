@@ -114,7 +114,7 @@ func TestAWrongFlagIsRefusedByName(t *testing.T) {
 		"--max-rooms=-1", "--max-snapshot 1025MiB", "--bytes-per-second 2GiB", "--max-snapshot 1.5MiB", "--bytes-per-second 9bits", "--idle-room 10", "--seat-hold 0s",
 		"--grace=-1s", "--gather=-1ms", "--gather 11ms", "--gather 1", "--dscp 64", "--dscp=-1", "--log-level loud", "--log-format xml", "--behind-proxy", "--acme-email a@example.com",
 		"--acme-directory http://ca.example --acme a.example", "--acme a.example --tls-cert c", "--acme a.example --public b.example",
-		"--redis redis://a --redis-file b", "--lisen :1", "--state-dir=", "--record=",
+		"--redis redis://a --redis-file b", "--lisen :1", "--state-dir=", "--record=", "--record-quota 1GiB", "--record-quota 0 --record d", "--record-quota 99999999TiB --record d",
 	} {
 		_, err := parse("serve " + flags)
 		name, _, _ := strings.Cut(strings.Fields(flags)[0], "=")

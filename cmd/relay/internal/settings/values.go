@@ -3,6 +3,7 @@ package settings
 import (
 	"errors"
 	"fmt"
+	"math"
 	"net/url"
 	"path"
 	"strconv"
@@ -135,18 +136,40 @@ var sizeUnits = map[string]int64{
 	"k": 1 << 10, "kib": 1 << 10, "kb": 1e3,
 	"m": 1 << 20, "mib": 1 << 20, "mb": 1e6,
 	"g": 1 << 30, "gib": 1 << 30, "gb": 1e9,
+	"t": 1 << 40, "tib": 1 << 40, "tb": 1e12,
 }
 
 // UnmarshalText reads a number with an optional unit, such as 16MiB.
 func (s *Size) UnmarshalText(text []byte) error {
-	unit := strings.TrimLeft(string(text), "0123456789")
-	n, err := strconv.ParseInt(strings.TrimSuffix(string(text), unit), 10, 32)
-	n *= sizeUnits[strings.ToLower(strings.TrimSpace(unit))]
-	if err != nil || n < 1 || n > 1<<30 {
+	n := parseSize(string(text))
+	if n < 1 || n > 1<<30 {
 		return fmt.Errorf("%q is not a size from 1 byte to 1GiB, such as 65536, 512KiB or 16MiB", text)
 	}
 	*s = Size(n)
 	return nil
+}
+
+// Capacity is the size of a disk or a memory. Its zero value stands for the default.
+type Capacity int64
+
+// UnmarshalText reads a number with an optional unit, such as 20GiB.
+func (c *Capacity) UnmarshalText(text []byte) error {
+	*c = Capacity(parseSize(string(text)))
+	if *c < 1 {
+		return fmt.Errorf("%q is not a whole size such as 512MiB or 20GiB", text)
+	}
+	return nil
+}
+
+// parseSize returns the bytes that text stands for, or zero.
+func parseSize(text string) int64 {
+	unit := strings.TrimLeft(text, "0123456789")
+	number, err := strconv.ParseInt(strings.TrimSuffix(text, unit), 10, 64)
+	scale := sizeUnits[strings.ToLower(strings.TrimSpace(unit))]
+	if err != nil || scale == 0 || number > math.MaxInt64/scale {
+		return 0
+	}
+	return number * scale
 }
 
 // Span is a duration above zero. Its zero value stands for the default.
