@@ -125,7 +125,7 @@ func (d *sockets) serveHTTP(w http.ResponseWriter, r *http.Request, opts *Listen
 		cmp.Or(opts.HTTP, http.NotFoundHandler()).ServeHTTP(w, r)
 		return
 	}
-	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{OriginPatterns: opts.Origins})
+	conn, err := websocket.Accept(leanWriter{w}, r, &websocket.AcceptOptions{OriginPatterns: opts.Origins})
 	if err != nil {
 		opts.Logger.Debug("refused a WebSocket", "addr", r.RemoteAddr, "error", err)
 		return

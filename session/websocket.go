@@ -22,20 +22,28 @@ const (
 	firstBuffer = 256      // holds any ping, so that a pipe on standby never allocates
 )
 
-// A webSocketPipe is a [Pipe] that queues messages for a goroutine to write.
+// A webSocketPipe is a [Pipe] that queues messages for a goroutine to write. That
+// goroutine lives only while there are some, since most pipes are on standby, where
+// its stack would be a tenth of a connection's memory.
 type webSocketPipe struct {
-	ctx     context.Context // ends when the pipe does
-	cancel  context.CancelFunc
-	written chan struct{}
+	ctx    context.Context // ends when the pipe does
+	cancel context.CancelFunc
+	tasks  sync.WaitGroup
+	// writeFunc is the method write, bound once so that starting it is free.
+	writeFunc func()
+	spare     []byte // the writer's
 
-	mu     sync.Mutex
-	queue  []byte // messages, each after its length
-	closed bool
+	mu      sync.Mutex
+	conn    *websocket.Conn // nil until it is open
+	queue   []byte          // messages, each after its length
+	writing bool
+	closed  bool
 }
 
 func newWebSocketPipe() *webSocketPipe {
-	p := &webSocketPipe{written: make(chan struct{}, 1), queue: make([]byte, 0, firstBuffer)}
+	p := &webSocketPipe{queue: make([]byte, 0, firstBuffer), spare: make([]byte, 0, firstBuffer)}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
+	p.writeFunc = p.write
 	return p
 }
 
@@ -51,9 +59,15 @@ func (p *webSocketPipe) Write(msg []byte) {
 	}
 	p.queue = binary.BigEndian.AppendUint32(p.queue, uint32(len(msg)))
 	p.queue = append(p.queue, msg...)
-	select {
-	case p.written <- struct{}{}:
-	default:
+	p.startWriter()
+}
+
+// startWriter starts the goroutine, unless it is running or has nothing to write to. The caller holds mu.
+func (p *webSocketPipe) startWriter() {
+	if p.conn != nil && !p.writing {
+		p.writing = true
+		p.tasks.Add(1)
+		go p.writeFunc()
 	}
 }
 
@@ -71,16 +85,25 @@ func (p *webSocketPipe) Abort() { p.cancel() }
 // run serves the pipe over conn until either ends.
 func (p *webSocketPipe) run(conn *websocket.Conn, c *Control) {
 	conn.SetReadLimit(MaxControlMessage)
-	var tasks sync.WaitGroup
-	tasks.Go(func() { p.write(conn) })
-	tasks.Go(func() {
-		<-p.ctx.Done()
+	p.tasks.Add(1)
+	context.AfterFunc(p.ctx, func() {
+		defer p.tasks.Done()
 		conn.CloseNow()
 	})
+	p.attach(conn)
 	err := p.read(conn, c)
 	p.cancel()
+	p.attach(nil)
 	c.Broke(time.Now(), err)
-	tasks.Wait()
+	p.tasks.Wait()
+}
+
+// attach sets where queued messages are written. After nil, no writer starts.
+func (p *webSocketPipe) attach(conn *websocket.Conn) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.conn = conn
+	p.startWriter()
 }
 
 // read and write pass no context, which would cost each call an allocation.
@@ -105,28 +128,30 @@ func (p *webSocketPipe) read(conn *websocket.Conn, c *Control) error {
 	}
 }
 
-func (p *webSocketPipe) write(conn *websocket.Conn) {
-	batch := make([]byte, 0, firstBuffer)
-	for {
-		select {
-		case <-p.written:
-		case <-p.ctx.Done():
-		}
-		if p.ctx.Err() != nil { // an aborted pipe must not send the hello that it has queued
-			return
-		}
-		if cap(batch) > keepBuffer {
-			batch = nil
-		}
-		p.mu.Lock()
-		batch, p.queue = p.queue, batch[:0]
-		p.mu.Unlock()
-		for rest := batch; len(rest) > 0; {
-			end := 4 + binary.BigEndian.Uint32(rest)
-			if conn.Write(context.Background(), websocket.MessageBinary, rest[4:end]) != nil {
+func (p *webSocketPipe) write() {
+	defer p.tasks.Done()
+	for conn, batch := p.nextBatch(); batch != nil; conn, batch = p.nextBatch() {
+		for len(batch) > 0 {
+			end := 4 + binary.BigEndian.Uint32(batch)
+			if conn.Write(context.Background(), websocket.MessageBinary, batch[4:end]) != nil {
 				return // the reader gets what was sent before the break, and then the error
 			}
-			rest = rest[end:]
+			batch = batch[end:]
 		}
 	}
+}
+
+// nextBatch takes the queued messages. If there are none, the writer must end.
+func (p *webSocketPipe) nextBatch() (*websocket.Conn, []byte) {
+	if cap(p.spare) > keepBuffer {
+		p.spare = nil
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.queue) == 0 || p.ctx.Err() != nil { // an aborted pipe must not send the hello that it has queued
+		p.writing = false
+		return nil, nil
+	}
+	p.spare, p.queue = p.queue, p.spare[:0]
+	return p.conn, p.spare
 }
