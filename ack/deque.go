@@ -13,7 +13,7 @@ func (d *deque[T]) at(i int) *T { return &d.ring[(d.head+i)&(len(d.ring)-1)] }
 
 func (d *deque[T]) push(v T) {
 	if d.n == len(d.ring) {
-		ring := make([]T, max(16, 2*d.n))
+		ring := make([]T, max(4, 2*d.n))
 		n := copy(ring, d.ring[d.head:])
 		copy(ring[n:], d.ring[:d.head])
 		d.ring, d.head = ring, 0

@@ -13,8 +13,8 @@ const (
 	poolMessages = 1024
 	// Small things are allocated in blocks, so that a little more in flight than
 	// ever before seldom costs an allocation.
-	blockMessages = 16
-	blockBytes    = 1024
+	blockMessages = 8
+	blockBytes    = 256
 )
 
 // A pool recycles one connection's buffers and messages, so that steady traffic

@@ -3,9 +3,9 @@ package codec
 // An InputLog holds one player's inputs, all of one size, by tick or turn. It is a
 // ring: it accepts indexes from Floor up to its capacity above, in any order.
 type InputLog[I ~int64] struct {
-	size  int
-	data  []byte
-	index []I // one more than the index that each slot holds; 0 for none
+	size int
+	data []byte
+	held []bool // for each slot
 
 	floor, next, end I
 }
@@ -13,7 +13,7 @@ type InputLog[I ~int64] struct {
 // NewInputLog returns an empty log with its floor at 0. The log allocates
 // nothing afterwards.
 func NewInputLog[I ~int64](size, capacity int) *InputLog[I] {
-	return &InputLog[I]{size: size, data: make([]byte, size*capacity), index: make([]I, capacity)}
+	return &InputLog[I]{size: size, data: make([]byte, size*capacity), held: make([]bool, capacity)}
 }
 
 // Floor returns the lowest index that the log can hold.
@@ -28,14 +28,14 @@ func (l *InputLog[I]) End() I { return l.end }
 // Put copies input into the log. It reports false, and changes nothing, if i
 // is out of range or already held, or if input has the wrong size.
 func (l *InputLog[I]) Put(i I, input []byte) bool {
-	if i < l.floor || i-l.floor >= I(len(l.index)) || len(input) != l.size {
+	if i < l.floor || i-l.floor >= I(len(l.held)) || len(input) != l.size {
 		return false
 	}
 	slot := l.slot(i)
-	if l.index[slot] == i+1 {
+	if l.held[slot] {
 		return false
 	}
-	l.index[slot] = i + 1
+	l.held[slot] = true
 	copy(l.data[slot*l.size:], input)
 	l.end = max(l.end, i+1)
 	l.skipHeld()
@@ -48,7 +48,7 @@ func (l *InputLog[I]) Get(i I) ([]byte, bool) {
 		return nil, false
 	}
 	slot := l.slot(i)
-	if l.index[slot] != i+1 {
+	if !l.held[slot] {
 		return nil, false
 	}
 	at := slot * l.size
@@ -60,6 +60,9 @@ func (l *InputLog[I]) Trim(floor I) {
 	if floor <= l.floor {
 		return
 	}
+	for i := l.floor; i < min(floor, l.end); i++ {
+		l.held[l.slot(i)] = false
+	}
 	l.floor = floor
 	l.next = max(l.next, floor)
 	l.end = max(l.end, floor)
@@ -68,16 +71,16 @@ func (l *InputLog[I]) Trim(floor I) {
 
 // Reset empties the log and sets its floor.
 func (l *InputLog[I]) Reset(floor I) {
-	clear(l.index)
+	clear(l.held)
 	l.floor = floor
 	l.next = floor
 	l.end = floor
 }
 
-func (l *InputLog[I]) slot(i I) int { return int(i % I(len(l.index))) }
+func (l *InputLog[I]) slot(i I) int { return int(i % I(len(l.held))) }
 
 func (l *InputLog[I]) skipHeld() {
-	for l.next < l.end && l.index[l.slot(l.next)] == l.next+1 {
+	for l.next < l.end && l.held[l.slot(l.next)] {
 		l.next++
 	}
 }
