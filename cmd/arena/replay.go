@@ -7,27 +7,36 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"time"
 
 	"github.com/stepwire/stepwire/cmd/arena/internal/game"
 	"github.com/stepwire/stepwire/cmd/arena/internal/player"
-	"github.com/stepwire/stepwire/cmd/arena/internal/screen"
 	"github.com/stepwire/stepwire/cmd/internal/cli"
 	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/lockstep/replay"
 )
 
 type replayCommand struct {
-	File   string       `arg:"" help:"A replay, from --record or from a relay."`
-	Frames string       `placeholder:"FILE" help:"Write its frames as text."`
-	Watch  bool         `xor:"output" help:"Show the match in this terminal, at its own pace."`
-	JSON   cli.JSONFlag `xor:"output" help:"Print the result as JSON."`
+	File   string         `arg:"" help:"A replay, from --record or from a relay."`
+	Frames string         `placeholder:"FILE" help:"Write its frames as text."`
+	Seek   *lockstep.Tick `placeholder:"TICK" help:"Give the result after ticks 0 to TICK-1, or start to watch there."`
+	Watch  bool           `xor:"output" help:"Show the match in this terminal, at its own pace."`
+	JSON   cli.JSONFlag   `xor:"output" help:"Print the result as JSON."`
 }
 
 func (*replayCommand) Help() string {
 	return "The match is simulated again and checked against every recorded checksum. " +
 		"A file that is cut short or damaged plays up to that point, gives its result so far, and fails.\n\n" +
-		cli.Examples("arena replay friday.replay --watch")
+		"While you watch, space pauses, left and right move 5 s, comma and full stop move one tick, " +
+		"up and down change the speed, 0 to 9 jump to a tenth of the match, and Q quits.\n\n" +
+		cli.Examples("arena replay friday.replay --watch --seek 3600")
+}
+
+// Validate is called by kong.
+func (c *replayCommand) Validate() error {
+	if c.Seek != nil && *c.Seek < 0 {
+		return fmt.Errorf("--seek must be a tick from 0 on, not %d", *c.Seek)
+	}
+	return nil
 }
 
 type replayResult struct {
@@ -64,24 +73,48 @@ func (c *replayCommand) Run(ctx context.Context, con *cli.Console) (err error) {
 		return fmt.Errorf("%s: %w", c.File, err)
 	}
 
-	if c.Watch {
-		err = p.watch(ctx, "arena · replay "+c.File)
-	} else {
-		err = p.verify(ctx)
-	}
-	result := replayResult{Ticks: p.Tick(), Hash: player.Hash(p.Checksum()), Score: p.world.Score, Verified: p.Verified()}
-	if result.Complete = errors.Is(err, io.EOF); result.Complete || err == nil {
+	err = c.play(ctx, p, file)
+	result := replayResult{Ticks: p.Tick(), Hash: player.Hash(p.Checksum()), Score: p.game.Score, Verified: p.Verified()}
+	if result.Complete = errors.Is(err, io.EOF) && !errors.Is(err, lockstep.ErrDesync); result.Complete || err == nil {
 		err = nil
 	} else {
 		result.Error, err = err.Error(), fmt.Errorf("%s: %w", c.File, err)
 	}
-	return cmp.Or(p.frames.Flush(), con.Report(result, result.print), err)
+	return cmp.Or(p.game.frames.Flush(), con.Report(result, result.print), err)
+}
+
+// play returns io.EOF if it has reached the end, and nil if it was to stop before.
+func (c *replayCommand) play(ctx context.Context, p *playback, file *os.File) error {
+	if c.Seek != nil {
+		if err := p.seek(*c.Seek); err != nil || !c.Watch {
+			return err
+		}
+	}
+	if c.Watch {
+		return watch(ctx, p, "arena · replay "+c.File, lengthOf(file))
+	}
+	return p.verify(ctx)
 }
 
 type playback struct {
 	*replay.Playback
-	world  *game.World
+	game *loggedWorld
+}
+
+// A loggedWorld writes down the frames that it is given.
+type loggedWorld struct {
+	*game.World
 	frames *player.FrameLog
+	once   bool // leave out the ticks that it has had before
+	next   lockstep.Tick
+}
+
+func (w *loggedWorld) Step(f *lockstep.Frame) {
+	if !w.once || f.Tick >= w.next {
+		w.frames.Add(f)
+		w.next = f.Tick + 1
+	}
+	w.World.Step(f)
 }
 
 func newPlayback(file io.Reader, frames io.Writer) (*playback, error) {
@@ -97,47 +130,24 @@ func newPlayback(file io.Reader, frames io.Writer) (*playback, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &playback{replay.NewPlayback(reader, world), world, player.NewFrameLog(frames)}, nil
-}
-
-func (p *playback) step() error {
-	f, err := p.Step()
-	if f != nil {
-		p.frames.Add(f)
-	}
-	return err
+	logged := &loggedWorld{World: world, frames: player.NewFrameLog(frames)}
+	return &playback{replay.NewPlayback(reader, logged), logged}, nil
 }
 
 // verify plays as fast as it can, and returns io.EOF at the end.
 func (p *playback) verify(ctx context.Context) (err error) {
 	for err == nil {
-		err = cmp.Or(p.step(), ctx.Err())
+		_, err = p.Step()
+		err = cmp.Or(err, ctx.Err())
 	}
 	return err
 }
 
-// watch returns io.EOF at the end, and nil if the user quits before.
-func (p *playback) watch(ctx context.Context, title string) error {
-	ctx, quit := context.WithCancel(ctx)
-	defer quit()
-	term, err := screen.Open(quit, nil)
-	if err != nil {
-		return err
+// seek takes the end of the replay for a failure.
+func (p *playback) seek(tick lockstep.Tick) error {
+	err := p.Seek(tick)
+	if errors.Is(err, io.EOF) && !errors.Is(err, lockstep.ErrDesync) {
+		return fmt.Errorf("--seek %d is past the end: the replay has %s", tick, count(int(p.Tick()), "tick"))
 	}
-	defer term.Close()
-	ticker := time.NewTicker(drawInterval)
-	defer ticker.Stop()
-	for start, played := time.Now(), 0; ; {
-		for ; float64(played) < time.Since(start).Seconds()*game.TickRate; played++ {
-			if err := p.step(); err != nil {
-				return err
-			}
-		}
-		term.Draw(screen.Scene{Title: title, World: p.world, Seat: -1, Help: fmt.Sprintf("tick %d   Q quit", p.Tick())})
-		select {
-		case <-ticker.C:
-		case <-ctx.Done():
-			return nil
-		}
-	}
+	return err
 }
