@@ -1,8 +1,8 @@
 // Package fields names the fields in which two live games differ.
 //
 // General comparison libraries do not suit a game. They walk a shared object again on each
-// path to it, which never ends in a world whose units point at each other, and they
-// trust Equal methods, which tend to leave out the same field as Save does.
+// path to it, so their time grows factorially with the units that point at each other. They
+// also trust Equal methods, which tend to leave out the same field as Save does.
 package fields
 
 import (

@@ -28,6 +28,7 @@ type Store[P any] struct {
 	frames []keyframe[P] // by tick
 	pages  map[string]*page
 	size   int
+	reach  int64 // the latest tick that has ever had a keyframe
 }
 
 type keyframe[P any] struct {
@@ -79,6 +80,7 @@ func (s *Store[P]) Add(tick int64, place P, placeSize int, state []byte, limit i
 	}
 	k.size = keyframeOverhead + placeSize + pointerBytes*len(k.pages)
 	s.size += k.size
+	s.reach = max(s.reach, tick)
 	i, _ := s.search(tick)
 	s.frames = slices.Insert(s.frames, i, k)
 	for s.size > limit && len(s.frames) > 1 {
@@ -108,8 +110,11 @@ func (s *Store[P]) leastMissed(newestTick int64) int {
 		if newest-nearby < i && i <= newest {
 			continue
 		}
-		gap := s.frames[min(i+1, len(s.frames)-1)].tick - s.frames[i-1].tick
-		if best == 0 || gap < shortest {
+		end := s.reach
+		if i+1 < len(s.frames) {
+			end = s.frames[i+1].tick
+		}
+		if gap := end - s.frames[i-1].tick; best == 0 || gap < shortest {
 			best, shortest = i, gap
 		}
 	}

@@ -41,6 +41,20 @@ func TestAFullStoreThinsEvenlyAndSparesTheNewest(t *testing.T) {
 	}
 }
 
+func TestPlayingTheStartAgainDoesNotWearTheEndAway(t *testing.T) {
+	const added, room = 1000, 50
+	var s Store[int]
+	for _, until := range []int64{added, added / 2} {
+		for tick := range until {
+			if latest, ok := s.Latest(tick); !ok || latest != tick {
+				s.Add(tick, 0, 0, nil, room*keyframeOverhead)
+			}
+		}
+	}
+	latest, _ := s.Latest(added)
+	assert.GreaterOrEqual(t, latest, int64(added-2*added/room))
+}
+
 func TestPagesThatDoNotChangeAreKeptOnce(t *testing.T) {
 	var s Store[int]
 	for tick := range int64(100) {
