@@ -35,8 +35,8 @@ func panicOf(f func()) (cause any) {
 	return nil
 }
 
-// recordCrash returns each seat's file from a match that a panic has ended.
-func recordCrash(t *testing.T, breaks func(*lockstep.Frame) bool, tune func(*lockstep.Config)) (files [2][]byte, cause any) {
+// recordCrash returns the file of the player whose panic ends a match.
+func recordCrash(t *testing.T, breaks func(*lockstep.Frame) bool, tune func(*lockstep.Config)) (file []byte, cause any) {
 	dir := t.TempDir()
 	path := func(seat int) string { return filepath.Join(dir, fmt.Sprint(seat)) }
 	var recorders []*replay.Recorder
@@ -57,11 +57,12 @@ func recordCrash(t *testing.T, breaks func(*lockstep.Frame) bool, tune func(*loc
 		require.NoError(t, err)
 		require.NoError(t, r.Close())
 		if closed, _ := os.ReadFile(path(seat)); bytes.Equal(unclosed, closed) {
-			files[seat] = closed // only the one that crashed is complete without Close
+			require.Nil(t, file, "only the one that crashed is complete without Close")
+			file = closed
 		}
 	}
-	require.NotEqual(t, files[0] == nil, files[1] == nil)
-	return files, cause
+	require.NotNil(t, file)
+	return file, cause
 }
 
 func playback(t *testing.T, file []byte, game lockstep.Stepper) *replay.Playback {
@@ -83,8 +84,7 @@ func TestTheReplayOfACrashRunsIntoIt(t *testing.T) {
 		"only in a rollback": {func(f *lockstep.Frame) bool { return f.Tick > 200 && f.Timing.Rollback && f.Timing.Predicted }, func(*lockstep.Config) {}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			files, cause := recordCrash(t, c.breaks, c.tune)
-			file := append(files[0], files[1]...)
+			file, cause := recordCrash(t, c.breaks, c.tune)
 
 			p := playback(t, file, &brittle{breaks: c.breaks})
 			require.Equal(t, cause, panicOf(func() { _ = p.Run() }))
@@ -101,9 +101,9 @@ func TestTheReplayOfACrashRunsIntoIt(t *testing.T) {
 }
 
 func TestACrashInATickThatWasConfirmedLeavesEachFrameOnce(t *testing.T) {
-	files, _ := recordCrash(t, func(f *lockstep.Frame) bool { return f.Tick == 200 && f.Timing.Rollback },
+	file, _ := recordCrash(t, func(f *lockstep.Frame) bool { return f.Tick == 200 && f.Timing.Rollback },
 		func(cfg *lockstep.Config) { cfg.NoPrediction, cfg.ExtraRollback = true, 4 })
-	p := playback(t, append(files[0], files[1]...), new(brittle))
+	p := playback(t, file, new(brittle))
 	assert.ErrorContains(t, p.Run(), "crashed in tick 200")
 	assert.Equal(t, int(p.Tick()), p.Verified())
 }

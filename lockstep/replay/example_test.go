@@ -51,7 +51,13 @@ func Example() {
 	playback := replay.NewPlayback(reader, new(Counter))
 	check(playback.Run())
 	fmt.Println(reader.Header().Game, playback.Tick(), "ticks,", playback.Verified(), "checksums")
-	// Output: counter/1 600 ticks, 600 checksums
+
+	// Go back a second.
+	check(playback.Seek(playback.Tick() - 60))
+	fmt.Println("at tick", playback.Tick())
+	// Output:
+	// counter/1 600 ticks, 600 checksums
+	// at tick 540
 }
 
 func check(err error) {

@@ -62,19 +62,18 @@ func NewPlayback(r *Reader, game lockstep.Stepper) *Playback {
 // errors last until a [Playback.Seek] goes back: those of [Reader.Next],
 // [ErrNoState], and the game's own from Load.
 func (p *Playback) Step() (*lockstep.Frame, error) {
-	for p.err == nil {
-		if f, mismatch := p.advance(lockstep.Timing{}); f != nil {
-			return f, mismatch
+	for {
+		if f, err := p.advance(lockstep.Timing{}); f != nil || err != nil {
+			return f, err
 		}
 	}
-	return nil, p.err
 }
 
-// advance takes in one entry of the file, and returns it if it was a frame. It leaves any
-// error but a mismatch in p.err.
-func (p *Playback) advance(timing lockstep.Timing) (played *lockstep.Frame, mismatch error) {
+// advance takes in one entry of the file, and returns it if it was a frame. Its errors
+// are those of Step.
+func (p *Playback) advance(timing lockstep.Timing) (*lockstep.Frame, error) {
 	if p.err != nil {
-		return nil, nil
+		return nil, p.err
 	}
 	p.keepKeyframe()
 	var entry Entry
@@ -92,7 +91,7 @@ func (p *Playback) advance(timing lockstep.Timing) (played *lockstep.Frame, mism
 		p.play(entry.Frame)
 		return entry.Frame, p.verify(entry.Checksum)
 	}
-	return nil, nil
+	return nil, p.err
 }
 
 func (p *Playback) restore(s *lockstep.Restored) error {

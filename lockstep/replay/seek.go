@@ -49,13 +49,14 @@ func (p *Playback) Seek(tick lockstep.Tick) error {
 	var firstMismatch error
 	for p.next < tick {
 		from := p.next
-		_, mismatch := p.advance(lockstep.Timing{CatchUp: true})
-		firstMismatch = cmp.Or(firstMismatch, mismatch)
+		f, err := p.advance(lockstep.Timing{CatchUp: true})
 		switch {
-		case p.err != nil && firstMismatch != nil:
-			return errors.Join(firstMismatch, p.err)
-		case p.err != nil:
-			return p.err
+		case f != nil:
+			firstMismatch = cmp.Or(firstMismatch, err)
+		case err != nil && firstMismatch != nil:
+			return errors.Join(firstMismatch, err)
+		case err != nil:
+			return err
 		case p.next > tick:
 			return errors.Join(firstMismatch, fmt.Errorf("%w: tick %d is not in it, since it skips from %d to %d", ErrNoState, tick, from, p.next))
 		}
