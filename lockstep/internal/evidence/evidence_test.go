@@ -2,6 +2,7 @@ package evidence
 
 import (
 	"bytes"
+	"fmt"
 	"testing"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/stepwire/stepwire/lockstep/internal/codec"
+	"github.com/stepwire/stepwire/lockstep/internal/rollback"
 	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
 
@@ -25,9 +27,11 @@ func TestAPatchTurnsOneStateIntoAnother(t *testing.T) {
 			return state
 		}
 		from, to := draw(), draw()
-		got, err := applyPatch(bytes.Clone(from), appendPatch(nil, from, to))
+		patch := appendPatch(nil, from, to)
+		got, err := applyPatch(bytes.Clone(from), patch)
 		require.NoError(t, err)
 		require.True(t, bytes.Equal(to, got))
+		require.True(t, bytes.Equal(from, copyChanges(got, from, patch)))
 	})
 }
 
@@ -115,4 +119,28 @@ func TestAnOfferIsTakenOnlyIfItComesOutRight(t *testing.T) {
 	assert.Empty(t, tooLarge.Patch)
 	c.Accept(tooLarge)
 	assert.Nil(t, c.Theirs)
+}
+
+// BenchmarkKeep changes a hundredth of the state on each tick, and compares the trail's work
+// with the checksum that a session takes anyway.
+func BenchmarkKeep(b *testing.B) {
+	for _, size := range []int{1 << 10, 64 << 10, 4 << 20} {
+		state, trail := make([]byte, size), NewTrail(32<<20)
+		trail.Start(0, State{0, state})
+		b.Run(fmt.Sprint("checksum/", size), func(b *testing.B) {
+			for b.Loop() {
+				rollback.Checksum(state)
+			}
+		})
+		b.Run(fmt.Sprint("keep/", size), func(b *testing.B) {
+			b.ReportAllocs()
+			for tick := 0; b.Loop(); tick++ {
+				for i := range size / 100 {
+					state[(tick*size/100+i)%size]++
+				}
+				trail.Add(Step{})
+				trail.Keep(time.Duration(tick)*time.Second/60, state)
+			}
+		})
+	}
 }

@@ -51,3 +51,18 @@ func applyPatch(state, patch []byte) ([]byte, error) {
 	}
 	return state, in.Err()
 }
+
+// copyChanges makes old equal to latest, and returns it. It copies only where undo, the
+// patch from latest to old, shows that they differ.
+func copyChanges(old, latest, undo []byte) []byte {
+	in := codec.NewReader(undo)
+	size := in.Int(len(old))
+	for at := 0; in.Len() > 0; {
+		at += in.Int(size)
+		end := at + len(in.Bytes(size))
+		copy(old[at:end], latest[min(at, len(latest)):])
+		at = end
+	}
+	shared := min(size, len(latest))
+	return append(old[:shared], latest[shared:]...)
+}

@@ -111,8 +111,9 @@ func (t *Trail) Keep(now time.Duration, state []byte) {
 	}
 	s := &t.newer
 	s.data = appendPatch(s.data, state, t.latest)
-	s.entries[len(s.entries)-1].end = len(s.data)
-	t.latest = append(t.latest[:0], state...)
+	last := &s.entries[len(s.entries)-1]
+	last.end = len(s.data)
+	t.latest = copyChanges(t.latest, state, s.data[last.recordEnd:])
 	if now-s.began >= stretchTime {
 		t.older, t.newer = t.newer, t.older
 		t.newer.restart(now)
