@@ -2,8 +2,10 @@ package lockstep_test
 
 import (
 	"bytes"
+	"compress/gzip"
 	"encoding/binary"
 	"io"
+	"os"
 	"testing"
 	"time"
 
@@ -230,4 +232,67 @@ func TestThereIsNoReportWithoutADesyncOrWithoutMemory(t *testing.T) {
 	p := farmMatch{seats: 2, cfg: lockstep.Config{DesyncMemory: -1}}.play(t).players[0]
 	assert.ErrorIs(t, p.err, lockstep.ErrDesync)
 	assert.ErrorContains(t, p.WriteDesyncReport(io.Discard), "DesyncMemory")
+}
+
+func TestAVerdictThatOutlastsTheTrailStillNamesTheField(t *testing.T) {
+	c := farmMatch{seats: 2, slots: true, prepare: func(w *world) {
+		w.reach(slipTick - 30)
+		w.players[0].freeze(15 * time.Second)
+		w.Run(15 * time.Second)
+	}}
+	for _, p := range c.play(t).players {
+		assert.Regexp(t, `barn.door: .*9 for seat 0`, c.explain(t, p).String())
+	}
+}
+
+func explainFile(file []byte, soil int) (*locksteptest.Explanation, error) {
+	newGame := func(lockstep.Setup) (lockstep.Stepper, error) { return farmMatch{soil: soil}.newGame(false), nil }
+	return locksteptest.Explain(locksteptest.Options{NewGame: newGame}, bytes.NewReader(file))
+}
+
+func gzipped(text []byte) []byte {
+	var file bytes.Buffer
+	w := gzip.NewWriter(&file)
+	_, _ = w.Write(text) // to memory
+	_ = w.Close()
+	return file.Bytes()
+}
+
+// The report is in format 1, which every later version must still read.
+func TestTheGoldenReportIsExplainedAndABadOneIsRefused(t *testing.T) {
+	golden, err := os.ReadFile("testdata/golden.desync")
+	require.NoError(t, err)
+	e, err := explainFile(golden, 1)
+	require.NoError(t, err)
+	assert.Equal(t, []locksteptest.Difference{{Path: "farm.barn.door", Want: "0", Got: "9"}}, e.Fields)
+
+	_, err = explainFile(golden, 2)
+	assert.ErrorContains(t, err, "the same version of the game")
+	for file, want := range map[string]string{
+		"":                             "not a file from",
+		"some text of any length":      "not a file from",
+		string(gzipped([]byte("{}"))):  "not a file from",
+		string(golden[:len(golden)-1]): "cut short",
+		string(gzipped([]byte(`{"desync_report":2,"frames":0}`))):                    "format 2",
+		string(gzipped([]byte(`{"desync_report":1,"setup":{"Rules":{"seats":2}}}`))): "do not fit",
+	} {
+		_, err := explainFile([]byte(file), 1)
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func FuzzDesyncReport(f *testing.F) {
+	f.Add([]byte(`{"desync_report":1,"setup":{"Rules":{"seats":2,"input_size":1},"Choices":[null,null]},"seats":1,"tick":0,` +
+		`"start":{"tick":0},"frames":[{"frame":{"Inputs":[{"Data":"AQ=="},{"Data":"AQ=="}]}}],"ours":[{"tick":1,"data":"AAAAAAAAAAAAAA=="}]}`))
+	f.Fuzz(func(t *testing.T, text []byte) {
+		newGame := func(setup lockstep.Setup) (lockstep.Stepper, error) {
+			if setup.Rules.Seats < 2 || setup.Rules.InputSize == 0 {
+				return nil, lockstep.ErrInvalidRules
+			}
+			return farmMatch{}.newGame(false), nil
+		}
+		if e, err := locksteptest.Explain(locksteptest.Options{NewGame: newGame}, bytes.NewReader(gzipped(text))); err == nil {
+			require.NotEmpty(t, e.String())
+		}
+	})
 }

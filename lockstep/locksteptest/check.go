@@ -86,7 +86,7 @@ func (c checker) run(t trial) (*FaultError, error) {
 		if panicked == "" && wantSum == gotSum && slices.Equal(want.Events, got.Events) {
 			continue
 		}
-		fault := &FaultError{Cause: t.cause, Tick: tick, Want: straight.state(), Got: disturbed.state(), panicked: panicked}
+		fault := &FaultError{Cause: t.cause, Tick: tick, Want: straight.state(), Got: disturbed.state(), panicked: panicked, loaded: t.loads}
 		if t.loads {
 			fault.Fields = c.fieldsAfterLoad(t, tick)
 			fault.afterLoad = len(fault.Fields) > 0

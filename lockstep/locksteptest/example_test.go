@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"log"
+	"os"
 
 	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/lockstep/locksteptest"
@@ -40,4 +42,17 @@ func ExamplePlay() {
 	_, err := locksteptest.Play(race)
 	fmt.Println(errors.Is(err, lockstep.ErrDesync))
 	// Output: true
+}
+
+func ExampleExplain() {
+	report, err := os.Open("testdata/friday.desync") // from a player's Session.WriteDesyncReport
+	if err != nil {
+		log.Panic(err)
+	}
+	defer report.Close()
+	explanation, err := locksteptest.Explain(race, report)
+	if err != nil {
+		log.Panic(err)
+	}
+	fmt.Println(explanation)
 }

@@ -58,6 +58,19 @@ func Explain(opts Options, reports ...io.Reader) (*Explanation, error) {
 	return e, err
 }
 
+// explained adds an explanation to a session's error, if that is a desync with a report.
+func (o Options) explained(session *lockstep.Session, err error) error {
+	var report bytes.Buffer
+	if !errors.Is(err, lockstep.ErrDesync) || session.WriteDesyncReport(&report) != nil {
+		return err
+	}
+	explanation, failure := Explain(o, &report)
+	if failure != nil {
+		return errors.Join(err, failure)
+	}
+	return fmt.Errorf("%w\n%v", err, explanation)
+}
+
 // compare finds the earliest two states of one tick that differ.
 func (e *Explanation) compare(opts Options, d *dossier) error {
 	if len(d.exhibits) == 0 {

@@ -38,7 +38,8 @@ type FaultError struct {
 	// what came of it. Otherwise they are from after Tick.
 	Fields []Difference
 
-	afterLoad bool
+	loaded    bool   // the copy that differed had been loaded
+	afterLoad bool   // and Fields are from then
 	panicked  string // what the copy that differed panicked with, if it did
 }
 
@@ -50,6 +51,8 @@ func (f *FaultError) Error() string {
 	other := "in the other copy"
 	if f.afterLoad {
 		other = "after Load"
+	} else if f.loaded && len(f.Fields) > 0 {
+		text += "\n\tno field differs straight after Load, so look in closures and global variables; after the step:"
 	}
 	return text + listFields(f.Fields, "", other, f.Want, f.Got)
 }

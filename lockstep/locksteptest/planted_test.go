@@ -244,6 +244,19 @@ func TestEachPlantedBugIsNamedByItsFieldAndNoOther(t *testing.T) {
 	}
 }
 
+func TestADesyncInPlayIsExplained(t *testing.T) {
+	for bug, want := range map[string]string{
+		"never loaded": `siege\.army\.units\[3\]\.cooldown: \d, and \d after Load`,
+		"a global":     `siege\.army\.units\[2\]\.health: \d+ for seat \d, and \d+ for seat \d`,
+	} {
+		opts := optionsFor(func() lockstep.Stepper { return newSiege(bug) })
+		opts.Link = "loss20"
+		_, err := locksteptest.Play(opts)
+		require.ErrorIs(t, err, lockstep.ErrDesync)
+		assert.Regexp(t, want, err.Error())
+	}
+}
+
 func TestACacheIsListedUnlessItIsIgnored(t *testing.T) {
 	assert.ErrorContains(t, faultOf(t, optionsFor(func() lockstep.Stepper { return newSiege("never saved") })), "siege.drawn: ")
 }
@@ -323,6 +336,22 @@ func TestAPanicThatOnlyALatecomerMeetsIsAFault(t *testing.T) {
 	assert.ErrorIs(t, fault, locksteptest.ErrUnserializedState)
 	assert.ErrorContains(t, fault, "nil map")
 	assert.ErrorContains(t, fault, "lazy.table[1]: true, and absent after Load")
+}
+
+// captive has a counter in a closure, where no comparison can see it.
+type captive struct {
+	Race
+	next func() int64
+}
+
+func (g *captive) Step(*lockstep.Frame) { g.distance += g.next() }
+
+func TestStateOutOfSightIsNotBlamedOnItsSymptom(t *testing.T) {
+	fault := faultOf(t, optionsFor(func() lockstep.Stepper {
+		var count int64
+		return &captive{next: func() int64 { count++; return count }}
+	}))
+	assert.Regexp(t, `look in closures.*\s+captive.Race.distance: 1, and 3 in the other copy`, fault.Error())
 }
 
 // unsorted saves a map in the map's order.

@@ -29,8 +29,8 @@ type Seat struct {
 // and returns the players by seat. A game that cannot save its state plays
 // without prediction.
 //
-// If the copies disagree, the error matches lockstep.ErrDesync, and [Check] can
-// usually tell why. The players are returned as they then stood.
+// If the copies disagree, the error matches lockstep.ErrDesync, and adds what
+// [Explain] finds. The players are returned as they then stood.
 func Play(opts Options) ([]Seat, error) {
 	opts, err := opts.withDefaults()
 	if err != nil {
@@ -147,7 +147,7 @@ func (m *match) update(seat int, session *lockstep.Session) (err error) {
 	before := *status
 	*status, err = session.Update(m.clock.Now())
 	if err != nil {
-		return err
+		return m.explained(session, err)
 	}
 	if before.Phase == lockstep.Connecting && status.Phase != lockstep.Connecting {
 		if seat < len(m.Choices) {
