@@ -72,6 +72,7 @@ type outChannel struct {
 	nextNewest uint64
 	newest     *outgoing // unsent
 	order      orderWindow
+	unacked    int // bytes of reliable messages
 }
 
 // An orderWindow tracks a channel's Ordered messages from the oldest unacked one
@@ -150,6 +151,14 @@ func (c *Conn) Send(now time.Time, m Message) error {
 	return o.addUnreliable(m, expires)
 }
 
+// Unacked returns the bytes in a channel's reliable messages that are unsent or unacked.
+func (c *Conn) Unacked(channel uint8) int {
+	if channels := c.out.channels; int(channel) < len(channels) && channels[channel] != nil {
+		return channels[channel].unacked
+	}
+	return 0
+}
+
 func (o *outbox) stage(m Message) *outgoing {
 	out := o.pool.message(m)
 	o.staged = append(o.staged, out)
@@ -167,6 +176,7 @@ func (o *outbox) addReliable(m Message) error {
 	if out := o.stage(m); m.Delivery == Ordered {
 		out.sequence = ch.order.add(size)
 	}
+	ch.unacked += size
 	ch.flow(size).staged += size + usualOverhead
 	return nil
 }
@@ -218,6 +228,7 @@ func (o *outbox) acked(p *part) {
 		o.channels[m.channel].order.ack(m.sequence)
 	}
 	o.budget.unacked = o.budget.unacked.minus(costOf(len(m.data)))
+	o.channels[m.channel].unacked -= len(m.data)
 	o.open--
 	o.disown(m)
 	o.pool.free(m)

@@ -84,7 +84,8 @@ type Config struct {
 	// 240, to show what rollback costs a game.
 	ExtraRollback int
 	// JumpAfter is how far a session may fall behind, without gaining, before
-	// it asks for a snapshot. Zero means 3 s, and a negative time never.
+	// it asks for a snapshot. Zero means 3 s, and a negative time never. One that
+	// is joining also asks if that is quicker than running the frames.
 	JumpAfter time.Duration
 	// StopAt, if positive, is the number of ticks to run. Status.Done says when
 	// all are confirmed. The match itself goes on.

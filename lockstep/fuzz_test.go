@@ -124,6 +124,7 @@ func FuzzCheckpointEntry(f *testing.F) {
 	v := documentedVectors(f)
 	f.Add(byte(wire.EntryRun), v["frames"][2:])
 	f.Add(byte(wire.EntrySnapshot), append([]byte{0xac, 2}, v["snapshot"]...))
+	f.Add(byte(wire.EntryDeflated), v["deflatedentry"])
 	f.Fuzz(func(t *testing.T, kind byte, body []byte) {
 		checkpoint := sealedEntry(wire.EntryCharter, v["charter"]).Append([]byte{wire.CheckpointVersion})
 		q, err := rebuildVectorRoom(t, sealedEntry(wire.EntryKind(kind), body).Append(checkpoint), nil)

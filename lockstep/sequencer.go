@@ -52,6 +52,8 @@ type Sequencer struct {
 	nextFlags wire.Flags
 	audit     vote.Audit
 	round     vote.Round
+	share     link.Share // of each member that is being sent a snapshot
+	recall    recall
 
 	frame   Frame
 	voting  []vote.Voter
@@ -104,7 +106,7 @@ func (q *Sequencer) Status() SequencerStatus {
 	st.Match = q.match()
 	st.Confirmed = Tick(q.confirmedTicks())
 	st.LogBytes = q.log.Bytes()
-	st.SnapshotBytes = len(q.log.Snapshot().Data)
+	st.SnapshotBytes = q.log.Snapshot().Size
 	st.Occupied = SeatSet(q.table.Occupied())
 	st.Present = SeatSet(q.last.Present)
 	for i := range q.rules.Seats {
@@ -163,6 +165,8 @@ func (q *Sequencer) Advance(now time.Time) (next time.Time) {
 		q.confirmDue()
 		q.advanceAudit()
 		q.advanceRound()
+		q.advanceRecall()
+		q.shareUploads()
 		q.announce()
 	}
 	q.wakeAt(q.table.Forward(q.now, q.last.Present.Len()))

@@ -78,6 +78,7 @@ func (q *Sequencer) setPhase(p Phase) {
 // beginLog starts an empty log under a new charter.
 func (q *Sequencer) beginLog(c *wire.Charter, start wire.Turn) {
 	q.log = history.NewLog(q.sealer, c, start, q.cfg.MaxLog)
+	q.recall = recall{}
 	q.frame.Seed = c.Seed
 }
 

@@ -8,19 +8,6 @@ import (
 	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
 
-// Checkpoint returns what a store needs to keep, so that another Sequencer can
-// take the room over; call it a few times a second. If replace is set, data
-// supersedes all that came before, and otherwise it is to be appended. Nil data
-// means that nothing is new. Pass full after a failed write, to start afresh.
-//
-// The concatenation is a SequencerConfig.Checkpoint. The caller owns data.
-func (q *Sequencer) Checkpoint(full bool) (data []byte, replace bool) {
-	if q.rebuild != nil {
-		return nil, false
-	}
-	return q.log.Checkpoint(full)
-}
-
 func (q *Sequencer) beginReport(m *Member, hello wire.Hello) {
 	if report := q.rebuild.BeginReport(m.seats, hello); report != nil {
 		m.report = report
@@ -105,7 +92,7 @@ func (q *Sequencer) endRebuild() {
 // recoverMatch fills the log as the plan says, and sets the match going.
 func (q *Sequencer) recoverMatch(plan *history.Plan) {
 	q.beginLog(plan.Charter, plan.Start)
-	q.log.Keep(plan.Snapshot)
+	q.log.Keep(plan.Snapshot, wire.NoTurn)
 	q.reportStart()
 	q.last = plan.Before()
 	for q.log.Next() < plan.End {

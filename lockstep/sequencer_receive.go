@@ -100,6 +100,8 @@ func (q *Sequencer) receiveWelcomed(m *Member, e wire.Envelope, in *codec.Reader
 		q.receiveEvidence(m, in)
 	case wire.KindVouch:
 		q.receiveVouch(m, in)
+	case wire.KindRecalled:
+		q.receiveRecalled(m, in)
 	case wire.KindResult:
 		q.receiveResult(m, in)
 	}

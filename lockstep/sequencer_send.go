@@ -1,6 +1,7 @@
 package lockstep
 
 import (
+	"github.com/stepwire/stepwire/lockstep/internal/catchup"
 	"github.com/stepwire/stepwire/lockstep/internal/link"
 	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
@@ -67,11 +68,14 @@ func (q *Sequencer) sendFrames(m *Member) (sent bool) {
 	}
 	from, to := m.feed.Unsent(q.log.Next())
 	if from < q.log.Start() {
-		m.sync.Overtaken(q.now, q.log.Start())
-		q.playWithout(m)
+		q.fellBehindLog(m, from)
 		return false
 	}
 	for from < to {
+		if m.stream.Unacked(wire.ChannelFrames) >= catchup.Window(len(q.members)) {
+			q.wakeSoon()
+			break
+		}
 		run, end := q.log.Run(from, to, framesBytes)
 		q.scratch = wire.Frames{Label: q.label(), Run: run}.Append(q.scratch[:0])
 		if m.stream.Conn().Send(wire.ChannelFrames, q.scratch) != nil {
@@ -117,7 +121,7 @@ func (q *Sequencer) sendInputs(m *Member, sentFrames bool) {
 // watchSpectator drops a spectator that has stopped taking frames. A player keeps
 // its seat for as long as its connection lasts.
 func (q *Sequencer) watchSpectator(m *Member) {
-	if m.feed.CaughtUp(q.log.Next()) || m.sync.Owed() || m.upload.Active() {
+	if m.feed.CaughtUp(q.log.Next()) || m.sync.Owed() {
 		m.feed.Excuse(q.now)
 	} else if !q.waitFor(m.feed.StallsAt()) {
 		q.drop(m, wire.CauseTooSlow)

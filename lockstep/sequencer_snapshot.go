@@ -43,9 +43,25 @@ func (q *Sequencer) playWithout(m *Member) {
 }
 
 func (q *Sequencer) supply() catchup.Supply {
-	return catchup.Supply{
+	room := catchup.Supply{
 		Latest: q.log.Snapshot().Turn, Uploading: q.round.Uploading(), LogStart: q.log.Start(), Paused: q.phase == Paused,
 	}
+	if q.phase == Running {
+		room.Age = q.base.Duration(q.confirmedTicks() - q.base.FirstTick(room.Latest))
+		room.Fresher = q.round.Forecast(q.now)
+	}
+	return room
+}
+
+// shareUploads divides the room's window among the members who are to get a snapshot.
+func (q *Sequencer) shareUploads() {
+	uploads := 0
+	for _, m := range q.members {
+		if m.upload.Active() || m.sync.Owed() {
+			uploads++
+		}
+	}
+	q.share = link.ShareAmong(uploads)
 }
 
 // sendSnapshot sends m the snapshot that it is owed, or gives up.
@@ -55,7 +71,7 @@ func (q *Sequencer) sendSnapshot(m *Member) {
 		case catchup.Wait:
 			q.wakeAt(next)
 		case catchup.SendSnapshot:
-			m.upload = link.NewUpload(q.match(), q.log.Snapshot())
+			q.beginUpload(m, q.log.Snapshot())
 		case catchup.DropDesynced:
 			q.drop(m, wire.CauseDesync)
 		case catchup.DropStateless:
@@ -63,9 +79,21 @@ func (q *Sequencer) sendSnapshot(m *Member) {
 		}
 	}
 	if m.upload.Active() {
-		m.upload.Pump(&m.stream)
+		m.upload.Pump(&m.stream, q.share)
 		q.wakeSoon()
 	}
+	if m.upload.Progressed(&m.stream) {
+		m.feed.Excuse(q.now)
+	}
+}
+
+func (q *Sequencer) beginUpload(m *Member, snapshot link.Parcel) {
+	coding := link.Inflate
+	if m.version >= wire.Version2 {
+		coding = link.AsHeld
+	}
+	m.upload = link.NewUpload(q.match(), snapshot, coding)
+	m.feed.Excuse(q.now + m.upload.UnseenFor(&m.stream))
 }
 
 // openRound reports whether the state after the next turn is to be a snapshot.
@@ -78,6 +106,10 @@ func (q *Sequencer) openRound() bool {
 func (q *Sequencer) advanceRound() {
 	if !q.round.Active() {
 		return
+	}
+	q.checkUpload()
+	if q.round.Unchecked() {
+		q.wakeSoon()
 	}
 	uploader, next := q.round.Advance(q.now, q.voters())
 	q.wakeAt(next)
@@ -101,13 +133,35 @@ func (q *Sequencer) receiveChunk(m *Member, msg []byte) bool {
 	if !ok || chunk.Stream != m.stream.ID() || chunk.Match != q.match() {
 		return ok
 	}
-	snapshot, err := q.round.Receive(q.now, &m.ballot, chunk)
+	if err := q.round.Receive(q.now, &m.ballot, chunk); err != nil {
+		q.status.BadSnapshots++
+	}
+	q.checkUpload()
+	return true
+}
+
+// checkUpload checks a little more of what has been uploaded, and keeps a snapshot
+// that has passed.
+func (q *Sequencer) checkUpload() {
+	snapshot, err := q.round.Check(q.now)
 	if err != nil {
 		q.status.BadSnapshots++
 	}
-	if snapshot != nil && q.log.Keep(*snapshot) {
-		q.round.Kept(q.now, len(snapshot.Data))
+	if snapshot != nil && q.log.Keep(*snapshot, q.firstNeeded()) {
+		q.round.Kept(q.now, snapshot.Size)
 		q.status.Snapshots++
 	}
-	return true
+}
+
+// firstNeeded returns the first turn that a member is on its way to, or NoTurn. If
+// a new snapshot took those frames away, a slow member would never get in.
+func (q *Sequencer) firstNeeded() wire.Turn {
+	needed := wire.NoTurn
+	for _, m := range q.members {
+		needed = min(needed, m.sync.Sent())
+		if m.following() && !m.sync.State().IsStateless() {
+			needed = min(needed, m.feed.Needs(q.now))
+		}
+	}
+	return needed
 }

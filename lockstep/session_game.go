@@ -74,12 +74,7 @@ func (s *Session) startGame(m *match, game Stepper, states *rollback.States, ope
 	}
 	m.sim = rollback.NewSimulation(m.runner, states, m.known, opts, &s.rollbacks)
 	s.startTrail(m, 0, opening)
-
-	// A latecomer starts from the room's snapshot, if it can use that.
-	snapshot := s.room.snapshot
-	if snapshot != wire.NoSnapshot && states.CanSerialize() && s.cfg.JumpAfter >= 0 && m.base.FirstTick(snapshot) < opts.StopAt {
-		m.sync.Void(snapshot)
-	}
+	s.joinFromSnapshot(m)
 	if s.cfg.OnStart != nil {
 		s.cfg.OnStart(setupOf(m.charter))
 	}

@@ -128,7 +128,11 @@ func (s *Session) receiveOrdered(e wire.Envelope) bool {
 		}
 	case wire.KindUpload:
 		if upload := wire.ParseUpload(&in); in.Err() == nil && m != nil {
-			m.beginUpload(upload.Turn)
+			s.beginUpload(m, upload.Turn)
+		}
+	case wire.KindRecall:
+		if ask := wire.ParseRecall(&in); in.Err() == nil && m != nil {
+			s.answerRecall(m, ask)
 		}
 	}
 	return in.Err() == nil
@@ -216,7 +220,7 @@ func (s *Session) rejoin(m *match, fork, confirmed wire.Turn) {
 	if m.turnsInState() > fork {
 		from := m.base.FirstTick(fork)
 		s.cfg.notify(FramesLost{From: Tick(from), To: Tick(m.sim.Confirmed())})
-		m.sync.Void(1)
+		m.sync.Void(wire.AnySnapshot)
 		m.desync = nil
 		m.runner.unconfirmFrom(from)
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/stepwire/stepwire/lockstep/internal/catchup"
 	"github.com/stepwire/stepwire/lockstep/internal/command"
 	"github.com/stepwire/stepwire/lockstep/internal/evidence"
+	"github.com/stepwire/stepwire/lockstep/internal/history"
 	"github.com/stepwire/stepwire/lockstep/internal/link"
 	"github.com/stepwire/stepwire/lockstep/internal/pace"
 	"github.com/stepwire/stepwire/lockstep/internal/rollback"
@@ -40,13 +41,16 @@ type match struct {
 	sender   pace.Sender
 	outboxes []command.Outbox // by seat
 
-	sums     wire.Checksums // not sent yet
-	sumsDue  time.Duration
-	taken    wire.Snapshot // the latest that the session has vouched for
-	upload   link.Upload
-	download link.Download
-	desync   *openDesync
-	trail    *evidence.Trail // nil if a desync could not be reported
+	sums       wire.Checksums // not sent yet
+	sumsDue    time.Duration
+	taken      wire.Snapshot // the latest that the session has vouched for
+	upload     link.Upload
+	download   link.Download
+	downloadAt time.Duration // when its first chunk came
+	chase      catchup.Chase
+	archive    history.Archive
+	desync     *openDesync
+	trail      *evidence.Trail // nil if a desync could not be reported
 }
 
 // newMatch joins the match in c, in which that many turns are confirmed.
@@ -112,6 +116,7 @@ func (s *Session) play(m *match, elapsed time.Duration) {
 	if !m.sync.Stateless() {
 		s.step(m)
 		s.fail(m.sim.Err())
+		m.archiveTurns()
 	}
 	if m.sync.Following() && s.err == nil {
 		s.reportEnd(m)

@@ -27,33 +27,57 @@ func (s *Session) takeSnapshot(m *match, last *wire.Record) {
 }
 
 // beginUpload starts to send the snapshot of turn, if the session still has it.
-func (m *match) beginUpload(turn wire.Turn) {
-	if m.taken.Turn == turn {
-		m.upload = link.NewUpload(m.charter.Match, m.taken)
+func (s *Session) beginUpload(m *match, turn wire.Turn) {
+	if m.taken.Turn != turn {
+		return
 	}
+	coding := link.AsHeld
+	if s.join.Greeting().Version >= wire.Version2 {
+		coding = link.Deflate
+	}
+	m.upload = link.NewUpload(m.charter.Match, link.ParcelOf(m.taken), coding)
 }
 
 func (s *Session) pumpUpload(m *match) {
 	if !m.upload.Active() {
 		return
 	}
-	m.upload.Pump(&s.join.Stream)
+	m.upload.Pump(&s.join.Stream, link.ShareAmong(1))
 	if !m.upload.Active() && m.desync != nil {
 		m.desync.uploaded(s.now)
 	}
 }
 
-// jumpIfLosing asks for a snapshot if the game is far behind and not gaining.
+// jumpIfLosing asks for a snapshot if the game is far behind and not gaining, or is
+// joining and would get there sooner that way.
 func (s *Session) jumpIfLosing(m *match, lag wire.Tick) {
-	backlog := m.sim.Known()-m.sim.Next() > m.sim.MaxSteps
-	if checked := m.lag.Check(s.now, lag, backlog); !checked || !m.lag.Losing() {
+	backlog, behind := m.sim.Known()-m.sim.Next() > m.sim.MaxSteps, m.base.Duration(lag)
+	losing := m.lag.Check(s.now, lag, backlog) && m.lag.Losing() && behind > cmp.Or(s.cfg.JumpAfter, 3*time.Second)
+	slow := !m.sampler.Started() && behind > s.cfg.JumpAfter && m.chase.JumpIsQuicker(s.now, behind, backlog)
+	if !losing && !slow {
 		return
 	}
-	jumpAfter := cmp.Or(s.cfg.JumpAfter, 3*time.Second)
-	canJump := jumpAfter > 0 && m.sync.Following() && m.sim.States().CanSerialize() && m.target < m.sim.Last()
-	if canJump && m.base.Duration(lag) > jumpAfter && m.sync.Jump(s.now, m.known.Highest()) {
+	wanted := m.known.Highest()
+	if slow {
+		wanted = m.base.TurnOf(m.target)
+	}
+	canJump := s.cfg.JumpAfter >= 0 && m.sync.Following() && m.sim.States().CanSerialize() && m.target < m.sim.Last()
+	if canJump && m.sync.Jump(s.now, wanted) {
 		s.follow(m)
 	}
+}
+
+// joinFromSnapshot makes a latecomer start from a snapshot, if the room has one that
+// it can use. A fresher one might be past StopAt.
+func (s *Session) joinFromSnapshot(m *match) {
+	snapshot := s.room.snapshot
+	if snapshot == wire.NoSnapshot || !m.sim.States().CanSerialize() || s.cfg.JumpAfter < 0 || m.base.FirstTick(snapshot) >= m.sim.StopAt {
+		return
+	}
+	if m.sim.StopAt == wire.NoTick {
+		snapshot = wire.AnySnapshot
+	}
+	m.sync.Void(snapshot)
 }
 
 func (s *Session) receiveChunk(msg []byte) bool {
@@ -62,17 +86,27 @@ func (s *Session) receiveChunk(msg []byte) bool {
 	if !ok || m == nil || !m.sync.Following() {
 		return ok
 	}
-	if chunk.Stream == s.join.ID() && chunk.Match == m.charter.Match && chunk.Turn != wire.NoSnapshot {
-		m.sync.Receiving(s.now)
-		if whole, done := m.download.Add(chunk); done {
-			s.fail(s.receiveSnapshot(m, whole))
-		}
+	if chunk.Stream != s.join.ID() || chunk.Match != m.charter.Match || chunk.Turn == wire.NoSnapshot {
+		return true
+	}
+	m.sync.Receiving(s.now)
+	if m.download.Memory() == 0 {
+		m.downloadAt = s.now
+	}
+	m.download.Add(chunk)
+	if parcel := m.download.Parcel(); parcel.Complete() {
+		m.download = link.Download{}
+		s.fail(s.receiveSnapshot(m, parcel))
 	}
 	return true
 }
 
 // receiveSnapshot loads a snapshot if it is of use, and follows on either way.
-func (s *Session) receiveSnapshot(m *match, snapshot wire.Snapshot) error {
+func (s *Session) receiveSnapshot(m *match, parcel link.Parcel) error {
+	snapshot, err := parcel.Open()
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrNoSnapshot, err)
+	}
 	head, state, err := snapshot.Split(m.rules)
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrNoSnapshot, err)
@@ -86,6 +120,7 @@ func (s *Session) receiveSnapshot(m *match, snapshot wire.Snapshot) error {
 		needed = true
 	}
 	if needed {
+		m.chase.Loaded(s.now - m.downloadAt)
 		return s.load(m, snapshot.Turn, head, state)
 	}
 	s.followOn(m)

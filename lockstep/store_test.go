@@ -9,6 +9,7 @@ import (
 
 	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/lockstep/internal/codec"
+	"github.com/stepwire/stepwire/lockstep/internal/link"
 	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
 
@@ -45,8 +46,10 @@ func (w *world) holdings() (h roomHoldings) {
 		switch body := codec.NewReader(entry.Body); entry.Kind {
 		case wire.EntryCharter:
 			h.charter, _ = wire.ParseCharter(entry.Body)
-		case wire.EntrySnapshot:
-			h.snapshot = wire.ParseSnapshot(&body)
+		case wire.EntrySnapshot, wire.EntryDeflated:
+			var err error
+			h.snapshot, err = link.ParseParcel(&body, entry.Kind).Open()
+			require.NoError(w.t, err)
 		case wire.EntryRun:
 			run := wire.ParseRun(&body)
 			h.first, h.records = run.First, w.records(run)

@@ -10,6 +10,16 @@ type Link interface {
 	SendUnreliable(channel uint8, msg []byte) error
 }
 
+// A MeteredLink can say how much it holds, as *session.Peer can. The Sequencer then
+// keeps only a small window of a snapshot in it, and sees how the download goes. Any
+// other Link is given all that it takes.
+type MeteredLink interface {
+	Link
+	// Unacked returns the bytes in the channel's reliable messages that the other
+	// end has yet to acknowledge.
+	Unacked(channel uint8) int
+}
+
 // A Transport joins a Session to its Sequencer. *relay.Client and
 // *session.Conn are Transports, and Sequencer.Loopback makes one. Lockstep uses
 // channels 0 to 3. A Session skips the others, so wrap Poll to use them.

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/lockstep/internal/link"
 	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
 
@@ -63,6 +64,9 @@ func vectors() map[string][]byte {
 	inputs, _ := wire.AppendBundle(label.Append(nil), 1, log, 300, wire.MaxBundle)
 
 	snapshot := wire.Snapshot{Turn: 300, Data: append(wire.SnapshotHead{Last: record, Commands: []int64{5, 0, 0}}.Append(nil, &rules), 0)}
+	deflated := wire.Chunk{Stream: stream, Match: 1, Turn: 300, Size: 1000, Data: []byte{0x63, 0x60, 0x18, 0x05, 0xa3, 0x60, 0x14, 0x0c, 0x77, 0, 0}}
+	var download link.Download
+	download.Add(deflated)
 	checksums := wire.Checksums{Match: 1, First: 295}
 	checksums.Add(sum)
 	command := wire.Command{Seat: 1, Data: []byte("go")}
@@ -107,8 +111,12 @@ func vectors() map[string][]byte {
 		"desync":   control(4, wire.Desync{Tick: 295, Culprits: 0b10, Differs: true}),
 		"upload":   control(5, wire.Upload{Turn: 300}),
 
-		"hello2":    control(1, wire.Hello{Version: wire.Version2, TurnsRun: 296, Charter: []byte("charter")}),
-		"greeting2": control(wire.Unordered, wire.Greeting{Version: wire.Version2, Epoch: epoch, Seats: 0b10, Rebuilding: true}),
+		"recall":        control(6, wire.Recall{From: 300, To: 400}),
+		"recalled":      control(15, wire.Recalled{Match: 1, Run: run}),
+		"deflatedchunk": deflated.Append(nil),
+		"deflatedentry": download.Parcel().Append(nil),
+		"hello2":        control(1, wire.Hello{Version: wire.Version2, TurnsRun: 296, Charter: []byte("charter")}),
+		"greeting2":     control(wire.Unordered, wire.Greeting{Version: wire.Version2, Epoch: epoch, Seats: 0b10, Rebuilding: true}),
 
 		"evidence":      control(15, evidence),
 		"otherevidence": control(6, wire.OtherEvidence{Evidence: evidence}),
@@ -128,6 +136,17 @@ func documentedVectors(t testing.TB) map[string][]byte {
 
 func TestTheProtocolDocumentsVectorsAreWhatTheCodeWrites(t *testing.T) {
 	require.Equal(t, documentedVectors(t), vectors())
+}
+
+// The vector comes from zlib, since no two compressors need write the same bytes.
+func TestTheDeflatedVectorInflates(t *testing.T) {
+	chunk, ok := wire.ParseChunk(documentedVectors(t)["deflatedchunk"])
+	require.True(t, ok)
+	var download link.Download
+	download.Add(chunk)
+	snapshot, err := download.Parcel().Open()
+	require.NoError(t, err)
+	require.Equal(t, wire.Snapshot{Turn: 300, Data: make([]byte, 1000)}, snapshot)
 }
 
 // rebuildVectorRoom rebuilds the vectors' room from a checkpoint, and a player who

@@ -238,8 +238,12 @@ func (p *player) dial(url string, opts relay.JoinOptions) {
 }
 
 func (p *player) play(transport lockstep.Transport, cfg lockstep.Config) {
+	p.playGame(transport, &p.game, cfg)
+}
+
+func (p *player) playGame(transport lockstep.Transport, game lockstep.Stepper, cfg lockstep.Config) {
 	var err error
-	p.session, err = lockstep.NewSession(transport, &p.game, cfg)
+	p.session, err = lockstep.NewSession(transport, game, cfg)
 	require.NoError(p.w.t, err)
 	p.period = time.Second / 60
 	p.loop = p.host.NewTimer(func() {

@@ -102,6 +102,56 @@ func TestAStatelessMemberIsToldOfNoSnapshotOnlyIfStartingOverCanHelp(t *testing.
 	}
 }
 
+func TestAJoinerHoldsOutForAFresherSnapshotOnlyWhileThatIsQuicker(t *testing.T) {
+	stale := Supply{Latest: 100, Age: 64 * time.Second, Fresher: time.Second}
+	slow := Supply{Latest: 100, Age: 64 * time.Second, Fresher: 5 * time.Second}
+	for name, c := range map[string]struct {
+		wanted      wire.Turn
+		first, then Supply
+		sentAt      time.Duration
+	}{
+		"a fresher one comes":       {wire.AnySnapshot, stale, Supply{Latest: 900, Age: time.Hour}, time.Second},
+		"none comes":                {wire.AnySnapshot, stale, stale, 3 * time.Second},
+		"the match is paused":       {wire.AnySnapshot, stale, Supply{Latest: 100, Paused: true}, time.Second},
+		"the frames are quicker":    {wire.AnySnapshot, slow, slow, 0},
+		"it has named the snapshot": {100, stale, stale, 0},
+	} {
+		m := following(wire.Follow{Snapshot: c.wanted, Stateless: true, CanSerialize: true})
+		var now time.Duration
+		for action, _ := m.Advance(0, c.first); action != SendSnapshot; action, _ = m.Advance(now, c.then) {
+			require.True(t, m.Demands(100), name)
+			now += time.Second
+		}
+		require.Equal(t, c.sentAt, now, name)
+		require.Equal(t, c.then.Latest, m.Sent(), name)
+	}
+}
+
+func TestAChaseJumpsOnceIfThatIsQuicker(t *testing.T) {
+	for name, c := range map[string]struct {
+		gain     float64
+		download time.Duration
+		jumps    int
+	}{
+		"costly steps":                   {1, 0, 1},
+		"cheap steps":                    {40, 0, 0},
+		"costly steps, and a slow fetch": {1, 3 * time.Second, 0},
+		"no gain":                        {0, 0, 0},
+	} {
+		var chase Chase
+		chase.Loaded(c.download)
+		jumps := 0
+		for now, behind := time.Duration(0), 10*time.Second; now < time.Minute && behind > 0; now += 100 * time.Millisecond {
+			if chase.JumpIsQuicker(now, behind, true) {
+				jumps++
+				chase.Loaded(0)
+			}
+			behind -= time.Duration(c.gain * float64(100*time.Millisecond))
+		}
+		require.Equal(t, c.jumps, jumps, name)
+	}
+}
+
 func TestAFeedMovesOnlyOnTurnsThatWereSent(t *testing.T) {
 	f := NewFeed(0, 100)
 	f.Sent(200)

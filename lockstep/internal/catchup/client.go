@@ -104,7 +104,7 @@ func (c *Client) Void(turn wire.Turn) {
 
 // Forked notes that the room's history has changed. The turn that was wanted may
 // no longer exist, so any snapshot will do.
-func (c *Client) Forked() { c.wanted = min(c.wanted, 1) }
+func (c *Client) Forked() { c.wanted = min(c.wanted, wire.AnySnapshot) }
 
 // Jump wishes for a snapshot from before turn, or a later one. It reports whether
 // to Follow again, which it does not while an earlier wish may yet be met.

@@ -6,8 +6,19 @@ import (
 	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
 
-// stallTime is how long a member may run no frames before it counts as stalled.
-const stallTime = 30 * time.Second
+const (
+	// stallTime is how long a member may run no frames before it counts as stalled.
+	stallTime = 30 * time.Second
+	// keptTime is how long it may run none, and still have the log kept for it.
+	keptTime = 5 * time.Second
+	// A room's members share roomBytes of frames in their connections' queues, and
+	// each may have at least leastBytes.
+	roomBytes  = 16 << 20
+	leastBytes = 64 << 10
+)
+
+// Window returns how many bytes of frames may be unacked for each of that many members.
+func Window(members int) int { return max(roomBytes/members, leastBytes) }
 
 // A Feed is the window of frames that one member is sent.
 type Feed struct {
@@ -41,8 +52,17 @@ func (f *Feed) Acknowledge(now time.Duration, end wire.Turn) {
 // CaughtUp reports whether the member has run every confirmed turn.
 func (f *Feed) CaughtUp(confirmed wire.Turn) bool { return f.run == confirmed }
 
-// Excuse notes that the member cannot be expected to run frames just now.
-func (f *Feed) Excuse(now time.Duration) { f.movedAt = now }
+// Excuse notes that the member cannot be expected to run frames before that time.
+func (f *Feed) Excuse(until time.Duration) { f.movedAt = max(f.movedAt, until) }
+
+// Needs returns the first turn that the log should keep for a member that is
+// getting through its frames. For one that is not, it returns NoTurn.
+func (f *Feed) Needs(now time.Duration) wire.Turn {
+	if now-f.movedAt > keptTime {
+		return wire.NoTurn
+	}
+	return f.next
+}
 
 // StallsAt returns when the member counts as stalled, unless it runs more frames.
 func (f *Feed) StallsAt() time.Duration { return f.movedAt + stallTime }

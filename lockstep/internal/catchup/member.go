@@ -26,6 +26,9 @@ const (
 	// HaltTime is how long a Session puts off a halt, so that states can be
 	// exchanged. The Sequencer drops one that has not left after twice as long.
 	HaltTime = 3 * time.Second
+	// fastestReplay is how many times faster than the match a Session catches up by
+	// default, if its steps cost nothing. One with costly steps finds that out with a Chase.
+	fastestReplay = 16
 )
 
 // A State is what a member's game is good for.
@@ -81,6 +84,20 @@ type Member struct {
 type debt struct {
 	earliest wire.Turn     // the snapshot must come before this turn or a later one
 	since    time.Duration // when the wait began
+
+	// A newcomer that leaves the choice to the room may hold out for a fresher one.
+	choosy   bool
+	declined wire.Turn     // the snapshot that it was first offered, or NoSnapshot
+	settleAt time.Duration // when it takes that one after all
+}
+
+// holdsOut reports whether to wait for a fresher snapshot, although the room's would do.
+func (d *debt) holdsOut(now time.Duration, room Supply) bool {
+	if d.choosy && d.declined == wire.NoSnapshot && room.Fresher < room.Age/fastestReplay {
+		d.declined = room.Latest
+		d.settleAt = now + min(room.Age/fastestReplay, 2*room.Fresher+time.Second)
+	}
+	return room.Latest == d.declined && now < d.settleAt && !room.Paused
 }
 
 // NewMember returns a member that is Loading.
@@ -99,7 +116,12 @@ func (m *Member) CanSerialize() bool { return m.canSerialize }
 func (m *Member) Owed() bool { return m.owed != nil }
 
 // Demands reports whether the member needs a newer snapshot than the room's.
-func (m *Member) Demands(latest wire.Turn) bool { return m.owed != nil && m.owed.earliest > latest }
+func (m *Member) Demands(latest wire.Turn) bool {
+	return m.owed != nil && (m.owed.earliest > latest || m.owed.declined == latest)
+}
+
+// Sent returns the turn of the snapshot that the member has yet to answer, or NoTurn.
+func (m *Member) Sent() wire.Turn { return m.sent }
 
 // DropAt returns when a member that was told to halt is dropped, or Never.
 func (m *Member) DropAt() time.Duration { return m.dropAt }
@@ -115,7 +137,8 @@ func (m *Member) Follow(now time.Duration, f wire.Follow, confirmed wire.Turn) (
 	m.canSerialize = f.CanSerialize
 	m.sent = wire.NoTurn
 	if f.Stateless || f.Snapshot != wire.NoSnapshot {
-		m.owe(now, max(min(f.Snapshot, confirmed), 1))
+		m.owe(now, max(min(f.Snapshot, confirmed), wire.AnySnapshot))
+		m.owed.choosy = f.From == 0 && f.Snapshot == wire.AnySnapshot
 	}
 	return loaded
 }
@@ -151,6 +174,9 @@ type Supply struct {
 	Uploading wire.Turn // of a newer one that a player is sending the room, or NoSnapshot
 	LogStart  wire.Turn // the first turn whose frame the room has
 	Paused    bool      // no snapshot can be taken for now
+
+	Age     time.Duration // of the room's snapshot, in a running match
+	Fresher time.Duration // how long a newer one would take
 }
 
 // Deciding reports whether the member's next move depends on the room's Prospect,
@@ -186,6 +212,8 @@ func (m *Member) Advance(now time.Duration, room Supply) (Action, time.Duration)
 	switch giveUpAt := m.owed.since + Patience; {
 	case !m.canSerialize:
 		return m.giveUp(), wire.Never
+	case room.Latest >= m.owed.earliest && m.owed.holdsOut(now, room):
+		return Wait, m.owed.settleAt
 	case room.Latest >= m.owed.earliest:
 		m.owed = nil
 		m.sent = room.Latest

@@ -1,12 +1,12 @@
 package history
 
 import (
-	"bytes"
 	"crypto/hmac"
 	"errors"
 	"fmt"
 
 	"github.com/stepwire/stepwire/lockstep/internal/codec"
+	"github.com/stepwire/stepwire/lockstep/internal/link"
 	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
 
@@ -17,31 +17,74 @@ type storeMark struct {
 	appended int       // bytes since the last replacement
 }
 
-// Checkpoint returns what a store has yet to be given, or everything if full is
-// set. See lockstep.Sequencer.Checkpoint.
-func (l *Log) Checkpoint(full bool) (data []byte, replace bool) {
-	mark := &l.stored
-	replace = full || mark.stale || mark.next < l.start || mark.appended > l.maxBytes
-	if replace {
-		*mark = storeMark{next: l.start}
-		data = l.appendEntry([]byte{wire.CheckpointVersion}, wire.EntryCharter, l.sealedCharter)
-		if l.snapshot.Turn != wire.NoSnapshot {
-			data = l.appendEntry(data, wire.EntrySnapshot, l.snapshot.Append(nil))
-		}
-	}
-	if mark.next < l.Next() {
-		run := wire.Run{First: mark.next, Records: l.data[l.offset(mark.next):]}
-		data = l.appendEntry(data, wire.EntryRun, run.Append(nil))
-		mark.next = l.Next()
-	}
-	if !replace {
-		mark.appended += len(data)
-	}
-	return data, replace
+// A Checkpoint is what a store has yet to be given, not yet written out. It shares
+// nothing that its Log will change.
+type Checkpoint struct {
+	Replace bool
+
+	key      []byte
+	charter  []byte
+	snapshot link.Parcel
+	run      []byte // nil if no record is new
 }
 
-func (l *Log) appendEntry(dst []byte, kind wire.EntryKind, body []byte) []byte {
-	return wire.Entry{Kind: kind, Body: body, Seal: l.sealer.entrySeal(kind, body)}.Append(dst)
+// entryOverhead is the most that an entry, or a snapshot's head, adds to its content.
+const entryOverhead = 16
+
+// Checkpoint returns what a store has yet to be given, or everything if full is
+// set. Its time does not depend on the snapshot. See lockstep.Sequencer.Checkpoint.
+func (l *Log) Checkpoint(full bool) Checkpoint {
+	mark := &l.stored
+	c := Checkpoint{Replace: full || mark.stale || mark.next < l.start || mark.appended > l.maxBytes, key: l.sealer.key}
+	if c.Replace {
+		*mark = storeMark{next: l.start}
+		c.charter = l.sealedCharter
+		c.snapshot = l.snapshot
+	}
+	if mark.next < l.Next() {
+		c.run = wire.Run{First: mark.next, Records: l.data[l.offset(mark.next):]}.Append(nil)
+		mark.next = l.Next()
+	}
+	if !c.Replace {
+		mark.appended += c.Size()
+	}
+	return c
+}
+
+// Size returns a little more than the length of Bytes, or 0 if nothing is new.
+func (c Checkpoint) Size() (size int) {
+	if c.Replace {
+		size += len(c.charter) + c.snapshot.Memory() + 3*entryOverhead
+	}
+	if c.run != nil {
+		size += len(c.run) + entryOverhead
+	}
+	return size
+}
+
+// Bytes writes and seals the checkpoint. It returns nil if nothing is new.
+func (c Checkpoint) Bytes() []byte {
+	if c.Size() == 0 {
+		return nil
+	}
+	sealer, data := NewSealer(c.key), make([]byte, 0, c.Size())
+	if c.Replace {
+		data = append(data, wire.CheckpointVersion)
+		data = sealer.appendEntry(data, wire.EntryCharter, c.charter)
+	}
+	if c.snapshot.Turn != wire.NoSnapshot {
+		// The body is written a little ahead in the same memory, and moves down into place.
+		body := c.snapshot.Append(data[len(data):cap(data)][entryOverhead:entryOverhead])
+		data = sealer.appendEntry(data, c.snapshot.EntryKind(), body)
+	}
+	if c.run != nil {
+		data = sealer.appendEntry(data, wire.EntryRun, c.run)
+	}
+	return data
+}
+
+func (s *Sealer) appendEntry(dst []byte, kind wire.EntryKind, body []byte) []byte {
+	return wire.Entry{Kind: kind, Body: body, Seal: s.entrySeal(kind, body)}.Append(dst)
 }
 
 // ReadCheckpoint takes in a checkpoint as one more report, and returns the rules
@@ -73,9 +116,8 @@ func (r *Rebuild) readEntry(e wire.Entry) bool {
 	switch e.Kind {
 	case wire.EntryCharter:
 		r.stored.charter, ok = r.sealer.openCharter(e.Body)
-	case wire.EntrySnapshot:
-		r.stored.snapshot = wire.ParseSnapshot(&in)
-		r.stored.snapshot.Data = bytes.Clone(r.stored.snapshot.Data)
+	case wire.EntrySnapshot, wire.EntryDeflated:
+		r.stored.snapshot = link.ParseParcel(&in, e.Kind)
 	case wire.EntryRun:
 		ok = r.keepRun(r.stored.charter, wire.ParseRun(&in))
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/stepwire/stepwire/lockstep/internal/codec"
+	"github.com/stepwire/stepwire/lockstep/internal/link"
 	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
 
@@ -67,9 +68,11 @@ func TestHistoriesForkAtTheLowestTurnDecidedSinceTheyWereOne(t *testing.T) {
 
 func TestALogKeepsRecentTurnsAndOnlyASnapshotThatTheyFollow(t *testing.T) {
 	log := play(charter(), 0, 1000)
-	require.True(t, log.Keep(wire.Snapshot{Turn: 900}))
+	require.True(t, log.Keep(link.Parcel{Turn: 800}, 40))
+	require.EqualValues(t, 40, log.Start(), "a member still needs these")
+	require.True(t, log.Keep(link.Parcel{Turn: 900}, wire.NoTurn))
 	require.EqualValues(t, 700, log.Start(), "30 s are kept")
-	require.False(t, log.Keep(wire.Snapshot{Turn: 699}))
+	require.False(t, log.Keep(link.Parcel{Turn: 699}, wire.NoTurn))
 	_, end := log.Run(701, 1000, 1)
 	require.EqualValues(t, 702, end, "a run has at least one record")
 
@@ -166,19 +169,21 @@ func TestForgeriesAreRefused(t *testing.T) {
 
 func TestAppendedCheckpointsBringTheLogBack(t *testing.T) {
 	log := play(charter(), 0, 20)
-	_, replace := log.Checkpoint(false)
-	require.True(t, replace)
-	snapshot := wire.Snapshot{Turn: 15, Data: []byte("state")}
-	log.Keep(snapshot)
-	stored, replace := log.Checkpoint(false)
-	require.True(t, replace, "the snapshot is new")
+	require.True(t, log.Checkpoint(false).Replace)
+	snapshot := link.ParcelOf(wire.Snapshot{Turn: 15, Data: []byte("state")})
+	log.Keep(snapshot, wire.NoTurn)
+	first := log.Checkpoint(false)
+	require.True(t, first.Replace, "the snapshot is new")
 	record := wire.NewRecord(&rules)
 	log.Seal(&record)
-	more, replace := log.Checkpoint(false)
-	require.False(t, replace)
-	nothing, _ := log.Checkpoint(false)
-	require.Nil(t, nothing)
+	second := log.Checkpoint(false)
+	require.False(t, second.Replace)
+	require.Nil(t, log.Checkpoint(false).Bytes())
 
+	log.Keep(link.Parcel{Turn: 21}, wire.NoTurn)
+	log.trim(20) // which must not show in those that were begun before
+	stored, more := first.Bytes(), second.Bytes()
+	require.Equal(t, first.Size(), cap(stored), "it was written in one piece of memory")
 	r := NewRebuild(sealer, &rules)
 	got, err := r.ReadCheckpoint(append(stored, more...))
 	require.NoError(t, err)

@@ -1,15 +1,16 @@
 // Package history keeps what a match has confirmed, and brings it back when its
 // Sequencer is lost. A Log holds the sealed charter, the sealed records and the
 // latest snapshot, and writes them as checkpoints. A Rebuild takes in players'
-// reports and a checkpoint, and gives a Plan for the new Log.
+// reports and a checkpoint, and gives a Plan for the new Log. A Recall brings older
+// records back from a player's Archive.
 //
-// Nothing is safe for concurrent use.
+// Only a Checkpoint is safe for concurrent use.
 package history
 
 import (
-	"slices"
 	"time"
 
+	"github.com/stepwire/stepwire/lockstep/internal/link"
 	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
 
@@ -25,11 +26,8 @@ type Log struct {
 
 	charter       *wire.Charter
 	sealedCharter []byte
-	snapshot      wire.Snapshot
-
-	start wire.Turn // the first held
-	data  []byte    // the records, end to end
-	ends  []int     // of each record in data
+	snapshot      link.Parcel
+	shelf         // whose Next is the number of turns confirmed
 
 	stored storeMark
 }
@@ -39,7 +37,7 @@ type Log struct {
 func NewLog(sealer *Sealer, charter *wire.Charter, start wire.Turn, maxBytes int) Log {
 	return Log{
 		sealer: sealer, maxBytes: maxBytes, charter: charter, sealedCharter: sealer.sealCharter(charter),
-		start: start, stored: storeMark{stale: true},
+		shelf: shelf{start: start}, stored: storeMark{stale: true},
 	}
 }
 
@@ -50,16 +48,7 @@ func (l *Log) Charter() *wire.Charter { return l.charter }
 func (l *Log) SealedCharter() []byte { return l.sealedCharter }
 
 // Snapshot returns the latest snapshot. Its Turn is NoSnapshot if there is none.
-func (l *Log) Snapshot() wire.Snapshot { return l.snapshot }
-
-// Start returns the first turn held.
-func (l *Log) Start() wire.Turn { return l.start }
-
-// Next returns the turn after the last one held, which is the number confirmed.
-func (l *Log) Next() wire.Turn { return l.start + wire.Turn(len(l.ends)) }
-
-// Bytes returns the size of the records.
-func (l *Log) Bytes() int { return len(l.data) }
+func (l *Log) Snapshot() link.Parcel { return l.snapshot }
 
 // Seal appends r as the next turn, decided in the charter's epoch.
 func (l *Log) Seal(r *wire.Record) {
@@ -78,52 +67,34 @@ func (l *Log) Inherit(sealed wire.Sealed) {
 func (l *Log) endRecord() {
 	l.ends = append(l.ends, len(l.data))
 	if len(l.data) > l.maxBytes {
-		l.trim(l.start + wire.Turn(len(l.ends))/2)
+		l.trim(l.middle())
 	}
 }
 
-// Keep makes snapshot the latest, and forgets the records that it makes needless.
-// It reports false if the turns after the snapshot are already gone.
-func (l *Log) Keep(snapshot wire.Snapshot) bool {
+// Keep makes snapshot the latest, and forgets the records that it makes needless,
+// but none from the turn needed on. It reports false if the turns after the
+// snapshot are already gone.
+func (l *Log) Keep(snapshot link.Parcel, needed wire.Turn) bool {
 	if snapshot.Turn < l.start {
 		return false
 	}
 	l.snapshot = snapshot
 	l.stored.stale = true
-	l.trim(min(snapshot.Turn, l.Next()-l.charter.Rules.Timebase().Turns(retention)))
+	l.trim(min(snapshot.Turn, needed, l.Next()-l.charter.Rules.Timebase().Turns(retention)))
 	return true
 }
 
-// Run returns the records from turn from, as far towards turn to as fit in size
-// bytes but at least one, and the turn after them. They are valid until the log changes.
-func (l *Log) Run(from, to wire.Turn, size int) (wire.Run, wire.Turn) {
-	end := from + 1
-	for end < to && l.offset(end+1)-l.offset(from) <= size {
-		end++
-	}
-	return wire.Run{First: from, Records: l.data[l.offset(from):l.offset(end)]}, end
-}
-
-func (l *Log) offset(turn wire.Turn) int {
-	if turn == l.start {
-		return 0
-	}
-	return l.ends[turn-l.start-1]
-}
-
-// trim forgets the turns below start, and keeps the memory for those to come.
+// trim forgets the turns below start, and a snapshot that needs them.
 func (l *Log) trim(start wire.Turn) {
-	if start <= l.start {
-		return
+	l.forgetBelow(start)
+	if l.snapshot.Turn < l.start {
+		l.snapshot = link.Parcel{}
 	}
-	cut := l.offset(start)
-	l.data = slices.Delete(l.data, 0, cut)
-	l.ends = slices.Delete(l.ends, 0, int(start-l.start))
-	for i := range l.ends {
-		l.ends[i] -= cut
-	}
-	l.start = start
-	if l.snapshot.Turn < start {
-		l.snapshot = wire.Snapshot{}
-	}
+}
+
+// prepend puts older, which ends at Start, before the records.
+func (l *Log) prepend(older shelf) {
+	older.extend(&l.shelf)
+	l.shelf = older
+	l.stored.stale = true
 }

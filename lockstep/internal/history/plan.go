@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/stepwire/stepwire/lockstep/internal/link"
 	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
 
@@ -21,7 +22,7 @@ const (
 type Plan struct {
 	Charter    *wire.Charter // with an era for the new epoch
 	Start, End wire.Turn
-	Snapshot   wire.Snapshot // its Turn is NoSnapshot if none fits the log
+	Snapshot   link.Parcel // its Turn is NoSnapshot if none fits the log
 
 	records map[wire.Turn]wire.Sealed
 	reports []*Report
@@ -36,14 +37,14 @@ func (r *Rebuild) Plan(epoch wire.Epoch, reports []*Report) *Plan {
 	reports = slices.DeleteFunc(slices.Clone(reports), func(report *Report) bool {
 		return report.turnsRun > maxClaim || !r.continues(report.charter, report.turnsRun)
 	})
-	var snapshot wire.Snapshot
+	var snapshot link.Parcel
 	if r.stored.charter != nil && r.continues(r.stored.charter, r.stored.snapshot.Turn) {
 		snapshot = r.stored.snapshot
 	}
 	records := r.admitted()
 	start, fork, end := extent(records, max(furthest(reports, len(records) > 0), snapshot.Turn))
 	if snapshot.Turn < start || snapshot.Turn > fork {
-		snapshot = wire.Snapshot{}
+		snapshot = link.Parcel{}
 	}
 	return &Plan{
 		Charter: withEra(r.charter, wire.Era{Epoch: epoch, Fork: fork, End: end}), Start: start, End: end, Snapshot: snapshot,

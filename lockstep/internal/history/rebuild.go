@@ -5,6 +5,7 @@ import (
 
 	"github.com/stepwire/stepwire/lockstep/internal/codec"
 	"github.com/stepwire/stepwire/lockstep/internal/command"
+	"github.com/stepwire/stepwire/lockstep/internal/link"
 	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
 
@@ -23,7 +24,7 @@ type Rebuild struct {
 
 	stored struct { // from the checkpoint
 		charter  *wire.Charter
-		snapshot wire.Snapshot
+		snapshot link.Parcel
 	}
 }
 

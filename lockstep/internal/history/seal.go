@@ -1,6 +1,7 @@
 package history
 
 import (
+	"bytes"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/binary"
@@ -24,13 +25,16 @@ const (
 // A Sealer makes and checks HMAC-SHA-256 tags under the room's key, which
 // players never have.
 type Sealer struct {
+	key     []byte // never changed
 	mac     hash.Hash
 	context []byte
 	sum     [sha256.Size]byte
 }
 
-// NewSealer returns a Sealer that does not keep key.
-func NewSealer(key []byte) *Sealer { return &Sealer{mac: hmac.New(sha256.New, key)} }
+// NewSealer returns a Sealer with a copy of key.
+func NewSealer(key []byte) *Sealer {
+	return &Sealer{key: bytes.Clone(key), mac: hmac.New(sha256.New, key)}
+}
 
 // tag returns the MAC of purpose, numbers and data, valid until the next call.
 func (s *Sealer) tag(purpose Purpose, data []byte, numbers ...uint64) []byte {

@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/stepwire/stepwire/lockstep/internal/codec"
 	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
 
@@ -123,35 +122,6 @@ func TestAJoinKnocksUntilItIsWelcomedAndNeverGoesBackAnEpoch(t *testing.T) {
 	require.True(t, j.Welcomed())
 	require.True(t, j.Greet(time.Minute, 7, in(2)))
 	require.False(t, j.Welcomed())
-}
-
-// FuzzSnapshot sends a snapshot's bytes down the whole way that they take.
-func FuzzSnapshot(f *testing.F) {
-	stray := wire.Chunk{Turn: 300, Size: wire.ChunkBytes + 1, Index: 1, Data: []byte{1}}.Append(nil)
-	f.Add([]byte{3, 4, 2, 3, 1, 2, 2, 9, 5, 0, 0, 0}, stray)
-	f.Add(bytes.Repeat([]byte("abc"), wire.ChunkBytes), stray)
-	f.Fuzz(func(t *testing.T, data, stray []byte) {
-		var conn tap
-		var whole wire.Snapshot
-		var d Download
-		s := NewStream(&conn, 1)
-		for u := NewUpload(1, wire.Snapshot{Turn: codec.MaxIndex, Data: data}); u.Active(); conn.full = !conn.full {
-			u.Pump(&s)
-		}
-		if c, ok := wire.ParseChunk(stray); ok && c.Turn < codec.MaxIndex {
-			d.Add(c)
-		}
-		for _, msg := range slices.Backward(conn.sent) {
-			c, ok := wire.ParseChunk(msg)
-			require.True(t, ok)
-			whole, _ = d.Add(c)
-		}
-		require.True(t, bytes.Equal(data, whole.Data))
-		if head, state, err := whole.Split(&wire.Rules{Seats: 3, InputSize: 2, CommandBytes: 256}); err == nil {
-			require.Len(t, head.Commands, 3)
-			require.True(t, bytes.HasSuffix(data, state))
-		}
-	})
 }
 
 func TestAPackerSplitsOnlyBetweenFields(t *testing.T) {

@@ -2,7 +2,7 @@
 // what lockstep needs: a Stream of ordered control messages, the Handshake that
 // opens one, snapshots in chunks, and datagrams of a bounded size.
 //
-// Only a Pipe is safe for concurrent use.
+// Only a Pipe and a Parcel are safe for concurrent use.
 package link
 
 import (
@@ -29,12 +29,19 @@ type Conn interface {
 	SendUnreliable(channel uint8, msg []byte) error
 }
 
+// A MeteredConn is lockstep.MeteredLink, which documents it.
+type MeteredConn interface {
+	Conn
+	Unacked(channel uint8) int
+}
+
 // A Stream puts the control messages of one handshake in order, and holds them
 // while the connection pushes back. Each handshake has a new id, so nothing left
 // over from an earlier connection can enter it.
 type Stream struct {
-	conn Conn
-	id   uint32
+	conn  Conn
+	meter MeteredConn // conn, or nil if it is not one
+	id    uint32
 
 	sent     int64
 	outbox   [][]byte
@@ -49,10 +56,21 @@ type Stream struct {
 }
 
 // NewStream starts a stream on conn.
-func NewStream(conn Conn, id uint32) Stream { return Stream{conn: conn, id: id} }
+func NewStream(conn Conn, id uint32) Stream {
+	meter, _ := conn.(MeteredConn)
+	return Stream{conn: conn, meter: meter, id: id}
+}
 
 // Conn returns the stream's connection.
 func (s *Stream) Conn() Conn { return s.conn }
+
+// Unacked returns the bytes that the connection holds for a channel, or 0 if it does not say.
+func (s *Stream) Unacked(channel uint8) int {
+	if s.meter == nil {
+		return 0
+	}
+	return s.meter.Unacked(channel)
+}
 
 // ID returns the id that the stream's messages carry.
 func (s *Stream) ID() uint32 { return s.id }

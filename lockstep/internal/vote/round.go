@@ -1,7 +1,9 @@
 package vote
 
 import (
+	"crypto/sha256"
 	"errors"
+	"hash"
 	"slices"
 	"time"
 
@@ -24,6 +26,9 @@ const (
 	// is slower than minUploadRate bytes a second.
 	uploadPatience = 4 * time.Second
 	minUploadRate  = 16 << 10
+	// chunksPerCheck bounds the hashing in one step, although one late chunk can
+	// make thousands ready.
+	chunksPerCheck = 16
 )
 
 // Nobody stands for no voter.
@@ -56,6 +61,7 @@ type Round struct {
 	routineAt time.Duration // when the next is due anyway
 	demandAt  time.Duration // the earliest that one may open
 	opened    int           // how many have, so that the backers take turns
+	lasted    time.Duration // how long the last one took that gave a snapshot
 
 	attempt
 }
@@ -63,10 +69,10 @@ type Round struct {
 // An attempt is the part of a Round that each opening resets.
 type attempt struct {
 	state    roundState
-	turn     wire.Turn     // that the snapshot comes before
-	voteEnds time.Duration // while voting
-	chosen   wire.Voucher  // from choosing on
-	upload   upload        // while uploading
+	turn     wire.Turn // that the snapshot comes before
+	openedAt time.Duration
+	chosen   wire.Voucher // from choosing on
+	upload   upload       // while uploading
 }
 
 type upload struct {
@@ -74,11 +80,14 @@ type upload struct {
 	chunkDue   time.Duration
 	uploadEnds time.Duration
 	chunks     link.Download
+	checked    int // chunks, which are in the digest
+	digest     hash.Hash
+	raw        []byte // scratch
 }
 
 // NewRound returns an idle Round that is due at once.
 func NewRound(interval time.Duration, maxSize int) Round {
-	return Round{interval: interval, maxSize: maxSize}
+	return Round{interval: interval, maxSize: maxSize, lasted: VouchTime}
 }
 
 // Postpone puts the next routine round a whole interval away.
@@ -106,7 +115,7 @@ func (r *Round) Open(now time.Duration, turn wire.Turn, voters []Voter) bool {
 	if !slices.ContainsFunc(voters, func(v Voter) bool { return v.vouches() }) {
 		return false
 	}
-	r.attempt = attempt{state: voting, turn: turn, voteEnds: now + VouchTime}
+	r.attempt = attempt{state: voting, turn: turn, openedAt: now}
 	r.opened++
 	r.routineAt = now + r.interval
 	r.demandAt = now + minRoundGap
@@ -152,7 +161,7 @@ func (r *Round) Advance(now time.Duration, voters []Voter) (uploader int, next t
 func (r *Round) deadline() time.Duration {
 	switch r.state {
 	case voting:
-		return r.voteEnds
+		return r.openedAt + VouchTime
 	case uploading:
 		return min(r.upload.chunkDue, r.upload.uploadEnds)
 	}
@@ -161,7 +170,7 @@ func (r *Round) deadline() time.Duration {
 
 // count ends the vote if it has a winner, or its time is up.
 func (r *Round) count(now time.Duration, voters []Voter) {
-	closed := now >= r.voteEnds
+	closed := now >= r.deadline()
 	if winner, ok := elect(voters, r.turn, closed); ok {
 		r.state = choosing
 		r.chosen = winner
@@ -230,6 +239,7 @@ func (r *Round) choose(now time.Duration, voters []Voter) int {
 		from:       voters[uploader].Ballot,
 		chunkDue:   now + uploadPatience,
 		uploadEnds: now + uploadPatience + timeToSend(r.chosen.Size, minUploadRate),
+		digest:     sha256.New(),
 	}
 	return uploader
 }
@@ -244,27 +254,59 @@ func (r *Round) Withdraw(b *Ballot) {
 	}
 }
 
-// Receive takes in a chunk. If that completes a snapshot which matches its
-// voucher, it closes the round and returns the snapshot.
-func (r *Round) Receive(now time.Duration, from *Ballot, c wire.Chunk) (*wire.Snapshot, error) {
+// Receive takes in a chunk. Check comes next.
+func (r *Round) Receive(now time.Duration, from *Ballot, c wire.Chunk) error {
 	if r.state != uploading || r.upload.from != from || c.Turn != r.turn {
-		return nil, nil
+		return nil
 	}
 	if c.Size != r.chosen.Size {
 		r.Withdraw(from)
-		return nil, ErrBadSnapshot
+		return ErrBadSnapshot
 	}
-	r.upload.chunkDue = now + uploadPatience
-	whole, done := r.upload.chunks.Add(c)
-	if !done {
+	if isNew := r.upload.chunks.Add(c); isNew {
+		r.upload.chunkDue = now + uploadPatience
+	}
+	return nil
+}
+
+// Unchecked reports whether Check has work to do.
+func (r *Round) Unchecked() bool { return r.upload.checked < r.upload.chunks.Parcel().Chunks() }
+
+// Check hashes a few of the chunks that have arrived. If that completes a snapshot
+// which matches its voucher, it closes the round and returns the snapshot.
+func (r *Round) Check(now time.Duration) (*link.Parcel, error) {
+	if !r.Unchecked() {
 		return nil, nil
 	}
-	if whole.Voucher() != r.chosen {
-		r.Withdraw(from)
+	u, parcel := &r.upload, r.upload.chunks.Parcel()
+	u.chunkDue = now + uploadPatience
+	for end := min(u.checked+chunksPerCheck, parcel.Chunks()); u.checked < end; u.checked++ {
+		var err error
+		if u.raw, err = parcel.AppendRaw(u.raw[:0], u.checked); err != nil {
+			r.Withdraw(u.from)
+			return nil, ErrBadSnapshot
+		}
+		u.digest.Write(u.raw)
+	}
+	if r.Unchecked() || !parcel.Complete() {
+		return nil, nil
+	}
+	if [sha256.Size]byte(u.digest.Sum(nil)) != r.chosen.Digest {
+		r.Withdraw(u.from)
 		return nil, ErrBadSnapshot
 	}
+	r.lasted = now - r.openedAt
 	r.close()
-	return &whole, nil
+	return new(parcel), nil
+}
+
+// Forecast returns how long a member that demands a snapshot now can expect to wait.
+func (r *Round) Forecast(now time.Duration) time.Duration {
+	if r.state != idle {
+		spent := now - r.openedAt
+		return max(r.lasted-spent, spent/2) // one that is overdue may be so for a while yet
+	}
+	return max(r.demandAt-now, 0) + r.lasted
 }
 
 // Kept puts off the next round, by the size of the snapshot that the room has kept.

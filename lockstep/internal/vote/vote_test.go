@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/stepwire/stepwire/lockstep/internal/catchup"
+	"github.com/stepwire/stepwire/lockstep/internal/link"
 	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
 
@@ -159,20 +160,45 @@ func TestAFailedUploadPassesToTheNextBacker(t *testing.T) {
 	r, all := openRound(t, "pppp", "aaaa")
 	slow, deadline := r.Advance(0, all)
 	liar, _ := r.Advance(deadline, all)
-	_, err := r.Receive(deadline, all[liar].Ballot, chunk('b'))
+	upload := func(voter int, state byte) (*link.Parcel, error) {
+		require.NoError(t, r.Receive(deadline, all[voter].Ballot, chunk(state)))
+		return r.Check(deadline)
+	}
+	_, err := upload(liar, 'b')
 	require.ErrorIs(t, err, ErrBadSnapshot)
 	leaver, _ := r.Advance(deadline, all)
 	r.Withdraw(all[leaver].Ballot)
 	honest, _ := r.Advance(deadline, all)
 	require.ElementsMatch(t, []int{0, 1, 2, 3}, []int{slow, liar, leaver, honest})
 
-	got, err := r.Receive(deadline, all[slow].Ballot, chunk('a'))
+	got, err := upload(slow, 'a')
 	require.NoError(t, err)
 	require.Nil(t, got, "it is no longer the uploader")
-	got, err = r.Receive(deadline, all[honest].Ballot, chunk('a'))
+	got, err = upload(honest, 'a')
 	require.NoError(t, err)
-	require.Equal(t, snapshot('a'), *got)
+	require.Equal(t, link.ParcelOf(snapshot('a')), *got)
 	require.False(t, r.Active())
+}
+
+func TestALateFirstChunkDoesNotMakeOneLongStep(t *testing.T) {
+	const chunks = 10 * chunksPerCheck
+	state := wire.Snapshot{Turn: 50, Data: make([]byte, chunks*wire.ChunkBytes)}
+	all, _ := voters("p")
+	r := NewRound(time.Second, len(state.Data))
+	r.Open(0, 50, all)
+	require.NoError(t, r.Vouch(all[0].Ballot, state.Voucher()))
+	r.Advance(0, all)
+	for i := chunks - 1; i >= 0; i-- {
+		require.False(t, r.Unchecked())
+		require.NoError(t, r.Receive(0, all[0].Ballot, wire.Chunk{Turn: 50, Size: len(state.Data), Index: i, Data: state.Data[:wire.ChunkBytes]}))
+	}
+	for step := 1; step <= 10; step++ {
+		got, err := r.Check(time.Duration(step) * time.Second)
+		require.NoError(t, err)
+		require.Equal(t, step == 10, got != nil)
+		r.Advance(time.Duration(step)*time.Second, all)
+	}
+	require.Equal(t, 10*time.Second, r.Forecast(time.Minute), "as long as the last took")
 }
 
 func TestRoundsAreSpacedByDemandAndSize(t *testing.T) {

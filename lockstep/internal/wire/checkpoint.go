@@ -14,6 +14,7 @@ const (
 	EntryCharter  EntryKind = iota + 1 // a sealed Charter
 	EntrySnapshot                      // a Snapshot
 	EntryRun                           // a Run
+	EntryDeflated                      // in place of EntrySnapshot, one with deflated chunks
 )
 
 // An Entry is one part of a checkpoint.

@@ -90,7 +90,7 @@ func ParseEnvelope(msg []byte) (Envelope, bool) {
 // Match returns the match that the message is about, if its kind is about one.
 func (e Envelope) Match() (match uint64, ok bool) {
 	switch e.Type {
-	case KindReady, KindRequest, KindFollow, KindCommand, KindChecksums, KindVouch, KindResult, KindEvidence:
+	case KindReady, KindRequest, KindFollow, KindCommand, KindChecksums, KindVouch, KindResult, KindRecalled, KindEvidence:
 		match, size := binary.Uvarint(e.Body)
 		return match, size > 0
 	}

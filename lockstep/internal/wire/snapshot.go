@@ -11,8 +11,14 @@ import (
 // that travels comes before turn 0.
 const NoSnapshot Turn = 0
 
-// ChunkBytes is the size of every chunk of a snapshot but the last.
+// AnySnapshot, in a Follow, leaves the choice of the snapshot to the Sequencer.
+const AnySnapshot Turn = 1
+
+// ChunkBytes is the size of every chunk of a snapshot but the last, unless it is deflated.
 const ChunkBytes = 8 << 10
+
+// ChunkSize returns how much of a snapshot of that size the chunk with that index stands for.
+func ChunkSize(size, index int) int { return min(ChunkBytes, size-index*ChunkBytes) }
 
 // A Snapshot is a confirmed state as it travels and is kept.
 type Snapshot struct {
@@ -108,7 +114,7 @@ type Chunk struct {
 	Turn   Turn
 	Size   int // of the whole snapshot
 	Index  int
-	Data   []byte
+	Data   []byte // deflated if it is shorter than ChunkSize, which version 2 allows
 }
 
 // Append appends the chunk.
@@ -128,5 +134,5 @@ func ParseChunk(msg []byte) (Chunk, bool) {
 		Stream: in.Uint32(), Match: in.Uvarint(), Turn: parseTurn(&in),
 		Size: in.Int(MaxSnapshot), Index: in.Int(MaxSnapshot / ChunkBytes), Data: in.Rest(),
 	}
-	return c, len(c.Data) > 0 && len(c.Data) == min(ChunkBytes, c.Size-c.Index*ChunkBytes)
+	return c, len(c.Data) > 0 && len(c.Data) <= ChunkSize(c.Size, c.Index)
 }

@@ -55,6 +55,8 @@ func TestEveryControlMessageParsesToItself(t *testing.T) {
 	roundTrip(t, Result{3, 1 << 60, data}, ParseResult)
 	roundTrip(t, Vouch{3, Snapshot{300, data}.Voucher()}, ParseVouch)
 	roundTrip(t, Upload{300}, ParseUpload)
+	roundTrip(t, Recall{0, 300}, ParseRecall)
+	roundTrip(t, Recalled{3, Run{200, data}}, ParseRecalled)
 	roundTrip(t, Evidence{3, 295, true, 1 << 60, data}, ParseEvidence)
 }
 
