@@ -47,6 +47,9 @@ func seedScripts(f *testing.F, lane func(*conn) *lane) {
 		w.reach(w.q.Status().Confirmed + 60)
 		require.NoError(f, p.Command(1, []byte("go")))
 		require.NoError(f, p.Publish(1, "k", "v"))
+		for _, m := range []wire.Message{wire.SetLocked{Locked: true}, wire.KickSpectator{ID: 1}, wire.SpectatorNews{ID: 1, Present: true}, wire.ConnectionNews{}} {
+			record(wire.ChannelControl, wire.AppendControl(nil, 1, 1, m))
+		}
 		w.crash()
 		w.restart(nil)
 		w.players[0].connect()

@@ -129,7 +129,7 @@ func TestALaterVersionPlaysWithThisOne(t *testing.T) {
 	w.advance()
 	w.Run(time.Second)
 	p.conn.up.inject(wire.Envelope{Type: wire.KindResult + 1, Body: []byte("unknown")})
-	p.conn.down.inject(wire.Envelope{Type: wire.KindUpload + 1, Body: []byte("unknown")})
+	p.conn.down.inject(wire.Envelope{Type: wire.KindKnock - 1, Body: []byte("unknown")})
 	require.NoError(t, p.Command(1, []byte("go")))
 	w.agree()
 	require.Equal(t, []string{"go"}, w.players[0].commands(1))

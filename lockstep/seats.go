@@ -45,7 +45,7 @@ const (
 	// Player holds seats. Its Pause, End and Rematch are votes, which are
 	// carried when every player asks the same.
 	Player Role = iota
-	// Host may start, pause, end, rematch and kick at once. It may hold seats.
+	// Host may start, pause, end, rematch, lock and kick at once. It may hold seats.
 	Host
 	// Spectator holds no seats and follows the confirmed frames.
 	Spectator
@@ -74,4 +74,8 @@ type SeatInfo struct {
 	Role     Role
 	Choice   []byte            // see Session.Choose
 	Values   map[string]string // see Session.Publish
+	Connection
 }
+
+// Connected reports whether the seat has a holder who is being heard.
+func (s SeatInfo) Connected() bool { return s.Occupied && !s.CutOff }

@@ -35,6 +35,7 @@ type Sequencer struct {
 
 	// The room.
 	members     []*Member // in order of arrival
+	spectators  uint64    // listed so far
 	handshakes  uint64    // begun so far
 	loopbacks   []*loopback
 	table       seats.Table
@@ -42,6 +43,12 @@ type Sequencer struct {
 	phase       Phase
 	roomChanged bool             // the members have yet to be told
 	rebuild     *history.Rebuild // nil once the room stands
+
+	// What the members are shown of it, and what its owner keeps for a rebuild.
+	connections  []wire.Connection // by seat
+	shownLocked  bool
+	memo         wire.Memo
+	reportedMemo []byte
 
 	// The match.
 	lobby     lobby
@@ -75,6 +82,7 @@ func NewSequencer(now time.Time, cfg SequencerConfig) (*Sequencer, error) {
 	q.base = q.rules.Timebase()
 	q.table = seats.NewTable(&q.rules)
 	q.board = seats.NewBoard(q.rules.Seats)
+	q.connections = make([]wire.Connection, q.rules.Seats)
 	q.schedule = pace.NewSchedule(&q.rules)
 	q.next = wire.NewRecord(&q.rules)
 	q.frame.Inputs = make([]Input, q.rules.Seats)
@@ -104,6 +112,7 @@ func (q *Sequencer) Status() SequencerStatus {
 		st.Phase = Connecting
 	}
 	st.Match = q.match()
+	st.Locked = q.locked()
 	st.Confirmed = Tick(q.confirmedTicks())
 	st.LogBytes = q.log.Bytes()
 	st.SnapshotBytes = q.log.Snapshot().Size
@@ -137,6 +146,7 @@ func (q *Sequencer) receive(m *Member, channel uint8, msg []byte) {
 	if m.gone() {
 		return
 	}
+	m.heardAt = q.now
 	ok := false
 	switch channel {
 	case wire.ChannelControl:
@@ -163,6 +173,7 @@ func (q *Sequencer) Advance(now time.Time) (next time.Time) {
 	if q.rebuild == nil {
 		q.advancePhase()
 		q.confirmDue()
+		q.limitHolds()
 		q.advanceAudit()
 		q.advanceRound()
 		q.advanceRecall()

@@ -13,7 +13,8 @@ import (
 // Hooks run inside the Sequencer's methods, and must not call back into it, except
 // for Release.
 type SequencerConfig struct {
-	Rules Rules
+	Rules  Rules
+	Policy Policy
 	// Seed should be random. Each match's seed is derived from it.
 	Seed uint64
 
@@ -49,6 +50,9 @@ type SequencerConfig struct {
 	// OnKickAway says that a host has kicked a seat with no member, which is now
 	// released. Do not let its holder back, and Release the holder's other seats.
 	OnKickAway func(seat int)
+	// OnMemo is given up to 200 bytes whenever they change: the room's lock, and what
+	// each seat has used of Policy.HoldLimit. Keep the latest for Sequencer.Recall.
+	OnMemo func(memo []byte)
 	// OnStart is called when a match starts, or goes on after a rebuild.
 	OnStart func(Setup)
 	// OnFrame sees each confirmed frame in order; after a rebuild, from the
@@ -74,7 +78,7 @@ func (c SequencerConfig) withDefaults() (SequencerConfig, error) {
 	c.MaxSnapshot = cmp.Or(c.MaxSnapshot, 32<<20)
 	c.MaxLog = cmp.Or(c.MaxLog, 16<<20)
 	c.Rules = c.Rules.WithDefaults()
-	return c, c.Rules.Validate()
+	return c, cmp.Or(c.Rules.Validate(), c.Policy.Validate())
 }
 
 // An Outcome is how a match ended. The receiver may keep it.
@@ -101,6 +105,7 @@ type SequencerStatus struct {
 	Match      uint64
 	Rebuilding bool // Phase is then Connecting
 	Confirmed  Tick
+	Locked     bool // the owner should give no free seat to a newcomer
 
 	Occupied SeatSet // held by a member
 	Present  SeatSet // in the latest frame
@@ -115,5 +120,6 @@ type SequencerStatus struct {
 	BadSnapshots int
 	Snapshots    int
 	Desyncs      int
+	ChatShed     int // messages that were not passed on, because the receiver had too many waiting
 	Holds        int // times that the match clock was stopped for want of inputs
 }

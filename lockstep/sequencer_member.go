@@ -9,6 +9,8 @@ import (
 	"github.com/stepwire/stepwire/lockstep/internal/catchup"
 	"github.com/stepwire/stepwire/lockstep/internal/history"
 	"github.com/stepwire/stepwire/lockstep/internal/link"
+	"github.com/stepwire/stepwire/lockstep/internal/news"
+	"github.com/stepwire/stepwire/lockstep/internal/seats"
 	"github.com/stepwire/stepwire/lockstep/internal/vote"
 	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
@@ -24,12 +26,16 @@ type Attachment struct {
 
 // A Member stands for one connection in a Sequencer's methods and hooks.
 type Member struct {
-	seats      wire.Seats
-	role       wire.Role
-	name       string
-	attachedAt time.Duration
-	allowance  link.Allowance
-	report     *history.Report // during a rebuild, if it has a genuine charter
+	seats       wire.Seats
+	role        wire.Role
+	name        string
+	spectatorID uint64 // or 0
+	attachedAt  time.Duration
+	heardAt     time.Duration
+	observed    bool // the owner reports on its link
+	reading     seats.Reading
+	allowance   link.Allowance
+	report      *history.Report // during a rebuild, if it has a genuine charter
 
 	memberStream
 	memberMatch
@@ -39,6 +45,8 @@ type Member struct {
 type memberStream struct {
 	handshake link.Handshake
 	stream    link.Stream
+	greetedAs wire.Role
+	news      news.Queue
 	version   byte      // that its hello stated, or 0
 	follows   byte      // received on this stream
 	prospect  wire.Turn // the snapshot that it was last told of
@@ -62,6 +70,9 @@ func (m *Member) gone() bool { return m.handshake == link.Gone }
 
 func (m *Member) welcomed() bool { return m.handshake == link.Welcomed }
 
+// speaksVersion2 reports whether m is welcomed, and knows the messages of version 2.
+func (m *Member) speaksVersion2() bool { return m.welcomed() && m.version >= wire.Version2 }
+
 func (m *Member) following() bool { return m.sync.State().Following() }
 
 // Attach adds a connection to the room, whether it is joining, returning or
@@ -79,6 +90,8 @@ func (q *Sequencer) Attach(now time.Time, link Link, a Attachment) (*Member, err
 		return nil, fmt.Errorf("%w: the room has %d seats, so not all of %v", ErrInvalidConfig, q.rules.Seats, a.Seats)
 	case a.Role == Player && a.Seats == 0, a.Role >= Spectator && a.Seats != 0:
 		return nil, fmt.Errorf("%w: a %v cannot hold the seats %v", ErrInvalidConfig, a.Role, a.Seats)
+	case a.Role == Spectator && q.cfg.Policy.NoSpectators:
+		return nil, fmt.Errorf("%w: the room admits no spectators", ErrNotAllowed)
 	}
 	if len(m.name) > wire.MaxName {
 		m.name = strings.ToValidUTF8(m.name[:wire.MaxName], "")
@@ -94,6 +107,7 @@ func (q *Sequencer) Attach(now time.Time, link Link, a Attachment) (*Member, err
 	}
 	q.table.Attach(m.seats)
 	q.members = append(q.members, m)
+	q.listSpectator(m)
 	q.beginHandshake(m, link)
 	return m, nil
 }
@@ -131,6 +145,7 @@ func (q *Sequencer) Detach(now time.Time, m *Member) {
 func (q *Sequencer) detach(m *Member) {
 	q.members = slices.DeleteFunc(q.members, func(other *Member) bool { return other == m })
 	q.round.Withdraw(&m.ballot)
+	q.unlistSpectator(m)
 	m.handshake.Close()
 	m.resetMatch()
 	q.table.Detach(m.seats)

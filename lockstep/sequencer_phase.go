@@ -6,7 +6,9 @@ import (
 	"time"
 
 	"github.com/stepwire/stepwire/lockstep/internal/codec"
+	"github.com/stepwire/stepwire/lockstep/internal/gate"
 	"github.com/stepwire/stepwire/lockstep/internal/history"
+	"github.com/stepwire/stepwire/lockstep/internal/hold"
 	"github.com/stepwire/stepwire/lockstep/internal/vote"
 	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
@@ -20,6 +22,10 @@ type lobby struct {
 	recount  bool          // the players' requests, or who is there to make them, have changed
 	pausedBy *Member       // the host that paused, if one did
 	deserted bool          // the match ended because every player had left
+
+	// For Policy.HoldLimit.
+	meter          hold.Meter
+	pauseChargedTo time.Duration
 
 	// While Ended.
 	outcome      *Outcome // nil once OnEnd has had it
@@ -36,16 +42,14 @@ func (q *Sequencer) advancePhase() {
 	}
 	switch q.phase {
 	case Lobby:
-		unready := q.anyPlayer(func(m *Member) bool { return !m.ready })
-		if !unready && q.table.Occupied().Len() >= q.rules.MinPlayers {
+		if q.census().LobbyIsReady(q.rules.MinPlayers) {
 			q.closeLobby()
 		}
 	case Loading:
-		loaded := q.anyPlayer((*Member).following)
-		loading := q.anyPlayer(func(m *Member) bool { return !m.following() })
-		if loaded && (!loading || !q.waitFor(q.lobby.loadBy)) {
+		switch q.census().AfterLoading(q.log.Charter().Seats, q.rules.MinPlayers, !q.waitFor(q.lobby.loadBy)) {
+		case gate.Start:
 			q.start()
-		} else if !loaded && !loading {
+		case gate.Reopen:
 			q.openLobby(q.match() + 1)
 		}
 	case Ended:
@@ -59,8 +63,20 @@ func (q *Sequencer) advancePhase() {
 	}
 }
 
-func (q *Sequencer) anyPlayer(f func(*Member) bool) bool {
-	return slices.ContainsFunc(q.members, func(m *Member) bool { return m.seats != 0 && f(m) })
+func (q *Sequencer) census() gate.Census {
+	c := gate.Census{Attached: q.table.Occupied(), Released: q.table.Released()}
+	for _, m := range q.members {
+		if m.reading.CutOff {
+			c.CutOff |= m.seats
+		}
+		if m.ready {
+			c.Ready |= m.seats
+		}
+		if m.following() {
+			c.Loaded |= m.seats
+		}
+	}
+	return c
 }
 
 func (q *Sequencer) setPhase(p Phase) {
@@ -103,7 +119,7 @@ func (q *Sequencer) closeLobby() {
 	c := *q.log.Charter()
 	c.Frozen = true
 	c.Seed = q.random(history.ForSeed, c.Match)
-	c.Seats = q.table.Occupied()
+	c.Seats = q.census().Playable()
 	c.Choices = make([][]byte, q.rules.Seats)
 	for i := range c.Seats.All() {
 		c.Choices[i] = q.board.Profile(i).Choice
@@ -123,11 +139,8 @@ func (q *Sequencer) start() {
 	q.reportStart()
 	q.run()
 	q.next.Repeat(&q.last)
-	for _, m := range q.members {
-		if m.following() {
-			q.next.Present |= m.seats
-		}
-	}
+	census := q.census()
+	q.next.Present |= census.Loaded & census.Playable()
 	q.commit()
 	q.round.Postpone(q.now)
 }
@@ -142,6 +155,7 @@ func (q *Sequencer) reportStart() {
 func (q *Sequencer) run() {
 	q.schedule.Start(q.now, q.log.Next())
 	q.lobby.pausedBy = nil
+	q.lobby.meter = hold.Meter{}
 	q.setPhase(Running)
 }
 

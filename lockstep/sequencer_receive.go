@@ -90,6 +90,10 @@ func (q *Sequencer) receiveWelcomed(m *Member, e wire.Envelope, in *codec.Reader
 		q.board.Touch(m.seats)
 	case wire.KindRequest:
 		q.receiveRequest(m, in)
+	case wire.KindSetLocked:
+		q.receiveSetLocked(m, in)
+	case wire.KindKickSpectator:
+		q.receiveKickSpectator(m, in)
 	case wire.KindFollow:
 		q.receiveFollow(m, in)
 	case wire.KindCommand:

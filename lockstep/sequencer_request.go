@@ -2,6 +2,7 @@ package lockstep
 
 import (
 	"github.com/stepwire/stepwire/lockstep/internal/codec"
+	"github.com/stepwire/stepwire/lockstep/internal/hold"
 	"github.com/stepwire/stepwire/lockstep/internal/vote"
 	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
@@ -12,10 +13,13 @@ func (q *Sequencer) receiveRequest(m *Member, in *codec.Reader) {
 	switch request := wire.ParseRequest(in); {
 	case in.Err() != nil || !m.role.May(request.Verb):
 		in.Fail()
-	case m.role != wire.Player:
-		if request.Verb == wire.VerbPause && q.phase == Running {
+	case request.Verb == wire.VerbPause && q.mayPauseAlone(m):
+		if q.phase == Running {
 			q.lobby.pausedBy = m
+			q.lobby.pauseChargedTo = q.now - hold.PauseCost
 		}
+		q.carryOut(request)
+	case request.Verb != wire.VerbPause && m.role.GivesOrders():
 		q.carryOut(request)
 	case request.Verb == wire.VerbResume && !q.pausedByHost():
 		q.carryOut(request)
@@ -26,7 +30,10 @@ func (q *Sequencer) receiveRequest(m *Member, in *codec.Reader) {
 }
 
 // pausedByHost reports whether a host who is still there has paused the match.
-func (q *Sequencer) pausedByHost() bool { return q.lobby.pausedBy != nil && !q.lobby.pausedBy.gone() }
+func (q *Sequencer) pausedByHost() bool {
+	m := q.lobby.pausedBy
+	return m != nil && !m.gone() && m.role.GivesOrders()
+}
 
 // recount carries out what all the players ask, and ends a match that has none left.
 func (q *Sequencer) recount() {
@@ -48,7 +55,7 @@ func (q *Sequencer) carryOut(r wire.Request) {
 	switch {
 	case r.Verb == wire.VerbKick && r.Seat < q.rules.Seats:
 		q.kick(r.Seat)
-	case r.Verb == wire.VerbStart && q.phase == Lobby && q.table.Occupied() != 0:
+	case r.Verb == wire.VerbStart && q.phase == Lobby && q.census().Playable() != 0:
 		q.closeLobby()
 	case r.Verb == wire.VerbPause && q.phase == Running:
 		q.nextFlags |= wire.FlagPause

@@ -15,11 +15,15 @@ const (
 
 // serve sends m whatever it is owed, or drops it.
 func (q *Sequencer) serve(m *Member) {
+	if m.mustGreetAgain() {
+		q.beginHandshake(m, m.stream.Conn())
+	}
 	if !m.welcomed() {
 		q.advanceHandshake(m)
 	} else if m.sync.Deciding() && m.prospect != m.sync.Prospect(q.supply()) {
 		q.sendRoom(m)
 	}
+	q.sendNews(m)
 	if !m.stream.Retry() {
 		q.wakeSoon()
 	}
@@ -32,7 +36,7 @@ func (q *Sequencer) serve(m *Member) {
 		sentFrames := q.sendFrames(m)
 		q.sendInputs(m, sentFrames)
 		q.sendSnapshot(m)
-		if m.role == wire.Spectator && !m.gone() {
+		if m.role == wire.Spectator && !m.observed && !m.gone() {
 			q.watchSpectator(m)
 		}
 	case m.welcomed():
@@ -48,15 +52,13 @@ func (q *Sequencer) advanceHandshake(m *Member) {
 		}
 		if m.stream.SendUnordered(greeting) {
 			m.handshake.Greet()
+			m.greetedAs = m.role
 		} else {
 			q.wakeSoon()
 		}
 	case m.handshake.AwaitsWelcome() && q.rebuild == nil:
 		m.handshake.Welcome()
-		q.sendRoom(m)
-		for i := range q.rules.Seats {
-			m.stream.Send(q.seatNews(i))
-		}
+		q.welcome(m)
 	}
 }
 
@@ -119,7 +121,8 @@ func (q *Sequencer) sendInputs(m *Member, sentFrames bool) {
 }
 
 // watchSpectator drops a spectator that has stopped taking frames. A player keeps
-// its seat for as long as its connection lasts.
+// its seat for as long as its connection lasts, as does a spectator whose connection
+// the owner is watching.
 func (q *Sequencer) watchSpectator(m *Member) {
 	if m.feed.CaughtUp(q.log.Next()) || m.sync.Owed() {
 		m.feed.Excuse(q.now)

@@ -34,6 +34,7 @@ type Session struct {
 	clock   pace.Clock
 
 	room      roomView
+	company   company
 	wishes    wishes
 	allowance link.Allowance
 	match     *match // nil in the lobby

@@ -114,6 +114,18 @@ func (s *Session) receiveOrdered(e wire.Envelope) bool {
 				Name: news.Name, Role: Role(news.Role), Choice: news.Choice, Values: news.Values,
 			}
 		}
+	case wire.KindAccess:
+		if access := wire.ParseAccess(&in); in.Err() == nil {
+			s.receiveAccess(access)
+		}
+	case wire.KindConnection:
+		if news := wire.ParseConnectionNews(&in, &s.room.charter.Rules); in.Err() == nil {
+			s.company.noteConnection(news)
+		}
+	case wire.KindSpectator:
+		if news := wire.ParseSpectatorNews(&in); in.Err() == nil {
+			s.company.noteSpectator(news)
+		}
 	case wire.KindHeard:
 		if heard := wire.ParseHeard(&in); in.Err() == nil {
 			s.cfg.notify(Message{From: heard.From, Name: heard.Name, Data: bytes.Clone(heard.Data)})
@@ -162,6 +174,10 @@ func (s *Session) enterRoom(room roomView) {
 	if room.phase != s.room.phase || newLobby {
 		s.wishes.request = wire.NoVerb
 	}
+	if welcome {
+		s.company = company{}
+		s.status.Locked = s.status.Locked && s.join.Greeting().Version >= wire.Version2
+	}
 	if newLobby {
 		s.wishes.ready = !s.cfg.Lobby
 	}
@@ -196,6 +212,7 @@ func (s *Session) enterRoom(room roomView) {
 func (s *Session) abandon(m *match, next uint64) {
 	if m.sim != nil {
 		m.sim.CancelPredictions()
+		s.given.used = s.given.used && m.sim.Next() > 0 // a match that never began has not touched it
 		if next <= m.charter.Match && m.sim.Confirmed() > 0 {
 			s.cfg.notify(FramesLost{From: 0, To: Tick(m.sim.Confirmed())})
 		}

@@ -40,6 +40,7 @@ func (s *Session) Players() []SeatInfo {
 	seats := slices.Clone(s.room.seats)
 	for i := range seats {
 		seats[i].Choice = bytes.Clone(seats[i].Choice)
+		seats[i].Connection = s.company.connections[i]
 		seats[i].Values = maps.Clone(seats[i].Values)
 	}
 	return seats
@@ -108,8 +109,9 @@ func (s *Session) Publish(seat int, key, value string) error {
 
 // Say sends up to 1,024 bytes to the holders of some seats, or to everybody
 // else in the room if to is empty. They get a Message, outside the simulation
-// and in order, unless a connection is replaced on the way. Past 4 KiB a
-// second, or while there is no connection, it returns ErrBacklog.
+// and in order, unless a connection is replaced on the way, or they are sent more
+// than their link can spare. Past 4 KiB a second, or while there is no connection,
+// it returns ErrBacklog.
 func (s *Session) Say(to SeatSet, data []byte) error {
 	if len(data) > wire.MaxChat {
 		return tooLarge("a message", len(data), wire.MaxChat)
@@ -136,21 +138,6 @@ func (s *Session) End() error { return s.request(wire.VerbEnd, "end a match", Ru
 
 // Rematch asks for the lobby to open again after the end; see Role.
 func (s *Session) Rematch() error { return s.request(wire.VerbRematch, "ask for a rematch", Ended) }
-
-// Kick drops whoever holds seat, connected or not. It is for a Host.
-func (s *Session) Kick(seat int) error {
-	if err := s.may(wire.VerbKick, "kick"); err != nil {
-		return err
-	}
-	if seat < 0 || seat >= len(s.room.seats) {
-		return fmt.Errorf("%w: the room has no seat %d", ErrNotAllowed, seat)
-	}
-	if !s.join.Welcomed() {
-		return ErrBacklog
-	}
-	s.join.Send(wire.Request{Match: s.status.Match, Verb: wire.VerbKick, Seat: seat})
-	return nil
-}
 
 func (s *Session) may(v wire.Verb, what string) error {
 	if !s.join.Greeting().Role.May(v) {

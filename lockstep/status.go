@@ -31,7 +31,9 @@ type Status struct {
 	Epoch Epoch
 	Seat  int // the first local seat, or -1
 	Seats SeatSet
-	Role  Role
+	Role  Role // it changes if the host's role passes to or from this session
+	// Locked says that the room gives no free seat to a newcomer.
+	Locked bool
 
 	// Tick is the next tick to run: the game shows the state before it.
 	Tick Tick

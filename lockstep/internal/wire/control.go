@@ -19,6 +19,9 @@ const (
 	KindHeard
 	KindDesync
 	KindUpload
+	KindAccess
+	KindConnection
+	KindSpectator
 
 	KindOtherEvidence Kind = 12
 )
@@ -36,6 +39,8 @@ const (
 	KindRequest
 	KindSay
 	KindLeave
+	KindSetLocked
+	KindKickSpectator
 )
 
 // From a Session that has a game.

@@ -64,6 +64,9 @@ const (
 
 func parseRole(in *codec.Reader) Role { return Role(in.Int(int(Referee))) }
 
+// GivesOrders reports whether the room does at once what a member in this role asks.
+func (r Role) GivesOrders() bool { return r == Host || r == Referee }
+
 // May reports whether a member in this role may make a request.
 func (r Role) May(v Verb) bool {
 	switch r {

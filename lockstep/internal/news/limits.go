@@ -1,0 +1,91 @@
+package news
+
+import (
+	"time"
+
+	"github.com/stepwire/stepwire/lockstep/internal/wire"
+)
+
+const (
+	// News takes one part in linkShares of a link whose limit is known, since each
+	// message may be repeated a few times under loss. The rates are in bytes a second.
+	linkShares = 8
+	leastRate  = 512
+	mostRate   = 32 << 10
+	// On any other link, a flood starts at firstRate and grows by one part in growthShares
+	// each second. The link then meets its limit with a short queue.
+	firstRate    = 8 << 10
+	growthShares = 8
+	// Each lossStep of loss, in a thousand, costs about one more copy of every message.
+	lossStep = 40
+	// galleryRate is for all the spectators' chat together: some twenty short lines.
+	galleryRate = 2 << 10
+	// burstTime is how far ahead of its rate a bucket may be spent.
+	burstTime = 250 * time.Millisecond
+	// overhead is about what a message takes beside its body, with its part of a packet.
+	overhead = 64
+
+	// The most bytes of chat that wait for one member. The players' outlasts a member's
+	// outage at full rate. The spectators' is a few seconds' worth, so what is heard is fresh.
+	maxPlayersChat    = 256 << 10
+	maxSpectatorsChat = 16 << 10
+)
+
+// A Link is what is known of a member's connection.
+type Link struct {
+	Capacity int // in bytes a second, or 0 if it has met no limit
+	Loss     int // in a thousand
+}
+
+// A share is the part of a link that news may take. The zero value is open.
+type share struct {
+	bucket
+	gained int // by the present flood, beyond firstRate
+}
+
+func (s *share) spend(now time.Duration, size int, link Link) {
+	if now > s.paidAt { // the flood is over
+		s.gained = 0
+	}
+	s.gained = min(s.gained+size/growthShares, mostRate-firstRate)
+	rate := (firstRate + s.gained) * lossStep / (lossStep + link.Loss)
+	if link.Capacity != 0 {
+		rate = min(rate, link.Capacity/linkShares)
+	}
+	s.bucket.spend(now, size, max(rate, leastRate))
+}
+
+// A bucket spaces messages by their size. The zero value is open.
+type bucket struct{ paidAt time.Duration }
+
+func (b *bucket) openAt() time.Duration { return b.paidAt - burstTime }
+
+func (b *bucket) spend(now time.Duration, size, rate int) {
+	b.paidAt = max(b.paidAt, now) + time.Duration(size)*time.Second/time.Duration(rate)
+}
+
+// chat is lines in the order in which they were said.
+type chat struct {
+	lines []*wire.Heard
+	bytes int
+}
+
+func sizeOf(line *wire.Heard) int { return len(line.Name) + len(line.Data) + overhead }
+
+// push adds a line, and sheds the oldest until the rest fit in limit bytes.
+func (c *chat) push(line *wire.Heard, limit int) (shed int) {
+	c.lines = append(c.lines, line)
+	c.bytes += sizeOf(line)
+	for ; c.bytes > limit; shed++ {
+		c.pop()
+	}
+	return shed
+}
+
+func (c *chat) pop() *wire.Heard {
+	line := c.lines[0]
+	c.lines[0] = nil
+	c.lines = c.lines[1:]
+	c.bytes -= sizeOf(line)
+	return line
+}
