@@ -56,6 +56,8 @@ func TestClientRefusesAnOlderEpoch(t *testing.T) {
 // FuzzLogin sends two logins to a real room.
 func FuzzLogin(f *testing.F) {
 	f.Add(golden(f, "hello"), []byte(`{"probe":true}`))
+	f.Add(golden(f, "hello-quick"), golden(f, "hello-list"))
+	f.Add([]byte(`{"client":"a","attempt":1,"mode":"create","rules":{"seats":2}}`), []byte(`{"client":"b","attempt":1,"mode":"quick-match","resuming":true}`))
 	f.Add([]byte(`{"client":"a","attempt":1,"room":"r","rules":{"seats":64},"local_players":64}`), []byte(`{"client":"b","attempt":1,"room":"r","spectate":true}`))
 	f.Fuzz(func(t *testing.T, first, second []byte) {
 		network := netsim.New(1)

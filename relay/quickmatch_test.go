@@ -169,6 +169,19 @@ func TestAPlayerWhoDiesInAQuickLobbyHoldsUpNobodyForLong(t *testing.T) {
 	}
 }
 
+func TestTwoRoomsThatCannotMergeWholeStillMakeAMatch(t *testing.T) {
+	w := newWorld(t, 1)
+	url := w.relay(relay.Options{}).url()
+	first, second := w.join(url, quick(trio)), w.join(url, quick(trio))
+	first.host.SetFaults(netsim.Blackout())
+	w.Run(2 * time.Second)
+	third, fourth := w.join(url, quick(trio)), w.join(url, quick(trio))
+	own := fourth.Room()
+	first.host.SetFaults(netsim.Faults{})
+	w.playOn(10*time.Second, first, second, third)
+	assert.Equal(t, own, fourth.Room())
+}
+
 func TestAChoiceFollowsItsPlayerToAFullerRoom(t *testing.T) {
 	w := newWorld(t, 1)
 	n := w.relay(relay.Options{})

@@ -12,10 +12,6 @@ import (
 	"github.com/stepwire/stepwire/relay/internal/seating"
 )
 
-// waitingHold is how long a player who is cut off may keep others waiting for a quick
-// match. One who comes back later is found another room.
-const waitingHold = 5 * time.Second
-
 // A publicRoom is the side of a room that strangers see: its offer to quick match, and
 // its listing. The room's lock guards it. A private room's is nil, and does nothing.
 type publicRoom struct {
@@ -57,12 +53,11 @@ func (p *publicRoom) wake(now time.Time, sweepDue bool) {
 	}
 	if sweepDue && p.waiting() {
 		p.dismissCutOff(now)
+		p.advertise(now, false)
+		p.merge(now)
 	}
 	if sweepDue || p.phase <= lockstep.Lobby || p.held != p.room.roster.Held() {
 		p.advertise(now, sweepDue)
-	}
-	if sweepDue && p.shouldMerge(now) {
-		p.room.close(now, proto.ErrStartOver, "quick match has found a fuller room")
 	}
 }
 
@@ -175,41 +170,4 @@ func (p *publicRoom) arrived(a *seating.Applicant, refusal error) error {
 		return refusal
 	}
 	return proto.Refuse(proto.ErrRetry, "the seats that quick match found in room %q have gone", p.room.Name)
-}
-
-// dismissCutOff frees the seats of players who have been cut off for waitingHold,
-// if somebody else is waiting.
-func (p *publicRoom) dismissCutOff(now time.Time) {
-	r := p.room
-	if !r.connections.anyReachable() {
-		return
-	}
-	for _, m := range slices.Backward(r.roster.Members()) { // releasing one shifts only those after it
-		c := r.connections.byMember[m]
-		switch {
-		case m.Seats == 0: // a spectator keeps nobody waiting
-		case m.AwayFor(now, waitingHold):
-			r.roster.Release(m, proto.ErrStartOver)
-		case c != nil && c.peer.Stats().Silence >= waitingHold:
-			c.peer.Disconnect(proto.ErrStartOver, "this player was cut off while others were waiting")
-			r.detach(now, c)
-			r.roster.Release(m, proto.ErrStartOver)
-		}
-	}
-}
-
-// shouldMerge reports whether the room's players would get a match sooner by asking
-// again. Departures and failures leave players waiting apart who would not otherwise
-// meet, unless newcomers happened to fill each of their rooms.
-func (p *publicRoom) shouldMerge(now time.Time) bool {
-	r, matcher := p.room, p.room.server.matcher
-	if p.apart || p.offer.Free == 0 || p.promises.Seats() > 0 || !p.waiting() {
-		return false
-	}
-	for _, m := range r.roster.Members() {
-		if c := r.connections.byMember[m]; c == nil || c.mode != proto.QuickMatch {
-			return false // this member chose the room
-		}
-	}
-	return matcher.offers.Outranked(p.pool, p.offer, p.held.Len()) || matcher.leases.heldElsewhere(now, p.pool)
 }

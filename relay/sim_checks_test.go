@@ -149,7 +149,7 @@ func (pr *process) followEpoch() {
 	if _, known := s.opened[epoch]; !known {
 		s.opened[epoch] = 0
 		for _, n := range s.owners() {
-			if room := n.Rooms()[0]; room.Epoch == epoch {
+			if room, _ := n.friday(); room.Epoch == epoch {
 				s.opened[epoch] = s.Elapsed() - s.Now().Sub(room.Opened)
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/relay"
 	"github.com/stepwire/stepwire/udp/netsim"
 )
 
@@ -63,10 +64,22 @@ func (s *simulation) victim() *node {
 func (s *simulation) owners() (with []*node) {
 	for _, n := range s.nodes {
 		if !s.down[n] && s.busyUntil[n] <= s.Elapsed() {
-			with = append(with, owners(n)...)
+			if _, has := n.friday(); has {
+				with = append(with, n)
+			}
 		}
 	}
 	return with
+}
+
+// friday returns the simulation's own room, if the relay has it.
+func (n *node) friday() (relay.RoomInfo, bool) {
+	for _, room := range n.Rooms() {
+		if room.Name == "friday" {
+			return room, true
+		}
+	}
+	return relay.RoomInfo{}, false
 }
 
 func (s *simulation) strikeRelay(n *node, length time.Duration) string {

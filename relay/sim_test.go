@@ -71,6 +71,7 @@ type simulation struct {
 	keyLifetime time.Duration // likewise
 	nodes       []*node
 	people      []*person
+	visitors    *visitors // to other rooms; may be nil
 	story       []string
 
 	down         map[*node]bool // crashed, and so not to be asked anything
@@ -92,7 +93,10 @@ type epochTick struct {
 
 // simulate runs one seed, and returns a hash of every packet in it.
 func simulate(t *testing.T, seed uint64) uint64 {
-	return simulateWith(t, seed, func(s *simulation) { s.unsettle(seed) })
+	return simulateWith(t, seed, func(s *simulation) {
+		s.unsettle(seed)
+		s.visitors = s.inviteVisitors(seed)
+	})
 }
 
 // simulateWith lets prepare change the people before they start.
@@ -127,6 +131,7 @@ func simulateWith(t *testing.T, seed uint64, prepare func(*simulation)) uint64 {
 	}
 	s.heal()
 	s.checkConvergence()
+	s.visitors.checkConvergence()
 	return s.Hash()
 }
 

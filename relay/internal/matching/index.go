@@ -91,10 +91,10 @@ func (x *Index) Best(pool Pool, seats int, passOver []string) (Offer, bool) {
 	return Offer{}, false
 }
 
-// Outranked reports whether a room's players, who hold so many seats, would all fit in
-// a room that comes before it. Of two rooms, that is never true of both.
-func (x *Index) Outranked(pool Pool, own Offer, held int) bool {
-	best, found := x.Best(pool, held, nil)
+// Outranked reports whether so many of a room's players would fit in a room that comes
+// before it. Of two rooms, that is never true of both.
+func (x *Index) Outranked(pool Pool, own Offer, seats int) bool {
+	best, found := x.Best(pool, seats, nil)
 	return found && compare(best, own) < 0
 }
 

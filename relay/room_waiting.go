@@ -1,0 +1,62 @@
+package relay
+
+import (
+	"slices"
+	"time"
+
+	"github.com/stepwire/stepwire/relay/internal/proto"
+	"github.com/stepwire/stepwire/relay/internal/seating"
+)
+
+// This file keeps players from waiting in vain in a room that quick match opened.
+
+// waitingHold is how long a player who is cut off may keep others waiting for a quick
+// match. One who comes back later is found another room.
+const waitingHold = 5 * time.Second
+
+// dismissCutOff frees the seats of players who have been cut off for waitingHold,
+// if somebody else is waiting.
+func (p *publicRoom) dismissCutOff(now time.Time) {
+	r := p.room
+	if !r.connections.anyReachable() {
+		return
+	}
+	for _, m := range slices.Clone(r.roster.Members()) {
+		c := r.connections.byMember[m]
+		cutOff := m.AwayFor(now, waitingHold) || c != nil && c.peer.Stats().Silence >= waitingHold
+		if cutOff && m.Seats != 0 {
+			p.dismiss(now, m, "this player was cut off while others were waiting")
+		}
+	}
+}
+
+// merge sends players to ask again, as far as a better room has seats for them.
+// Departures and failures leave players waiting apart who would not otherwise meet,
+// unless newcomers happened to fill each of their rooms.
+func (p *publicRoom) merge(now time.Time) {
+	r, matcher := p.room, p.room.server.matcher
+	choseThisRoom := func(m *seating.Member) bool {
+		c := r.connections.byMember[m]
+		return c == nil || c.mode != proto.QuickMatch
+	}
+	if p.apart || p.offer.Free == 0 || p.promises.Seats() > 0 || slices.ContainsFunc(r.roster.Members(), choseThisRoom) {
+		return
+	}
+	elsewhere, sent := matcher.leases.heldElsewhere(now, p.pool), 0
+	for _, m := range slices.Clone(r.roster.Members()) {
+		if elsewhere || matcher.offers.Outranked(p.pool, p.offer, sent+m.Seats.Len()) {
+			sent += m.Seats.Len()
+			p.dismiss(now, m, "quick match has found a fuller room")
+		}
+	}
+}
+
+// dismiss ends a member's place, and has its client ask for another.
+func (p *publicRoom) dismiss(now time.Time, m *seating.Member, reason string) {
+	r := p.room
+	if c := r.connections.byMember[m]; c != nil {
+		c.peer.Disconnect(proto.ErrStartOver, reason)
+		r.detach(now, c)
+	}
+	r.roster.Release(m, proto.ErrStartOver)
+}
