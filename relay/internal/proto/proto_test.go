@@ -124,7 +124,7 @@ func TestProtocolCanGrow(t *testing.T) {
 	_, err = ParseHello([]byte(`{"client":"c","attempt":1,"room":"friday","needs":["colour"]}`))
 	assert.ErrorIs(t, err, session.ErrVersion)
 	_, err = ParseHello([]byte(`{"client":"c","attempt":1,"room":"friday","rules":{"seats":2,"colour":"red"}}`))
-	assert.ErrorContains(t, err, `invalid rules: json: unknown field "colour"`)
+	assert.ErrorContains(t, err, `invalid rules: unknown field "colour"`)
 	_, err = ParseHead([]byte(`{"rules":7,"version":2}`))
 	assert.ErrorContains(t, err, "version 2")
 }
