@@ -34,12 +34,12 @@ var mayImport = map[string][]string{
 
 // confined says where each heavy dependency may be imported outside tests.
 var confined = map[string][]string{
-	"github.com/pion":          {"session/dtls", "session/webrtc", "session/internal/virtual"},
-	"github.com/redis":         {"relay/redisstore", "cmd/relay"},
-	"github.com/prometheus":    {"cmd"},
-	"golang.org/x/crypto/acme": {"cmd"},
-	"github.com/xtaci":         {"cmd/bench"},
-	"github.com/quic-go":       {"cmd/bench"},
+	"github.com/pion":        {"session/dtls", "session/webrtc", "session/internal/virtual"},
+	"github.com/redis":       {"relay/redisstore", "cmd/relay"},
+	"github.com/prometheus":  {"cmd"},
+	"github.com/mholt/acmez": {"cmd/relay"},
+	"github.com/xtaci":       {"cmd/bench"},
+	"github.com/quic-go":     {"cmd/bench"},
 }
 
 func within(pkg string, folders ...string) bool {

@@ -5,11 +5,15 @@ package main
 import (
 	"bytes"
 	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/stepwire/stepwire/cmd/internal/cmdtest"
 	"github.com/stepwire/stepwire/relay"
@@ -122,4 +126,27 @@ func handOver(t *testing.T, from, to *build) {
 	m.finishResumed()
 	c.spare.understoodAll()
 	assert.NotContains(t, c.spare.Stderr(), "rebuilding from the players alone", "it could not read the stored match")
+}
+
+func TestACMEAccountsAndCertificatesCarryOverBothWays(t *testing.T) {
+	eachRelease(t, func(t *testing.T, old *build) {
+		dir, port := t.TempDir(), cmdtest.FreePort(t)
+		ca := startPebble(t, cmdtest.FreePort(t), port)
+		serial := func(b *build) string {
+			s := b.serve(t, dir, append(ca.flags, "--listen", "127.0.0.1:"+port, "--acme-http", "off")...)
+			defer s.Kill()
+			cmdtest.Await(t, "a certificate", s.ready)
+			return served(t, "127.0.0.1:"+port, ca.client).SerialNumber.String()
+		}
+		first := serial(old)
+		assert.Equal(t, first, serial(today))
+
+		saved, err := filepath.Glob(filepath.Join(dir, "acme", "*", "relay.test"))
+		require.NoError(t, err)
+		require.NoError(t, os.Remove(saved[0]))
+		second := serial(today)
+		assert.NotEqual(t, first, second)
+		assert.Equal(t, second, serial(old))
+		assert.Equal(t, 1, strings.Count(ca.Stdout(), "accounts in memory"), "accounts opened")
+	})
 }

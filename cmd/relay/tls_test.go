@@ -191,6 +191,26 @@ func TestACMEGetsACertificateByEitherChallengeAndKeepsIt(t *testing.T) {
 	}
 }
 
+func TestACMECertifiesAnIPAddressByEitherChallengeAtTheFirstTry(t *testing.T) {
+	t.Parallel()
+	for _, challenge := range []string{"http-01", "tls-alpn-01"} {
+		t.Run(challenge, func(t *testing.T) {
+			t.Parallel()
+			httpPort, tlsPort := cmdtest.FreePort(t), cmdtest.FreePort(t)
+			ca := startPebble(t, httpPort, tlsPort)
+			flags := []string{"--acme", "127.0.0.1", "--listen", "127.0.0.1:" + tlsPort, "--acme-http", "off"}
+			if challenge == "http-01" {
+				flags = []string{"--acme", "127.0.0.1", "--acme-http", "127.0.0.1:" + httpPort}
+			}
+			s := serve(t, t.TempDir(), append(ca.flags, flags...)...)
+			assert.Regexp(t, `^stepwire://\w+@127\.0\.0\.1:\d+$`, s.url())
+			cmdtest.Await(t, "a certificate", s.ready)
+			logIn(t, s.invite, &tls.Config{RootCAs: ca.client.RootCAs})
+			assert.Equal(t, 1, strings.Count(ca.Stdout(), "Pulled a task"), "validations")
+		})
+	}
+}
+
 func TestACMESaysWhichPortsItNeedsWhenTheAuthorityCannotGetIn(t *testing.T) {
 	t.Parallel()
 	ca := startPebble(t, cmdtest.FreePort(t), cmdtest.FreePort(t))

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/http"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -132,7 +131,7 @@ func (s *service) useTLS(opts *relay.Options) (err error) {
 
 func (s *service) acme() (source *certs.ACME, err error) {
 	cfg := s.settings
-	opts := certs.ACMEOptions{Domain: string(cfg.ACME), Email: cfg.ACMEEmail, Directory: string(cfg.ACMEDirectory)}
+	opts := certs.ACMEOptions{Name: string(cfg.ACME), Email: cfg.ACMEEmail, Directory: string(cfg.ACMEDirectory), HTTP: !cfg.ACMEHTTP.Off}
 	opts.Cache, err = s.dir.ACME(opts.Directory)
 	if err != nil {
 		return nil, err
@@ -145,8 +144,7 @@ func (s *service) acme() (source *certs.ACME, err error) {
 	}
 	source = certs.NewACME(opts)
 	if !cfg.ACMEHTTP.Off {
-		challenges := source.Challenges() // before the first order, which would otherwise not try port 80
-		err = s.serveHTTP("acme-http", cfg.ACMEHTTP.HostPort, func() http.Handler { return challenges })
+		err = s.serveHTTP("acme-http", cfg.ACMEHTTP.HostPort, source.Challenges)
 	}
 	return source, err
 }

@@ -10,8 +10,6 @@ import (
 	"log/slog"
 	"time"
 
-	"golang.org/x/crypto/acme"
-
 	"github.com/stepwire/stepwire/cmd/relay/internal/address"
 	"github.com/stepwire/stepwire/cmd/relay/internal/state"
 	"github.com/stepwire/stepwire/session"
@@ -21,6 +19,8 @@ const (
 	adminPort = session.DefaultPort + 1
 	maxGather = 10 * time.Millisecond // as for session.ListenOptions
 	maxDSCP   = 63
+
+	letsEncrypt = "https://acme-v02.api.letsencrypt.org/directory"
 )
 
 // State is the flag that every command with keys shares.
@@ -64,7 +64,7 @@ type Access struct {
 type TLS struct {
 	CertFile      Path      `name:"tls-cert" placeholder:"FILE" help:"Serve this PEM certificate chain; reloaded on change."`
 	KeyFile       Path      `name:"tls-key" placeholder:"FILE" help:"Its private key, unless that is in the same file."`
-	ACME          Domain    `name:"acme" placeholder:"DOMAIN" help:"Get a certificate by ACME, accepting the authority's terms. Needs port 80 or 443."`
+	ACME          Subject   `name:"acme" placeholder:"NAME-OR-IP" help:"Get a certificate for this domain or IP address by ACME, accepting the authority's terms. Needs port 80 or 443."`
 	ACMEEmail     string    `name:"acme-email" placeholder:"ADDRESS" help:"A contact for the authority."`
 	ACMEHTTP      Optional  `name:"acme-http" placeholder:"[HOST]:PORT" help:"Answer its HTTP challenge here, or \"off\". Default: :80, or off when players use port 443."`
 	ACMEDirectory Directory `name:"acme-directory" placeholder:"URL" help:"Its directory. Default: Let's Encrypt."`
@@ -184,7 +184,10 @@ func (s *Serve) acmeDefaults() error {
 	if s.Public.Host != string(s.ACME) {
 		return fmt.Errorf("%s is %s, but %s gets a certificate for %s only", Name("public"), s.Public.Host, Name("acme"), s.ACME)
 	}
-	s.ACMEDirectory = cmp.Or(s.ACMEDirectory, acme.LetsEncryptURL)
+	s.ACMEDirectory = cmp.Or(s.ACMEDirectory, letsEncrypt)
+	if s.ACMEDirectory == letsEncrypt && s.Public.Private() {
+		return fmt.Errorf("%s is %s, which the internet cannot reach; give the public address that leads to this machine", Name("acme"), s.ACME)
+	}
 	if !s.ACMEHTTP.Given {
 		s.ACMEHTTP.HostPort = address.HostPort{Host: s.Listen.Host, Port: 80}
 		s.ACMEHTTP.Off = s.ACMEHTTP.Off || cmp.Or(s.Public.Port, s.Listen.Port) == 443

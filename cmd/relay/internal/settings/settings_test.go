@@ -110,7 +110,7 @@ func TestVariablesOfOtherProgramsAreLeftAlone(t *testing.T) {
 
 func TestAWrongFlagIsRefusedByName(t *testing.T) {
 	for _, flags := range []string{
-		"--listen 127.0.0.1", "--public https://a.example", "--admin :99999", "--origin a.example/game", "--acme 203.0.113.7",
+		"--listen 127.0.0.1", "--public https://a.example", "--admin :99999", "--origin a.example/game", "--acme 203.0.113.7:443", "--acme 203.0.113", "--acme 192.168.1.2", "--acme 0.0.0.0",
 		"--max-rooms=-1", "--max-snapshot 1025MiB", "--bytes-per-second 2GiB", "--max-snapshot 1.5MiB", "--bytes-per-second 9bits", "--idle-room 10", "--seat-hold 0s",
 		"--grace=-1s", "--gather=-1ms", "--gather 11ms", "--gather 1", "--dscp 64", "--dscp=-1", "--log-level loud", "--log-format xml", "--behind-proxy", "--acme-email a@example.com",
 		"--acme-directory http://ca.example --acme a.example", "--acme a.example --tls-cert c", "--acme a.example --public b.example",
@@ -137,6 +137,12 @@ func TestACMETakesPort80UnlessPlayersUse443(t *testing.T) {
 	assert.True(t, serve(t, "--acme relay.example --listen :443").ACMEHTTP.Off)
 	assert.True(t, serve(t, "--acme relay.example --public relay.example:443").ACMEHTTP.Off)
 	assert.True(t, serve(t, "--acme relay.example --acme-http off").ACMEHTTP.Off)
+}
+
+func TestACMETakesAnIPAddress(t *testing.T) {
+	assert.Equal(t, "203.0.113.7", serve(t, "--acme 203.0.113.7").Public.Host)
+	assert.Equal(t, "[2001:db8::7]:443", serve(t, "--acme [2001:DB8:0::7] --public [2001:db8::7]:443").Public.String())
+	assert.Equal(t, "10.0.0.7", serve(t, "--acme 10.0.0.7 --acme-directory https://ca.internal").Public.Host)
 }
 
 func FuzzAVariableMeansWhatItsFlagDoes(f *testing.F) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"net/netip"
 	"net/url"
 	"path"
 	"strconv"
@@ -52,14 +53,20 @@ func (p *Public) UnmarshalText(text []byte) (err error) {
 	return err
 }
 
-// Domain is a fully qualified host name in ASCII.
-type Domain string
+// Subject is what a certificate is for: a fully qualified host name in ASCII, or an IP address.
+type Subject string
 
-// UnmarshalText reads a domain name.
-func (d *Domain) UnmarshalText(text []byte) error {
+// UnmarshalText reads a domain name or an IP address, without a port.
+func (s *Subject) UnmarshalText(text []byte) error {
 	name, err := address.ParseDomain(string(text))
-	*d = Domain(name)
-	return err
+	if ip, notIP := netip.ParseAddr(strings.Trim(strings.TrimSpace(string(text)), "[]")); notIP == nil && !ip.IsUnspecified() && ip.Zone() == "" {
+		name, err = ip.Unmap().String(), nil
+	}
+	if err != nil {
+		return fmt.Errorf("%w, nor an IP address such as 203.0.113.7", err)
+	}
+	*s = Subject(name)
+	return nil
 }
 
 // Origin is a pattern for the web pages that may connect.
