@@ -84,11 +84,20 @@ func terminalWidth(w io.Writer) (columns int, ok bool) {
 func Printable(s string) string {
 	var out strings.Builder
 	for _, r := range s {
-		if unicode.IsGraphic(r) || r == '\n' || r == '\t' {
+		if shows(r) {
 			out.WriteRune(r)
 		} else {
 			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
 		}
 	}
 	return out.String()
+}
+
+// shows reports whether r is drawn, or only shapes its neighbours: the joiners of
+// emoji and of Persian, and the tags that spell a flag. Emoji newer than this
+// program's Unicode tables count as drawn.
+func shows(r rune) bool {
+	const nonJoiner, joiner = '\u200c', '\u200d'
+	tag, emoji := r >= 0xe0020 && r <= 0xe007f, r >= 0x1f300 && r <= 0x1faff
+	return unicode.IsGraphic(r) || r == '\n' || r == '\t' || r == nonJoiner || r == joiner || tag || emoji
 }

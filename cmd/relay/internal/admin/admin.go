@@ -42,6 +42,7 @@ func Handler(r Relay, cert certs.Source, log Log) http.Handler {
 
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", o.serveStatus)
+	mux.HandleFunc("GET /status.js", serveScript)
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
 		r.Stats() // It takes the relay's lock, so a stuck relay fails the probe by timing out.

@@ -69,7 +69,7 @@ func TestPlayersNamesStayTextOnThePageAndOutOfTheMetrics(t *testing.T) {
 	const name = "<script>\"x\"</script>\u202e\x1b"
 	s := snapshot{rooms: []relay.RoomInfo{room(name, name, 42*time.Millisecond)}}
 	_, page := s.get("/?q=" + url.QueryEscape(`<script>"`))
-	assert.NotContains(t, page, "<script")
+	assert.Equal(t, 1, strings.Count(page, "<script"), "the page's own")
 	assert.Equal(t, 2, strings.Count(page, `&lt;script&gt;&#34;x&#34;&lt;/script&gt;\u202e\x1b`))
 	for _, want := range []string{"udp", "42.0 ms", "12.5%", "not connected", "</html>"} {
 		assert.Contains(t, page, want)
