@@ -76,13 +76,13 @@ type farmMatch struct {
 	seats, culprit int
 	policy         lockstep.DesyncPolicy
 	soil           int
-	slots          bool
+	slots, lasting bool
 	cfg            lockstep.Config
 	prepare        func(*world)
 }
 
 func (c farmMatch) newGame(slips bool) lockstep.Stepper {
-	g := &farm{soil: make([]byte, max(c.soil, 1)), slips: slips, lasting: c.slots}
+	g := &farm{soil: make([]byte, max(c.soil, 1)), slips: slips, lasting: c.lasting}
 	if c.slots {
 		return slottedFarm{snapshot.Serialized(g), g}
 	}
@@ -189,12 +189,19 @@ func TestAnEarlierReleaseIsSentNoEvidence(t *testing.T) {
 }
 
 func TestALargeSlotGameIsComparedAtItsNextSnapshot(t *testing.T) {
-	c := farmMatch{seats: 2, slots: true, soil: 1000, cfg: lockstep.Config{DesyncMemory: 100_000}}
+	c := farmMatch{seats: 2, slots: true, lasting: true, soil: 1000, cfg: lockstep.Config{DesyncMemory: 100_000}}
 	for _, p := range c.play(t).players {
 		e := c.explain(t, p)
 		assert.Greater(t, e.StateTick, lockstep.Tick(slipTick+1))
 		assert.Regexp(t, `barn.door: 0 for .*, and 9 for seat 0`, e.String())
 	}
+}
+
+func TestAPassingSlipInALargeSlotGameNeedsTheMemoryThatTheExplanationAsksFor(t *testing.T) {
+	c := farmMatch{seats: 2, slots: true, soil: 1000, cfg: lockstep.Config{DesyncMemory: 100_000}}
+	assert.Contains(t, c.explain(t, c.play(t).players...).String(), "set Config.DesyncMemory to 512 times its size")
+	c.cfg.DesyncMemory = 512 * len(c.newGame(false).(slottedFarm).Save(nil))
+	assert.Contains(t, c.explain(t, c.play(t).players[1]).String(), "barn.door: 0 for seat 1, and 9 for seat 0")
 }
 
 func TestAReportLeadsToAFieldThatIsNeverSaved(t *testing.T) {
@@ -235,7 +242,7 @@ func TestThereIsNoReportWithoutADesyncOrWithoutMemory(t *testing.T) {
 }
 
 func TestAVerdictThatOutlastsTheTrailStillNamesTheField(t *testing.T) {
-	c := farmMatch{seats: 2, slots: true, prepare: func(w *world) {
+	c := farmMatch{seats: 2, lasting: true, prepare: func(w *world) {
 		w.reach(slipTick - 30)
 		w.players[0].freeze(15 * time.Second)
 		w.Run(15 * time.Second)

@@ -73,10 +73,6 @@ func (o Options) explained(session *lockstep.Session, err error) error {
 
 // compare finds the earliest two states of one tick that differ.
 func (e *Explanation) compare(opts Options, d *dossier) error {
-	if len(d.exhibits) == 0 {
-		e.findings = "The report has no state from after that, since the game is large: raise Config.DesyncMemory."
-		return nil
-	}
 	for _, first := range d.exhibits {
 		replayed, err := d.replayTo(opts, first.tick)
 		if err != nil {
@@ -89,6 +85,11 @@ func (e *Explanation) compare(opts Options, d *dossier) error {
 		if replayed != nil && differs(*replayed) {
 			return e.nameFields(opts, d, "A replay does not reach this player's state", *replayed, first)
 		}
+	}
+	if len(d.exhibits) == 0 || d.exhibits[0].tick > d.tick+1 {
+		e.findings = "The state after that tick was not kept, and no later one in the report shows a difference. " +
+			"To keep every state of a large game, set Config.DesyncMemory to 512 times its size."
+		return nil
 	}
 	e.findings = "The report shows nothing wrong with " + d.exhibits[0].owner + ". Add the report of a player on the other side, " +
 		"or, if the game has a Checksum of its own, look for a field that it sums and Save leaves out."
