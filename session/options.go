@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"net/http"
 	"net/netip"
+	"net/url"
 	"slices"
 	"time"
 
@@ -89,6 +91,14 @@ type DialOptions struct {
 	TLS *tls.Config
 	// Timeout limits the first login. Zero means 10 s.
 	Timeout time.Duration
+	// Proxy chooses a proxy for the control channel, as in [http.Transport]. Nil
+	// follows HTTPS_PROXY and NO_PROXY, and http.ProxyURL(nil) uses none. Datagrams
+	// never go through it. A browser ignores it, and follows its own settings.
+	Proxy func(*http.Request) (*url.URL, error)
+	// DialContext, if set, opens the control channel's connections to the server or
+	// the proxy. It is called for each attempt to log in or resume, from several
+	// goroutines, and must return when ctx ends. A browser ignores it.
+	DialContext func(ctx context.Context, network, addr string) (net.Conn, error)
 }
 
 // ListenOptions configure a server. With the zero value, anybody may connect.
@@ -194,7 +204,7 @@ func (o *DialOptions) complete() error {
 	o.Timeout = cmp.Or(o.Timeout, defaultTimeout)
 	o.Path = cmp.Or(o.Path, Auto)
 	if o.Network == nil {
-		o.Network = system{clientTLS: o.TLS, congestion: bbr}
+		o.Network = system{client: o, congestion: bbr}
 		if o.Path == Auto {
 			o.Path = autoPath(o.Carriers)
 		}

@@ -3,7 +3,6 @@ package session
 import (
 	"context"
 	"crypto/rand"
-	"crypto/tls"
 	"io"
 	"net/netip"
 	"sync"
@@ -21,7 +20,7 @@ const bbr = "bbr"
 
 // system is the [Network] of the operating system, or of the browser.
 type system struct {
-	clientTLS  *tls.Config
+	client     *DialOptions   // nil on a server
 	server     *ListenOptions // nil on a client
 	congestion string         // what to ask TCP for
 }

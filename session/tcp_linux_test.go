@@ -27,7 +27,7 @@ func TestTheCongestionControlInForceIsReported(t *testing.T) {
 		require.NoError(t, sockets.complete())
 		l, err := Listen("127.0.0.1:0", ListenOptions{Plain: true, Options: options(&serverLog, system{server: &sockets, congestion: asked})})
 		require.NoError(t, err)
-		client, err := Dial(t.Context(), l.URL().String(), DialOptions{Options: options(&clientLog, system{congestion: asked})})
+		client, err := Dial(t.Context(), l.URL().String(), DialOptions{Options: options(&clientLog, system{client: new(DialOptions), congestion: asked})})
 		require.NoError(t, err)
 		server, err := l.Accept(t.Context())
 		require.NoError(t, err)
