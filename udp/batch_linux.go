@@ -46,7 +46,7 @@ type call struct {
 	sendFunc    func(fd uintptr)
 }
 
-func newBatchIO(conn *net.UDPConn, bound netip.Addr, opts Options) (batchIO, error) {
+func newNativeIO(conn *net.UDPConn, bound netip.Addr, opts Options) (batchIO, error) {
 	if opts.Gather > 0 {
 		return newGatherIO(conn, bound, opts.Gather)
 	}

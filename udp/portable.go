@@ -1,13 +1,12 @@
 package udp
 
 import (
+	"errors"
 	"net"
 	"net/netip"
+	"os"
 	"sync"
 	"time"
-
-	"golang.org/x/net/ipv4"
-	"golang.org/x/net/ipv6"
 )
 
 const (
@@ -19,8 +18,7 @@ const (
 )
 
 // portableIO moves one packet a call, with the standard library. A socket bound
-// to all addresses learns and sets the local address through control messages,
-// which x/net supports on Unix but not on Windows.
+// to all addresses learns and sets the local address through control messages.
 type portableIO struct {
 	handle
 	conn  *net.UDPConn
@@ -36,13 +34,10 @@ type portableIO struct {
 
 func newPortableIO(conn *net.UDPConn, bound netip.Addr, _ Options) (batchIO, error) {
 	p := &portableIO{handle: conn, conn: conn, bound: bound, sources: map[netip.Addr][]byte{}}
-	switch {
-	case !bound.IsUnspecified():
+	if bound.IsUnspecified() {
+		p.control = askForLocals(conn, bound)
+	} else {
 		p.lastLocal = bound
-	case bound.Is4() && ipv4.NewPacketConn(conn).SetControlMessage(ipv4.FlagDst, true) == nil:
-		p.control = ipv4.NewControlMessage(ipv4.FlagDst)
-	case bound.Is6() && ipv6.NewPacketConn(conn).SetControlMessage(ipv6.FlagDst, true) == nil:
-		p.control = ipv6.NewControlMessage(ipv6.FlagDst)
 	}
 	return p, nil
 }
@@ -54,40 +49,39 @@ func (p *portableIO) read(batch []Packet) (int, error) {
 		return 0, err
 	}
 	if control := p.control[:controlSize]; string(control) != string(p.lastControl) {
-		p.lastControl, p.lastLocal = append(p.lastControl[:0], control...), p.destination(control)
+		p.lastControl = append(p.lastControl[:0], control...)
+		p.lastLocal = parseLocal(control, p.bound)
 	}
 	batch[0] = Packet{Data: buf[:n], Remote: unmap(from), Local: p.lastLocal}
 	return 1, nil
 }
 
-func (p *portableIO) destination(control []byte) netip.Addr {
-	var v4 ipv4.ControlMessage
-	var v6 ipv6.ControlMessage
-	var ip net.IP
-	if p.bound.Is4() && v4.Parse(control) == nil {
-		ip = v4.Dst
-	} else if v6.Parse(control) == nil {
-		ip = v6.Dst
-	}
-	a, _ := netip.AddrFromSlice(ip)
-	return withZone(a.Unmap(), uint32(v6.IfIndex))
-}
-
 func (p *portableIO) write(batch []Packet) int {
 	packet := &batch[0]
-	if !packet.Remote.IsValid() || p.conn.SetWriteDeadline(time.Now().Add(writePatience)) != nil {
+	if !packet.Remote.IsValid() {
 		return 0
 	}
 	source := p.source(packet.Local)
-	_, _, err := p.conn.WriteMsgUDPAddrPort(packet.Data, source, packet.Remote)
-	if err != nil && source != nil {
+	err := p.send(packet, source)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		// On a busy machine, the time can pass before the write has been tried.
+		err = p.send(packet, source)
+	} else if err != nil && source != nil {
 		// Not every system can set an IPv4 source on a dual-stack socket.
-		_, _, err = p.conn.WriteMsgUDPAddrPort(packet.Data, nil, packet.Remote)
+		err = p.send(packet, nil)
 	}
 	if err != nil {
 		return 0
 	}
 	return 1
+}
+
+func (p *portableIO) send(packet *Packet, control []byte) error {
+	if err := p.conn.SetWriteDeadline(time.Now().Add(writePatience)); err != nil {
+		return err
+	}
+	_, _, err := p.conn.WriteMsgUDPAddrPort(packet.Data, control, packet.Remote)
+	return err
 }
 
 // source returns the control message that makes a packet leave from local.
@@ -101,11 +95,7 @@ func (p *portableIO) source(local netip.Addr) []byte {
 	if ok && local.Zone() == "" { // a zone's index changes when its interface is replaced
 		return control
 	}
-	if local.Is4() {
-		control = (&ipv4.ControlMessage{Src: local.AsSlice()}).Marshal()
-	} else {
-		control = (&ipv6.ControlMessage{Src: local.AsSlice(), IfIndex: int(zoneIndex(local))}).Marshal()
-	}
+	control = marshalLocal(local)
 	if len(p.sources) == maxSources {
 		clear(p.sources)
 	}

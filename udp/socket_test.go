@@ -69,8 +69,8 @@ func TestBatchesArriveInOrder(t *testing.T) {
 }
 
 func TestRepliesComeFromTheAddressThatWasReached(t *testing.T) {
-	if runtime.GOOS != "linux" {
-		t.Skip("only Linux has a second loopback address")
+	if runtime.GOOS != "linux" && runtime.GOOS != "windows" {
+		t.Skip("only Linux and Windows have a second loopback address")
 	}
 	for reached, from := range map[string]string{"127.0.0.2": "127.0.0.1:0", "::1": "[::1]:0"} {
 		onEach(t, func(t *testing.T, open opener) {
@@ -79,8 +79,10 @@ func TestRepliesComeFromTheAddressThatWasReached(t *testing.T) {
 			client.Write([]Packet{{Data: []byte("ping"), Remote: second}})
 			request := readOne(t, server)
 			assert.Equal(t, Packet{Data: []byte("ping"), Remote: client.Addr(), Local: second.Addr()}, request)
-			server.Write([]Packet{request})
-			assert.Equal(t, second, readOne(t, client).Remote)
+			t.Run("reply", func(t *testing.T) {
+				server.Write([]Packet{request})
+				assert.Equal(t, second, readOne(t, client).Remote)
+			})
 		})
 	}
 }

@@ -1,0 +1,5 @@
+//go:build !stepwire_portable
+
+package udp
+
+var newBatchIO = newNativeIO
