@@ -15,10 +15,13 @@ type botCommand struct {
 
 func (*botCommand) Help() string {
 	return "Started again after a crash, a bot takes its seat back.\n\n" +
-		cli.Examples(`arena bot "$(relay invite)" --room friday --ticks 600 --record friday.replay`)
+		cli.Examples(`arena bot "$(relay invite)" --room friday --ticks 600 --record friday.replay`, `arena bot "$(relay invite)" --quick`)
 }
 
 func (c *botCommand) Run(ctx context.Context, con *cli.Console) error {
+	if !c.findsRoom() {
+		return cli.Usagef("name the room with --room, or use --quick or --create")
+	}
 	controls, err := recordedControls(c.Inputs)
 	if err != nil {
 		return err

@@ -108,6 +108,12 @@ func TestMistakesAreExplained(t *testing.T) {
 		{"bot", 2, "<url>"},
 		{"bot ftp://host --room r", 2, "stepwire://"},
 		{"bot " + url, 2, "--room"},
+		{"bot " + url + " --room r --quick", 2, "can't be used together"},
+		{"bot " + url + " --create --quick", 2, "can't be used together"},
+		{"bot " + url + " --quick --spectate", 2, "any free seat"},
+		{"bot " + url + " --quick --tag " + strings.Repeat("x", 65), 1, "the tag has 65 bytes"},
+		{"bot " + url + " --join BCDF2345", 1, "There is no room with that name or code."},
+		{"rooms ftp://host", 2, "stepwire://"},
 		{"bot " + url + " --room r --seat 2", 2, "from 0 to 1"},
 		{"bot " + url + " --room r --seat 0 --spectate", 2, "--spectate"},
 		{"bot " + url + " --room r --inputs FILE --frames FILE", 2, "would overwrite"},
@@ -126,7 +132,7 @@ func TestMistakesAreExplained(t *testing.T) {
 }
 
 func TestEveryCommandsHelpHasAnExample(t *testing.T) {
-	for _, command := range []string{"demo", "play", "bot", "replay", "web", "snap"} {
+	for _, command := range []string{"demo", "play", "bot", "rooms", "replay", "web", "snap"} {
 		status, stdout, _ := arena(t, command, "--help")
 		assert.Zero(t, status)
 		assert.Regexp(t, `Example:\s+arena `+command, stdout)

@@ -44,7 +44,7 @@ func arena(t *testing.T, args ...string) (status int, stdout, stderr string) {
 // result is the JSON of bot and replay, spelled as users' scripts spell it.
 type result struct {
 	Seat, Ticks, Rollbacks, Forced, Resumes, Verified int
-	Hash, Path, Error                                 string
+	Hash, Path, Room, Error                           string
 	Complete, Direct                                  bool
 }
 
@@ -106,8 +106,13 @@ type bot struct {
 }
 
 func (v *venue) bot(url string, args ...string) *bot {
+	return v.findingBot(url, append([]string{"--room", "friday"}, args...)...)
+}
+
+// findingBot starts a bot whose arguments say how to find its room.
+func (v *venue) findingBot(url string, args ...string) *bot {
 	frames := filepath.Join(v.t.TempDir(), "frames.txt")
-	cmd := cmdtest.Self(v.t, append([]string{"bot", url, "--room", "friday", "--json", "--inputs", v.inputs, "--frames", frames}, args...)...)
+	cmd := cmdtest.Self(v.t, append([]string{"bot", url, "--json", "--inputs", v.inputs, "--frames", frames}, args...)...)
 	cmd.Env = append(cmd.Env, "XDG_CACHE_HOME="+v.dir, "HOME="+v.dir, "LocalAppData="+v.dir)
 	return &bot{cmdtest.Start(v.t, cmd), frames}
 }

@@ -14,24 +14,39 @@ import (
 type playCommand struct{ roomFlags }
 
 func (*playCommand) Help() string {
-	return "Steer with the arrows or WASD: two pressed together make a diagonal. Space kicks, E boosts, X stops and Q quits. " +
+	return "Without a room, it shows a menu. " +
+		"Steer with the arrows or WASD: two pressed together make a diagonal. Space kicks, E boosts, X stops and Q quits. " +
 		"Even seats are blue, and attack to the right.\n\n" +
-		cli.Examples(`arena play "$(relay invite)" --room friday`)
+		cli.Examples(`arena play "$(relay invite)"`, `arena play "$(relay invite)" --room friday`)
 }
 
 func (c *playCommand) Run(ctx context.Context, con *cli.Console) error {
 	if !con.Interactive() {
 		return cli.Usagef("play needs a terminal; without one, use 'arena bot'")
 	}
+	if !c.findsRoom() {
+		return c.fromMenu(ctx, con)
+	}
+	return c.take(ctx, con, c.visit())
+}
+
+// visit plays from the keyboard. Whoever creates a room is its host.
+func (c *playCommand) visit() visit {
 	keyboard := new(screen.Keyboard)
-	return c.take(ctx, con, visit{
+	return visit{
+		hosts:    c.Create,
 		controls: func(*game.World, lockstep.Tick, int) game.Pad { return keyboard.Pad(time.Now()) },
 		attend: func(ctx context.Context, p *player.Player) error {
-			s := show{title: "arena · room " + p.Room(), ticks: c.Ticks, players: []*player.Player{p}}
+			s := show{ticks: c.Ticks, players: []*player.Player{p}, inRoom: true}
 			if !c.Spectate {
 				s.keyboard = keyboard
 			}
+			keyboard.OnKey = func(letter rune) {
+				if letter == ' ' {
+					_ = p.Start() // it does nothing but for a host, in the lobby
+				}
+			}
 			return s.onScreen(ctx)
 		},
-	})
+	}
 }

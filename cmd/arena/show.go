@@ -27,6 +27,7 @@ type show struct {
 	ticks    lockstep.Tick // zero for no end
 	players  []*player.Player
 	keyboard *screen.Keyboard // nil unless a person is playing
+	inRoom   bool             // among others: show the room's name, its lobby and their connections
 }
 
 // run plays until all have finished or one fails, and calls present meanwhile.
@@ -81,6 +82,15 @@ func (s show) onScreen(ctx context.Context) error {
 	return s.run(ctx, drawInterval, func() {
 		reports := reportsOf(s.players)
 		scene := screen.Scene{Title: s.title, World: s.players[0].World(), Seat: -1, Readout: readout(reports), Help: "Q quit"}
+		if s.inRoom {
+			status, seats := s.players[0].Status(), s.players[0].Seats()
+			if status.Phase <= lockstep.Lobby {
+				term.DrawPage(lobbyPage(reports[0].Room, reports[0].Notice, status, seats))
+				return
+			}
+			scene.Title = "arena · room " + reports[0].Room
+			scene.Readout = append(scene.Readout, othersReadout(status.Seats, seats)...)
+		}
 		if s.keyboard != nil {
 			scene.Seat, scene.Help = reports[0].Seat, screen.KeyHelp
 		}

@@ -12,6 +12,7 @@ import (
 // 80 columns with a hash.
 const (
 	readoutRow = "%4v %-9v %10v %5v %10v %10v %8v %8v %6v"
+	othersRow  = "%4v %-9v %10v %5v  %v"
 	summaryRow = "%4v %-9v %6v %4v %9v %7v %7v %6v  %v\n"
 )
 

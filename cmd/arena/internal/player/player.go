@@ -34,7 +34,7 @@ type Options struct {
 	Controls Controls      // nil means the built-in bot
 
 	// OnTicket, if not nil, is given each new ticket for the player's seat.
-	OnTicket func(seat int, ticket string)
+	OnTicket func(room string, seat int, ticket string)
 
 	// The caller closes these, after [Player.Close].
 	Frames io.Writer // gets each confirmed frame as text, if not nil
@@ -53,7 +53,7 @@ type Player struct {
 	frames   *FrameLog
 	hashes   [keptHashes]tickHash
 	ticket   string // the last one given to onTicket
-	onTicket func(seat int, ticket string)
+	onTicket func(room string, seat int, ticket string)
 }
 
 type tickHash struct {
@@ -93,7 +93,7 @@ func (p *Player) passTicket() {
 	if ticket := p.client.Ticket(); ticket != p.ticket && p.onTicket != nil {
 		p.ticket = ticket
 		for seat := range p.client.Seats().All() {
-			p.onTicket(seat, ticket)
+			p.onTicket(p.client.Room(), seat, ticket)
 		}
 	}
 }
@@ -190,6 +190,20 @@ func (p *Player) Status() lockstep.Status {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.session.Status()
+}
+
+// Seats returns what the room shows of each seat.
+func (p *Player) Seats() []lockstep.SeatInfo {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.session.Players()
+}
+
+// Start closes the lobby without waiting for everybody, if the player is the host.
+func (p *Player) Start() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.session.Start()
 }
 
 // SetDelay changes the input delay.

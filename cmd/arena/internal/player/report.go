@@ -32,6 +32,7 @@ func LinkOf(s session.Stats) Link {
 
 // Report is how a participant's match stands.
 type Report struct {
+	Room          string        `json:"room"`
 	Seat          int           `json:"seat"`   // -1 for a spectator
 	Ticks         lockstep.Tick `json:"ticks"`  // confirmed
 	Hash          Hash          `json:"hash"`   // of the state after them
@@ -54,6 +55,7 @@ func (p *Player) Report() Report {
 	link := LinkOf(conn.Stats)
 	link.Resumes += conn.Reconnects
 	return Report{
+		Room:          p.client.Room(),
 		Seat:          status.Seat,
 		Ticks:         status.Confirmed,
 		Hash:          Hash(status.Checksum),

@@ -41,23 +41,39 @@ type Screen struct {
 // Open takes over the terminal until [Screen.Close]. It calls quit when the
 // user presses Q, Escape or Ctrl-C, and passes other keys to keyboard, if any.
 func Open(quit func(), keyboard *Keyboard) (*Screen, error) {
+	return OpenForKeys(quit, playKeys(quit, keyboard))
+}
+
+func playKeys(quit func(), keyboard *Keyboard) func(*tcell.EventKey) {
+	return func(event *tcell.EventKey) {
+		if key := event.Key(); key == tcell.KeyCtrlC || key == tcell.KeyEscape || letter(event) == 'q' {
+			quit()
+		} else if keyboard != nil {
+			keyboard.press(time.Now(), event)
+		}
+	}
+}
+
+// OpenForKeys is [Open] for a caller that takes every key itself. It calls quit only
+// if the terminal goes away.
+func OpenForKeys(quit func(), press func(*tcell.EventKey)) (*Screen, error) {
 	term, err := tcell.NewScreen()
 	if err != nil {
 		return nil, fmt.Errorf("opening the terminal: %w", err)
 	}
-	return open(term, quit, keyboard)
+	return open(term, quit, press)
 }
 
-func open(term tcell.Screen, quit func(), keyboard *Keyboard) (*Screen, error) {
+func open(term tcell.Screen, quit func(), press func(*tcell.EventKey)) (*Screen, error) {
 	if err := term.Init(); err != nil {
 		return nil, fmt.Errorf("opening the terminal: %w", err)
 	}
 	s := &Screen{term: term, done: make(chan struct{})}
-	go s.listen(quit, keyboard)
+	go s.listen(quit, press)
 	return s, nil
 }
 
-func (s *Screen) listen(quit func(), keyboard *Keyboard) {
+func (s *Screen) listen(quit func(), press func(*tcell.EventKey)) {
 	defer close(s.done)
 	for {
 		switch event := s.term.PollEvent().(type) {
@@ -66,11 +82,7 @@ func (s *Screen) listen(quit func(), keyboard *Keyboard) {
 		case *tcell.EventError: // the terminal has gone
 			quit()
 		case *tcell.EventKey:
-			if key := event.Key(); key == tcell.KeyCtrlC || key == tcell.KeyEscape || letter(event) == 'q' {
-				quit()
-			} else if keyboard != nil {
-				keyboard.press(time.Now(), event)
-			}
+			press(event)
 		}
 	}
 }

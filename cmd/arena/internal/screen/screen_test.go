@@ -1,6 +1,7 @@
 package screen
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -14,7 +15,7 @@ import (
 
 func simulated(t *testing.T, quit func()) (*Screen, tcell.SimulationScreen) {
 	term := tcell.NewSimulationScreen("")
-	s, err := open(term, quit, nil)
+	s, err := open(term, quit, playKeys(quit, nil))
 	require.NoError(t, err)
 	t.Cleanup(s.Close)
 	return s, term
@@ -52,7 +53,29 @@ func TestAnyTerminalSizeWillDo(t *testing.T) {
 		for _, height := range []int{0, 1, 5, 9, 90} {
 			term.SetSize(width, height)
 			assert.NotPanics(t, func() { s.Draw(scene()) }, "%dx%d", width, height)
+			assert.NotPanics(t, func() { s.DrawPage(longPage()) }, "%dx%d", width, height)
 		}
+	}
+}
+
+func longPage() Page {
+	return Page{Lines: append(slices.Repeat([]Line{{Text: "passed"}}, 60), Line{Text: "chosen \x1b[2J", Look: Selected})}
+}
+
+func TestALongPageKeepsItsSelectionInView(t *testing.T) {
+	s, term := simulated(t, func() {})
+	s.DrawPage(longPage())
+	var text strings.Builder
+	cells, _, _ := term.GetContents()
+	for _, cell := range cells {
+		text.WriteString(string(cell.Runes))
+	}
+	assert.Contains(t, text.String(), `chosen \x1b[2J`)
+}
+
+func TestACellHasItsWidthInAnyScript(t *testing.T) {
+	for text, want := range map[string]string{"ann": "ann  ", "annabel": "anna…", "花子さん": "花子…", "a花子さ": "a花… ", "e\u0301": "e\u0301    "} {
+		assert.Equal(t, want, Cell(text, 5))
 	}
 }
 

@@ -50,11 +50,11 @@ func Claim(dir, room string, seat int) (*Holder, error) {
 	if err != nil {
 		return nil, err
 	}
-	prefix := fmt.Sprintf("%.12x-", sha256.Sum256([]byte(room)))
+	prefix := prefixOf(room)
 	var claimed *Holder
 	for _, file := range files {
 		old := time.Since(file.ModTime()) > maxAge
-		if !old && (claimed != nil || !strings.HasPrefix(file.Name(), prefix)) {
+		if !old && (claimed != nil || !strings.Contains(file.Name(), prefix)) {
 			continue
 		}
 		switch h, err := hold(filepath.Join(dir, file.Name())); {
@@ -71,6 +71,14 @@ func Claim(dir, room string, seat int) (*Holder, error) {
 		return claimed, nil
 	}
 	return hold(filepath.Join(dir, prefix+rand.Text()+suffix))
+}
+
+// prefixOf returns the beginning of the name of a file that serves these rooms.
+func prefixOf(rooms ...string) (prefix string) {
+	for _, room := range rooms {
+		prefix += fmt.Sprintf("%.12x-", sha256.Sum256([]byte(room)))
+	}
+	return prefix
 }
 
 func newestFirst(dir string) ([]fs.FileInfo, error) {
@@ -104,6 +112,22 @@ func (h *Holder) read(seat int) bool {
 // Save replaces the ticket. A crash leaves the old one or the new, never a part.
 func (h *Holder) Save(seat int, ticket string) error {
 	return atomicfile.Write(h.path, fmt.Sprintf("%d %s", seat, ticket))
+}
+
+// Refile empties the holder, unless it is filed under these rooms already. A Claim for
+// any of them then finds what is saved next.
+func (h *Holder) Refile(rooms ...string) error {
+	dir, name := filepath.Split(h.path)
+	if strings.HasPrefix(name, prefixOf(rooms...)) {
+		return nil
+	}
+	next, err := hold(filepath.Join(dir, prefixOf(rooms...)+rand.Text()+suffix))
+	if err != nil {
+		return err
+	}
+	h.Discard()
+	*h = *next
+	return nil
 }
 
 // Release leaves the ticket for a later process. A nil Holder does nothing.
