@@ -79,6 +79,7 @@ type Client struct {
 	states   assembler
 	offerer  wire.Offerer
 	follower depth.Follower
+	uplink   uplink
 
 	msg, before, after []byte // scratch
 	stats              ClientStats
@@ -108,6 +109,7 @@ func NewClient(host lockstep.Link, game Predictor, config ClientConfig) (*Client
 		config: config,
 		sim:    replayer{game, codec.NewInputLog[int64](config.InputSize, MaxPending)},
 		newest: stateHeader{tick: -1},
+		uplink: newUplink(host, config.Pacer),
 	}, nil
 }
 
@@ -127,7 +129,9 @@ func (c *Client) Step(input []byte) error {
 
 	c.msg = append(codec.AppendInt(wire.Inputs.Begin(c.msg), c.newest.life), byte(len(input)))
 	c.msg, _ = codec.AppendBundle(c.msg, pending, pending.Tail(c.newest.received, maxBundle), maxBundle)
-	_ = c.host.SendUnreliable(wire.Prediction, c.msg) // as good as lost: the next bundle repeats it
+	if c.uplink.admit(len(c.msg)) {
+		_ = c.host.SendUnreliable(wire.Prediction, c.msg) // as good as lost: the next bundle repeats it
+	}
 	if !taken {
 		return lockstep.ErrBacklog
 	}
