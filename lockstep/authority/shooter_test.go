@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"testing"
 	"time"
 
@@ -144,8 +145,8 @@ func TestAimedShotsHitOverEveryKindOfLink(t *testing.T) {
 		{"clean", 0, 0.005},
 		{"loss5", 0, 0.005},
 		{"loss5,delay=150ms", 0.01, 0.005},
-		{"wander", -0.01, 0.01},
-		{"loss5,rate=256kbit", 0, 0.05},
+		{"wander", -0.01, 0.005},
+		{"loss5,rate=256kbit", 0, 0.02},
 	}
 	for seed := range seeds.Count(t, 1) {
 		h := newHunt(t, seed)
@@ -163,6 +164,21 @@ func TestAimedShotsHitOverEveryKindOfLink(t *testing.T) {
 			assert.Less(t, b.missed(t), link.misses, "seed %d, %s", seed, link.profile)
 		}
 	}
+}
+
+// The transport does not always find so low a rate at once, so this goes by the median match.
+func TestAimedShotsUsuallyHitOverALinkThatMotionWouldFlood(t *testing.T) {
+	var missed []float64
+	for seed := range seeds.Count(t, 5) {
+		h := newHunt(t, seed)
+		b := h.join("delay=30ms,rate=128kbit", 0)
+		h.Run(5 * time.Second)
+		h.volley(8 * time.Second)
+		missed = append(missed, b.missed(t))
+	}
+	slices.Sort(missed)
+	t.Logf("missed %.3f", missed)
+	assert.Less(t, missed[len(missed)/2], 0.05)
 }
 
 var _, _ entity.MeteredLink = (*session.Conn)(nil), (*session.Peer)(nil)

@@ -2,6 +2,7 @@ package entity
 
 import (
 	"cmp"
+	"math"
 
 	"github.com/stepwire/stepwire/lockstep"
 )
@@ -22,6 +23,12 @@ const (
 	regrowth = 0.002
 	// othersTicks is about how many ticks the game's other traffic is averaged over.
 	othersTicks = 30
+
+	// For its first warmUp seconds, a viewer sends at most warmUpMotion bytes of motion a second.
+	// A transport paces diffs, but not motion. If that filled a thin link's queue from the start,
+	// the transport would take the queue for part of the path, and never find the link's rate.
+	warmUp       = 0.5
+	warmUpMotion = 4000
 )
 
 // A MeteredLink is a link that knows how much it can carry. *session.Conn and *session.Peer are
@@ -40,6 +47,7 @@ type budget struct {
 	link     MeteredLink // nil if the link is not one
 	tickRate float64
 
+	age     float64 // in seconds, at the last publication
 	others  uint64  // bytes that the link has accepted from the rest of the game
 	usual   float64 // of those, in a tick
 	allowed float64 // bytes in a tick; zero until the link has had a limit
@@ -61,6 +69,9 @@ func (b *budget) next(ticks float64, sent uint64) int {
 	if b.link != nil {
 		b.measure(ticks, sent)
 	}
+	if b.last > 0 {
+		b.age += ticks / b.tickRate
+	}
 	switch {
 	case b.fixed > 0:
 		b.last = b.fixed
@@ -70,6 +81,14 @@ func (b *budget) next(ticks float64, sent uint64) int {
 		b.last = defaultBudget
 	}
 	return b.last
+}
+
+// motionLimit returns the most bytes of motion that the viewer may have sent by now, in all.
+func (b *budget) motionLimit() uint64 {
+	if b.link == nil || b.fixed > 0 || b.age >= warmUp {
+		return math.MaxUint64
+	}
+	return uint64(b.age * warmUpMotion)
 }
 
 func (b *budget) measure(ticks float64, sent uint64) {

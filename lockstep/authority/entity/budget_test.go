@@ -130,6 +130,7 @@ func TestTheDefaultBudgetTakesWhatTheGameLeavesOfAMeteredLink(t *testing.T) {
 	c.viewer, err = h.Join(m, ViewerConfig[thing]{TickRate: 50})
 	require.NoError(t, err)
 	m.viewer = c.viewer
+	h.run(50 * warmUp)
 	for range 1000 {
 		h.spawn(shared{})
 	}
@@ -155,4 +156,23 @@ func TestTheDefaultBudgetTakesWhatTheGameLeavesOfAMeteredLink(t *testing.T) {
 	m.available = 50 * 1000
 	c.viewer.SetBudget(2000)
 	assert.InDelta(t, 2000, h.churn(c, 10), 2)
+}
+
+func TestMotionStartsGentlyOnAMeteredLinkWhileDiffsDoNot(t *testing.T) {
+	h := newHost(t)
+	c := h.join(ViewerConfig[thing]{})
+	c.viewer.Leave()
+	var err error
+	c.viewer, err = h.Join(&meter{Link: &c.down}, ViewerConfig[thing]{})
+	require.NoError(t, err)
+	for range 200 {
+		h.spawn(shared{})
+	}
+	h.churn(c, 1)
+	assert.Equal(t, 200, c.Len())
+	assert.InDelta(t, warmUpMotion/defaultTickRate, h.churn(c, 28), 5)
+	h.churn(c, 3)
+	for id, e := range h.All() {
+		assert.Equal(t, e.X, c.Get(id).X)
+	}
 }

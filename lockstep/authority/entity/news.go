@@ -17,10 +17,15 @@ func (v *Viewer[E]) sendNews(s *slot[E]) (done bool) {
 	needsDiff := c.refresh || c.stale&^motionPart != 0
 	// Motion flows even while diffs are held back, and a diff has no room for its timing.
 	diffTakesMotion := needsDiff && v.out.open() && v.wishes&wantsMarks == 0
-	if (c.stale&motionPart != 0 || c.repeat) && !diffTakesMotion {
+	needsMotion := (c.stale&motionPart != 0 || c.repeat) && !diffTakesMotion
+	if needsMotion && v.out.motionSoFar() < v.budget.motionLimit() {
 		v.sendMotion(s, c)
+		needsMotion = false
 	}
-	return !needsDiff || v.sendChange(s, c)
+	if needsDiff {
+		return v.sendChange(s, c) // which takes along any motion that is still to be sent
+	}
+	return !needsMotion
 }
 
 func (v *Viewer[E]) sendMotion(s *slot[E], c *copyState) {

@@ -59,6 +59,9 @@ func (o *outbox) addRecord(rec *record) (number uint64) {
 // diffBytes returns the bytes put in diffs so far.
 func (o *outbox) diffBytes() uint64 { return o.sent.bytes + uint64(len(o.diff)) }
 
+// motionSoFar returns the bytes of motion that have been sent or put in a batch.
+func (o *outbox) motionSoFar() uint64 { return o.motionBytes + uint64(len(o.plain)+len(o.marked)) }
+
 // delivered reports whether the client is known to have a diff.
 func (o *outbox) delivered(number uint64) bool { return number < o.acked.below }
 
