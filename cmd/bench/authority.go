@@ -19,7 +19,7 @@ type authorityCommand struct {
 }
 
 func (authorityCommand) Help() string {
-	return "Without --link it uses only " + replication.Link + ", which its goals are set for.\n\n" +
+	return "Without --link it uses only " + replication.Link + ".\n\n" +
 		cli.Examples("bench authority", "bench authority --link loss20 --entities 5000")
 }
 

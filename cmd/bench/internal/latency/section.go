@@ -7,7 +7,6 @@ import (
 
 	"github.com/stepwire/stepwire/cmd/bench/internal/report"
 	"github.com/stepwire/stepwire/cmd/bench/internal/rig"
-	"github.com/stepwire/stepwire/cmd/bench/internal/transport"
 )
 
 // Section describes results that were measured with cfg.
@@ -17,9 +16,8 @@ func (cfg Config) Section(results []Result) report.Section {
 		Method: fmt.Sprintf("One-way times, in ms, of reliable messages of %d random bytes, sent %d times a second each way, "+
 			"after a warm-up of %v. Each connection has a link of its own. A message that had not come %v after the run "+
 			"counts with the time it was awaited, and a figure that it may have lowered is marked ≥. Traffic is IP packets "+
-			"for one connection, counted before loss. Added delay is latency less the link's base delay. In the goals, "+
-			"the peers are %s; the rivals are all reliable transports in the run but Stepwire.",
-			cfg.Size, cfg.Rate, cfg.Warmup, cfg.Patience, transport.Join(transport.Peers)),
+			"for one connection, counted before loss.",
+			cfg.Size, cfg.Rate, cfg.Warmup, cfg.Patience),
 		Results: report.Results(results),
 	}
 	var link, senders rig.Lateness

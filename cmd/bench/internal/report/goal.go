@@ -6,7 +6,7 @@ import (
 	"strconv"
 )
 
-// A Goal is a figure that Stepwire sets itself, and how this run compares with it.
+// A Goal is a figure that Stepwire sets itself, and how this run compares with it. Only JSON shows goals.
 type Goal struct {
 	Where   string   `json:"where"`
 	What    string   `json:"what"`
@@ -39,22 +39,6 @@ func Ratio(where, what string, ours, theirs float64, named string, limit float64
 func (g Goal) Strictly() Goal {
 	g.Strict, g.Met = true, g.Value < g.Limit
 	return g
-}
-
-// goalTable sets goals out in rows. The last cell of each is its verdict.
-func goalTable(goals []Goal) Table {
-	t := Table{Title: "Goals", Columns: []string{"goal", "figures", "measured", "limit", "verdict"}}
-	for _, g := range goals {
-		bound, verdict := "≤ ", "missed"
-		if g.Strict {
-			bound = "< "
-		}
-		if g.Met {
-			verdict = "met"
-		}
-		t.Rows = append(t.Rows, []string{g.Where + ": " + g.What, g.Figures, Figure(g.Value), bound + Figure(g.Limit), verdict})
-	}
-	return t
 }
 
 // Figure writes x to about three significant digits, and never rounds its whole part.

@@ -17,10 +17,7 @@ import (
 //go:embed page.html
 var pageSource string
 
-var page = template.Must(template.New("page").Funcs(template.FuncMap{
-	"goalTable": goalTable,
-	"image":     image,
-}).Parse(pageSource))
+var page = template.Must(template.New("page").Funcs(template.FuncMap{"image": image}).Parse(pageSource))
 
 // image makes a chart a data URL, so that the page needs no other file and no chart can run a script.
 func image(c Chart) (template.URL, error) {

@@ -64,11 +64,10 @@ func TestJSONListsResultsGoalsAndWarnings(t *testing.T) {
 	assert.Equal(t, []string{"The link ran late."}, got.Warnings)
 }
 
-func TestTextShowsVerdictsAndObeysNoEscape(t *testing.T) {
+func TestTextShowsWarningsButNoGoalsAndObeysNoEscape(t *testing.T) {
 	var out strings.Builder
 	example().WriteText(&out)
-	assert.Regexp(t, `loss5: p99 +30.0 / 100 \(kcp\) +0.300 +≤ 0.500 +met`, out.String())
-	assert.Regexp(t, `loss5: bytes .* ∞ +≤ 0.500 +missed`, out.String())
+	assert.NotContains(t, out.String(), "loss5: p99")
 	assert.Contains(t, out.String(), "Warning: The link ran late.")
 	assert.NotContains(t, out.String(), "\x1b")
 }

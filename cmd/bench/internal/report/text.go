@@ -25,9 +25,6 @@ func (r Report) WriteText(w io.Writer) {
 				t.writeText(&out)
 			}
 		}
-		if len(s.Goals) > 0 {
-			goalTable(s.Goals).writeText(&out)
-		}
 		for _, warning := range s.Warnings {
 			fmt.Fprintf(&out, "\n%s\n", wrap("Warning: "+warning))
 		}
