@@ -26,6 +26,9 @@ type inbox struct {
 	waiting   map[place][]byte // Ordered messages that are ahead of their turn
 	channels  []inChannel
 	delivered uint64
+
+	assemblyBytes int  // held by assemblies, spare ones included, beside the pool's buffers
+	stopped       bool // nobody reads any more
 }
 
 type place struct {
@@ -54,6 +57,8 @@ func (in *inbox) accept(e *entry, r Receiver) error {
 		return fmt.Errorf("%w: a message of %d bytes, where the limit is %d", ErrViolation, size, limit)
 	}
 	switch {
+	case in.stopped:
+		return nil
 	case !e.delivery.reliable() && e.total == 0:
 		in.deliverUnreliable(e, r)
 		return nil

@@ -151,14 +151,6 @@ func (c *Conn) Send(now time.Time, m Message) error {
 	return o.addUnreliable(m, expires)
 }
 
-// Unacked returns the bytes in a channel's reliable messages that are unsent or unacked.
-func (c *Conn) Unacked(channel uint8) int {
-	if channels := c.out.channels; int(channel) < len(channels) && channels[channel] != nil {
-		return channels[channel].unacked
-	}
-	return 0
-}
-
 func (o *outbox) stage(m Message) *outgoing {
 	out := o.pool.message(m)
 	o.staged = append(o.staged, out)

@@ -21,7 +21,8 @@ const (
 // allocates nothing.
 type pool struct {
 	buffers  [bufferClasses][][]byte
-	bytes    int
+	bytes    int // in those
+	lent     int // bytes in the buffers that are in use
 	messages []*outgoing
 }
 
@@ -31,6 +32,12 @@ func bufferClass(size int) int {
 
 // buffer returns size bytes with arbitrary contents.
 func (p *pool) buffer(size int) []byte {
+	b := p.take(size)
+	p.lent += cap(b)
+	return b
+}
+
+func (p *pool) take(size int) []byte {
 	class := bufferClass(size)
 	if class >= bufferClasses {
 		return make([]byte, size)
@@ -59,6 +66,7 @@ func (p *pool) clone(data []byte) []byte {
 
 // recycle takes back a buffer. Its contents last until the next call of buffer.
 func (p *pool) recycle(b []byte) {
+	p.lent -= cap(b)
 	if class := bufferClass(cap(b)); class < bufferClasses && p.bytes+cap(b) <= poolBytes {
 		p.buffers[class] = append(p.buffers[class], b)
 		p.bytes += cap(b)

@@ -51,6 +51,9 @@ func (p *Peer) receiveClose(now time.Time, c wire.Close) {
 }
 
 func (p *Peer) advanceClose(a *timing.Agenda) {
+	if _, handled := p.group.sink.(handlerSink); handled {
+		p.ack.StopReceiving() // the handler hears no more
+	}
 	step := p.closer.advance(a, p.ack.Idle(), p.carrier != nil)
 	if step.copies > 0 {
 		p.sendClose(a.Now, step.copies)

@@ -18,6 +18,7 @@ const stunPerSecond = 20_000
 func (e *Endpoint) Receive(now time.Time, packets []udp.Packet) { e.shards[0].receive(now, packets) }
 
 func (s *shard) receive(now time.Time, packets []udp.Packet) {
+	defer s.worked(now)
 	e, b := s.e, s.beginBatch()
 	defer b.finish(now)
 	e.counters.in.add(packets)

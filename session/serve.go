@@ -48,6 +48,7 @@ func (d *sockets) serve(addr string, opts *ListenOptions) error {
 
 	// A connection may have a second control channel while it resumes.
 	listener = netutil.LimitListener(listener, 2*min(opts.MaxConns, 1<<24)+limit.MaxPending)
+	listener = pace(d.ctx, listener, d.e)
 	if !opts.Plain {
 		listener = tls.NewListener(listener, http1Only(opts.TLS))
 	}

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/stepwire/stepwire/session/internal/limit"
 	"github.com/stepwire/stepwire/session/internal/wire"
 	"github.com/stepwire/stepwire/udp"
 )
@@ -37,6 +38,7 @@ type shard struct {
 	timers   timerHeap
 	armed    time.Time // when the driver will next call advance; zero for never
 	released bool
+	load     limit.LoadMeter
 }
 
 // addShard gives the endpoint one more shard. Only its opening may do so.

@@ -105,6 +105,8 @@ func (s *shard) arm() {
 func (e *Endpoint) Advance(now time.Time) { e.shards[0].advance(now) }
 
 func (s *shard) advance(now time.Time) {
+	s.woke(now)
+	defer s.worked(now)
 	b := s.beginBatch()
 	defer b.finish(now)
 	for due := s.popDue(now); due != nil; due = s.popDue(now) {

@@ -36,6 +36,7 @@ type webSocketPipe struct {
 	mu      sync.Mutex
 	conn    *websocket.Conn // nil until it is open
 	queue   []byte          // messages, each after its length
+	inHand  int             // the size of the writer's buffer
 	writing bool
 	closed  bool
 }
@@ -60,6 +61,13 @@ func (p *webSocketPipe) Write(msg []byte) {
 	p.queue = binary.BigEndian.AppendUint32(p.queue, uint32(len(msg)))
 	p.queue = append(p.queue, msg...)
 	p.startWriter()
+}
+
+// memory returns the size of the pipe's buffers.
+func (p *webSocketPipe) memory() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return cap(p.queue) + p.inHand
 }
 
 // startWriter starts the goroutine, unless it is running or has nothing to write to. The caller holds mu.
@@ -150,8 +158,10 @@ func (p *webSocketPipe) nextBatch() (*websocket.Conn, []byte) {
 	defer p.mu.Unlock()
 	if len(p.queue) == 0 || p.ctx.Err() != nil { // an aborted pipe must not send the hello that it has queued
 		p.writing = false
+		p.inHand = cap(p.spare)
 		return nil, nil
 	}
 	p.spare, p.queue = p.queue, p.spare[:0]
+	p.inHand = cap(p.spare)
 	return p.conn, p.spare
 }

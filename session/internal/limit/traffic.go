@@ -1,5 +1,6 @@
 // Package limit caps what clients can ask of a server: [Logins] before they are
-// admitted, and [Traffic] afterwards.
+// admitted, and [Traffic] afterwards. A [LoadMeter] shows when all of them
+// together ask too much.
 package limit
 
 import (
