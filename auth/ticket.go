@@ -26,6 +26,8 @@ type Ticket struct {
 	Game   string          `json:"game,omitempty"`
 	// Settings are what else the room was opened with, in the relay's own encoding.
 	Settings []byte `json:"settings,omitempty"`
+	// State is what has been decided in the room since, likewise.
+	State json.RawMessage `json:"state,omitempty"`
 
 	Epoch uint64 `json:"epoch"`
 	Relay uint64 `json:"relay,string"` // the id of the epoch's owner
@@ -35,6 +37,7 @@ type Ticket struct {
 	Subject bool   `json:"subject,omitempty"` // a token vouched for Player
 	Seats   []int  `json:"seats,omitempty"`
 	Role    string `json:"role"`
+	Heir    bool   `json:"heir,omitempty"` // the host's role may pass to and from the place
 
 	Expires time.Time `json:"expires"`
 }

@@ -36,7 +36,7 @@ func (q *Sequencer) serve(m *Member) {
 		sentFrames := q.sendFrames(m)
 		q.sendInputs(m, sentFrames)
 		q.sendSnapshot(m)
-		if m.role == wire.Spectator && !m.observed && !m.gone() {
+		if m.role == wire.Spectator && !m.gone() {
 			q.watchSpectator(m)
 		}
 	case m.welcomed():
@@ -120,13 +120,22 @@ func (q *Sequencer) sendInputs(m *Member, sentFrames bool) {
 	q.packer.Finish(m.stream.SendInputs)
 }
 
-// watchSpectator drops a spectator that has stopped taking frames. A player keeps
-// its seat for as long as its connection lasts, as does a spectator whose connection
-// the owner is watching.
+// watchSpectator acts on a spectator that has stopped taking frames. If the owner is
+// watching its connection, it is greeted again, which frees whatever was kept for it and
+// lets it go on when it wakes. Otherwise it is dropped, as it is if it has vanished in the
+// middle of a snapshot. A player keeps its seat for as long as its connection lasts.
 func (q *Sequencer) watchSpectator(m *Member) {
 	if m.feed.CaughtUp(q.log.Next()) || m.sync.Owed() {
 		m.feed.Excuse(q.now)
-	} else if !q.waitFor(m.feed.StallsAt()) {
-		q.drop(m, wire.CauseTooSlow)
+		return
 	}
+	if q.waitFor(m.feed.StallsAt()) {
+		return
+	}
+	if !m.observed || m.reading.CutOff && m.upload.Active() {
+		q.drop(m, wire.CauseTooSlow)
+		return
+	}
+	q.beginHandshake(m, m.stream.Conn())
+	q.wakeSoon()
 }

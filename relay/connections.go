@@ -16,8 +16,12 @@ type connection struct {
 	attached *lockstep.Member
 	mode     proto.Mode // in which its client chose the room
 
-	noticeAt time.Time // when it was last sent a ticket
-	relays   []string  // the list that came with that ticket
+	playedAt time.Time // when its Session was last heard, if ever
+
+	noticeAt      time.Time // when it was last sent a ticket
+	relays        []string  // the list that came with that ticket
+	edition       uint64    // of the room's state in that ticket
+	ticketsPaidAt time.Time
 }
 
 // connections are those of a room's members who are not away. To visit them in a

@@ -19,6 +19,8 @@ const (
 	ErrNoRoom       session.Code = proto.ErrNoRoom       // there is no such room, and the login cannot open it
 	ErrRoomExists   session.Code = proto.ErrRoomExists   // the mode is Create, and the name is in use
 	ErrRoomFull     session.Code = proto.ErrRoomFull     // too few seats, or places to watch, are free
+	ErrRoomLocked   session.Code = proto.ErrRoomLocked   // the room gives no seat to anybody who has not had it
+	ErrNoSpectators session.Code = proto.ErrNoSpectators // the room's policy admits none
 	ErrSeatTaken    session.Code = proto.ErrSeatTaken    // another player holds a seat that was asked for
 	ErrRulesDiffer  session.Code = proto.ErrRulesDiffer  // the room has other rules, or another game
 	ErrTooManyRooms session.Code = proto.ErrTooManyRooms // the relay is at Limits.Rooms

@@ -42,6 +42,8 @@ var explanations = []explanation{
 	because("There is no room with that name or code. Check it and try again.", ErrNoRoom),
 	because("There is already a room with that name. Choose another.", ErrRoomExists),
 	because("That room is full.", ErrRoomFull),
+	because("That room is not taking new players.", ErrRoomLocked),
+	because("That room does not allow spectators.", ErrNoSpectators),
 	because("Somebody else has that seat.", ErrSeatTaken),
 	because("That room is playing another version of the game, or with other settings.", ErrRulesDiffer),
 	because("The room has closed.", ErrRoomClosed),

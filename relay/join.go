@@ -56,14 +56,19 @@ type JoinOptions struct {
 	// Values go with a Listed room: up to 8, of 512 bytes in all with their keys.
 	Values map[string]string
 
+	// Policy says how the room looks after itself, if this login opens it. A relay of the
+	// first release refuses any with session.ErrVersion.
+	Policy lockstep.Policy
+
 	// Seats asks for particular seats, counted from 0.
 	Seats []int
 	// LocalPlayers asks for that many free seats. Zero means one.
 	LocalPlayers int
 	// Spectate asks for no seat.
 	Spectate bool
-	// Host asks for the host's role, which goes only to whoever opens the room.
-	// With a Token, its role decides instead.
+	// Host asks for the host's role, which goes to whoever opens the room. When the host
+	// goes, it passes to the longest-seated player who asked. With a Token for this very
+	// room, the token's role decides instead.
 	Host bool
 
 	// Direct also sends inputs straight to the players who set it too, which makes
@@ -124,6 +129,9 @@ func Connect(url string, opts JoinOptions) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := opts.Policy.Validate(); err != nil {
+		return nil, fmt.Errorf("%w%.0w", proto.Refuse(ErrBadRequest, "%v", err), err)
+	}
 	opts.Reconnect = cmp.Or(opts.Reconnect, 2*time.Minute)
 	opts.Dial.Timeout = cmp.Or(opts.Dial.Timeout, loginTimeout)
 	opts.Dial.Protocol = proto.Name
@@ -131,7 +139,7 @@ func Connect(url string, opts JoinOptions) (*Client, error) {
 	h := proto.Hello{
 		Mode: proto.Mode(opts.Mode), Room: strings.Trim(opts.Room, "\t\r\n"), Player: opts.Player, Game: opts.Game, Rules: opts.Rules,
 		Seats: slices.Clone(opts.Seats), LocalPlayers: opts.LocalPlayers, Spectate: opts.Spectate, Host: opts.Host,
-		Settings: proto.Settings{Listed: opts.Listed, Tag: opts.Tag, Values: maps.Clone(opts.Values)},
+		Settings: proto.Settings{Listed: opts.Listed, Tag: opts.Tag, Values: maps.Clone(opts.Values), Policy: proto.PolicyOf(opts.Policy)},
 		Client:   hex.EncodeToString(randomOf(opts.Dial.Network, 16)),
 	}
 	h.Needs = h.Features()

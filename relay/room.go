@@ -32,16 +32,19 @@ type room struct {
 	opened  time.Time
 
 	// Guarded by the group's lock.
-	life        roomLife
-	sequencer   *lockstep.Sequencer
-	roster      *seating.Roster
-	connections connections
-	introducer  intro.Introducer
-	match       matchHooks
-	public      *publicRoom // nil unless strangers can find it
-	counter     roomCounter
-	lastActive  time.Time // of the latest login or confirmed frame
-	nextSweep   time.Time
+	life           roomLife
+	sequencer      *lockstep.Sequencer
+	roster         *seating.Roster
+	connections    connections
+	introducer     intro.Introducer
+	match          matchHooks
+	public         *publicRoom // nil unless strangers can find it
+	counter        roomCounter
+	lastActive     time.Time // of the latest login or confirmed frame
+	nextSweep      time.Time
+	nextWatch      time.Time
+	watchedEdition uint64 // of the roster's state
+	sleepers       []proto.Sleeper
 
 	stored storeProgress // guarded by the cluster's syncing lock
 }
@@ -63,6 +66,7 @@ func newRoom(s *Server, plan opening.Plan) (*room, error) {
 		return nil, err
 	}
 	r.roster = seating.NewRoster(now, r.Rules, plan.Roster, r.sequencer.Release)
+	r.recallMemo()
 	r.sequencer.Reserve(r.roster.Held())
 	if r.rebuilt() {
 		r.sequencer.Release(proto.AllSeats(r.Rules) &^ r.roster.Held() &^ r.roster.Unclaimed())
@@ -77,6 +81,8 @@ func (r *room) newSequencer(now time.Time, checkpoint []byte) (*lockstep.Sequenc
 	cfg := lockstep.SequencerConfig{
 		Rules: r.Rules, Seed: r.server.random(), Epoch: r.epoch, Key: r.FrameKey(opts.TicketKey),
 		Rebuild: r.rebuilt(), Checkpoint: checkpoint, MaxSnapshot: opts.Limits.SnapshotBytes,
+		Policy: r.Settings.RoomPolicy(),
+		OnMemo:     r.keepMemo,
 		OnDrop:     r.dropped,
 		OnKickAway: r.kickedAway,
 		OnStart:    r.match.started,
@@ -119,6 +125,7 @@ func (r *room) Receive(now time.Time, p *session.Peer, channel uint8, msg []byte
 	understood := false
 	switch {
 	case channel < proto.LockstepChannels:
+		c.playedAt = now
 		r.sequencer.Receive(now, c.attached, channel, msg)
 		return // the Sequencer counts its own bad messages
 	case channel == proto.DirectChannel:
@@ -154,6 +161,7 @@ func (r *room) Wake(now time.Time) time.Time {
 	if sweepDue {
 		r.expirePlaces(now) // first, so that the Sequencer acts on it at once
 	}
+	r.watch(now)
 	nextTurn := r.sequencer.Advance(now)
 	nextIntroduction := r.introducer.Advance(now)
 	if sweepDue {
@@ -180,7 +188,6 @@ func (r *room) sweep(now time.Time) {
 		r.life.stopWaiting()
 	}
 	r.count(now)
-	r.renewNotices(now)
 	if limit := r.server.opts.Limits.IdleRoom; now.Sub(r.lastActive) >= limit {
 		r.close(now, ErrRoomClosed, fmt.Sprintf("the room was idle for the relay's limit of %v", limit))
 	}

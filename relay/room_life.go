@@ -23,7 +23,8 @@ const (
 	// Its match therefore never gives way to another room of its name.
 	roomResumed
 
-	// roomClosed is over for good. Its match is reported, and the store is told.
+	// roomClosed is over, unless a sleeper comes back. Its match is reported, and the
+	// store is told.
 	roomClosed
 	// roomHandedOver goes on in a later epoch, which its players look for.
 	roomHandedOver
@@ -56,8 +57,8 @@ func (r *room) close(now time.Time, code session.Code, reason string) {
 	}
 	r.stop(now, roomClosed, code, reason)
 	r.sequencer.Close()
-	if r.rebuilt() {
-		r.server.planner.Closed(r.ID)
+	if r.rebuilt() || len(r.sleepers) > 0 {
+		r.server.planner.Closed(r.ID, r.sleepers)
 	}
 	if r.server.cluster == nil {
 		r.server.rooms.remove(r)

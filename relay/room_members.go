@@ -22,8 +22,9 @@ func (r *room) admit(now time.Time, p *session.Peer, a *seating.Applicant) ([]by
 	r.life.stopWaiting()
 	r.expireUnclaimed(now)
 	if t := a.Ticket; t != nil && t.Room.ID == r.ID {
-		r.roster.NoteTicket(t.Place)
+		r.learnFrom(now, t)
 	}
+	a = r.asNewcomerIfSlept(a)
 	decision, err := r.decide(now, a)
 	if err != nil {
 		return nil, err
@@ -39,9 +40,10 @@ func (r *room) admit(now time.Time, p *session.Peer, a *seating.Applicant) ([]by
 
 // decide returns what seating makes of the applicant, and changes nothing.
 func (r *room) decide(now time.Time, a *seating.Applicant) (seating.Decision, error) {
+	status := r.sequencer.Status()
 	return seating.Decide(now, seating.Room{
 		Room: r.Room, Roster: r.roster, Epoch: r.epoch, MaxSpectators: r.server.opts.Limits.Spectators, Opener: r.opener,
-		Rebuilt: r.rebuilt(), Rebuilding: r.sequencer.Status().Rebuilding, Contested: r.contestedBy(now, a),
+		Locked: status.Locked, Rebuilt: r.rebuilt(), Rebuilding: status.Rebuilding, Contested: r.contestedBy(now, a),
 		Reachable: r.connections.reachable,
 	}, a)
 }
@@ -51,11 +53,16 @@ func (r *room) evict(now time.Time, m *seating.Member, by seating.Verdict) {
 	if by == seating.Reinstate {
 		reason = "the seat's later holder has returned"
 	}
+	r.expel(now, m, proto.ErrReplaced, reason)
+}
+
+// expel ends a member's place, and its connection if it has one.
+func (r *room) expel(now time.Time, m *seating.Member, code session.Code, reason string) {
 	if c := r.connections.byMember[m]; c != nil {
-		c.peer.Disconnect(proto.ErrReplaced, reason)
+		c.peer.Disconnect(code, reason)
 		r.detach(now, c)
 	}
-	r.roster.Release(m, proto.ErrReplaced)
+	r.roster.Release(m, code)
 }
 
 // connect makes p the member's connection, in place of any other.
@@ -82,8 +89,9 @@ func (r *room) connect(now time.Time, m *seating.Member, p *session.Peer, a *sea
 		return nil, proto.Refuse(ErrBadRequest, "%v", err)
 	}
 	notice := r.noticeFor(now, m)
+	_, edition := r.roster.State()
 	m.Connect(now, a)
-	r.connections.add(&connection{member: m, peer: p, attached: attached, mode: a.Hello.Mode, noticeAt: now, relays: notice.Relays})
+	r.connections.add(&connection{member: m, peer: p, attached: attached, mode: a.Hello.Mode, noticeAt: now, relays: notice.Relays, edition: edition})
 	r.lastActive = now
 
 	seats := slices.Collect(m.Seats.All())
@@ -140,6 +148,7 @@ func (r *room) expirePlaces(now time.Time) {
 		c := r.connections.byMember[m]
 		switch {
 		case m.AwayFor(now, r.server.opts.Limits.SeatHold):
+			r.noteSleeper(m)
 			r.roster.Release(m, session.ErrTimeout)
 		case m.Presence() == seating.Unconfirmed && c.peer.Stats().Silence >= loginTimeout:
 			c.peer.Disconnect(proto.ErrMoved, "the welcome was not confirmed")

@@ -8,9 +8,17 @@ import (
 	"github.com/stepwire/stepwire/relay/internal/seating"
 )
 
+// The tickets that changes of state cause are held to ticketRate bytes a second, after
+// a burst, so that a host who keeps making changes cannot fill the others' links.
+const (
+	ticketRate  = 256
+	ticketBurst = 5 * time.Second
+)
+
 // noticeFor returns what the member needs in order to find its place again.
 func (r *room) noticeFor(now time.Time, m *seating.Member) proto.Notice {
-	ticket := proto.Ticket{Room: r.Room, Place: m.Place, Epoch: r.epoch, Issued: now}
+	state, _ := r.roster.State()
+	ticket := proto.Ticket{Room: r.Room, Place: m.Place, State: state, Epoch: r.epoch, Issued: now}
 	return proto.Notice{Ticket: ticket.Sign(r.server.opts.TicketKey), Relays: r.server.cluster.view().relays, Waiting: r.public.waiting()}
 }
 
@@ -23,18 +31,25 @@ func (r *room) sendNotices(now time.Time) {
 }
 
 // renewNotices sends a notice to each connected member whose last is out of date.
-// One that meets back-pressure is tried again at the next sweep.
+// One that meets back-pressure is tried again at the next look.
 func (r *room) renewNotices(now time.Time) {
 	relays := r.server.cluster.view().relays
+	_, edition := r.roster.State()
 	for _, m := range r.roster.Members() {
 		c := r.connections.byMember[m]
-		if c == nil || now.Sub(c.noticeAt) < proto.TicketRenewal && slices.Equal(c.relays, relays) {
+		if c == nil {
+			continue
+		}
+		stateDue := c.edition != edition && c.ticketsPaidAt.Sub(now) < ticketBurst && c.peer.Reachable()
+		if !stateDue && now.Sub(c.noticeAt) < proto.TicketRenewal && slices.Equal(c.relays, relays) {
 			continue
 		}
 		notice := r.noticeFor(now, m)
 		if c.peer.Send(proto.NoticeChannel, notice.Encode()) == nil {
 			c.noticeAt = now
 			c.relays = notice.Relays
+			c.edition = edition
+			c.ticketsPaidAt = now.Add(max(c.ticketsPaidAt.Sub(now), 0) + time.Duration(len(notice.Ticket))*time.Second/ticketRate)
 		}
 	}
 }

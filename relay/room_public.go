@@ -87,6 +87,9 @@ func (p *publicRoom) advertise(now time.Time, relist bool) {
 // freeSeats returns how many seats a stranger could take.
 func (p *publicRoom) freeSeats() int {
 	r := p.room
+	if r.sequencer.Status().Locked {
+		return 0
+	}
 	return (proto.AllSeats(r.Rules) &^ r.roster.Held() &^ r.roster.Unclaimed()).Len()
 }
 

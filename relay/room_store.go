@@ -38,6 +38,7 @@ func (r *room) nextUpdate(now time.Time, step mirror.Step) store.Update {
 	head := proto.Head{Version: proto.HeadVersion, RoomID: r.ID, Seen: now.UTC(), Game: r.Game, Rules: r.Rules, Settings: r.Settings, Earlier: r.earlier}
 	if r.life == roomClosed {
 		head.Closed = true
+		head.Sleepers = r.sleepers
 		u.Reset = true
 		u.Head = head.Encode()
 		return u

@@ -55,14 +55,17 @@ type Planner struct {
 
 	// Rooms report to the Planner under their own locks, so it needs one too.
 	mu          sync.Mutex
-	displaced   uint64              // the highest epoch number that has given way
-	closed      map[uint64]struct{} // the ids of rebuilt rooms that have closed here
-	closedOrder []uint64            // the same, oldest first
+	displaced   uint64                     // the highest epoch number that has given way
+	closed      map[uint64][]proto.Sleeper // by id, the closed rooms that were rebuilt or had sleepers
+	closedOrder []uint64                   // the same, oldest first
 }
 
 // Plan decides what room to start for the applicant, or refuses. head is nil if
 // there is no store, or it has no record under the room's name.
 func (p *Planner) Plan(now time.Time, a *seating.Applicant, head *proto.Head) (Plan, error) {
+	if head != nil && head.Closed && (len(head.Sleepers) > 0 || p.hasClosed(head.RoomID)) {
+		p.Closed(head.RoomID, head.Sleepers)
+	}
 	plan, err := p.choose(now, a, head)
 	if err != nil {
 		return Plan{}, err
@@ -81,10 +84,11 @@ func (p *Planner) choose(now time.Time, a *seating.Applicant, head *proto.Head) 
 	switch {
 	case p.Awaited(now, head):
 		return Plan{Room: head.Room(h.Room), Source: FromRecord, Roster: head.Roster}, nil
-	case t != nil && p.mayRebuild(t, head):
+	case t != nil && (p.mayRebuild(t, head) || h.Resuming && p.Slept(t)):
 		roster := proto.Roster{Unclaimed: proto.AllSeats(t.Room.Rules)}
 		if head != nil && head.RoomID == t.Room.ID {
 			roster.Departures = head.Departures // its members have had their time, but its kicks stand
+			roster.State = head.State
 		}
 		return Plan{Room: t.Room, Source: FromTicket, Roster: roster}, nil
 	case h.Resuming:
@@ -179,20 +183,31 @@ func (p *Planner) highestDisplaced() uint64 {
 	return p.displaced
 }
 
-// Closed records that a rebuilt room has closed here, which the tickets of its
-// earlier epochs do not show.
-func (p *Planner) Closed(id uint64) {
+// Closed records that a room has closed, which the tickets of its earlier epochs do not
+// show. The clients of its sleepers may open it again.
+func (p *Planner) Closed(id uint64, sleepers []proto.Sleeper) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.closed == nil {
-		p.closed = map[uint64]struct{}{}
+		p.closed = map[uint64][]proto.Sleeper{}
+	}
+	_, known := p.closed[id]
+	p.closed[id] = sleepers
+	if known {
+		return
 	}
 	if len(p.closedOrder) == maxClosed {
 		delete(p.closed, p.closedOrder[0])
 		p.closedOrder = p.closedOrder[1:]
 	}
-	p.closed[id] = struct{}{}
 	p.closedOrder = append(p.closedOrder, id)
+}
+
+// Slept reports whether the ticket's room closed while its bearer was only asleep.
+func (p *Planner) Slept(t *proto.Ticket) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Contains(p.closed[t.Room.ID], proto.Sleeper{ID: t.Place.ID})
 }
 
 func (p *Planner) hasClosed(id uint64) bool {

@@ -16,6 +16,8 @@ const (
 	ErrNoRoom       session.Code = "no-room"
 	ErrRoomExists   session.Code = "room-exists"
 	ErrRoomFull     session.Code = "room-full"
+	ErrRoomLocked   session.Code = "room-locked"
+	ErrNoSpectators session.Code = "no-spectators"
 	ErrSeatTaken    session.Code = "seat-taken"
 	ErrRulesDiffer  session.Code = "rules-differ"
 	ErrTooManyRooms session.Code = "too-many-rooms"

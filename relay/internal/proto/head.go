@@ -29,6 +29,16 @@ type Head struct {
 	Settings Settings       `json:"settings,omitzero"`
 	Roster
 	Earlier []EarlierRoom `json:"earlier,omitempty"` // oldest first
+	// Sleepers are the places whose clients may open a closed room again.
+	Sleepers []Sleeper `json:"sleepers,omitempty"`
+}
+
+// MaxSleepers bounds the sleepers that a room remembers. The oldest goes first.
+const MaxSleepers = 64
+
+// A Sleeper is a place that ran out while its holder was cut off.
+type Sleeper struct {
+	ID uint64 `json:"id,string"`
 }
 
 // An EarlierRoom had this name before, and has ended. Its tickets are void.
@@ -42,6 +52,7 @@ type Roster struct {
 	Departures []Departure `json:"departures,omitempty"`
 	// Unclaimed seats are kept for ticket holders whom the room has yet to hear from.
 	Unclaimed lockstep.SeatSet `json:"unclaimed,omitempty,string"`
+	State     State            `json:"state,omitzero"`
 }
 
 // A Departure is a place that has ended, and why. Its tickets are void.

@@ -17,10 +17,13 @@ const (
 	QuickMatch   Mode = "quick-match"
 )
 
-const featureLists = "lists"
+const (
+	featureLists  = "lists"
+	featurePolicy = "policy"
+)
 
 // features are what a hello may need of this relay.
-var features = []string{string(JoinOnly), string(Create), string(QuickMatch), featureLists}
+var features = []string{string(JoinOnly), string(Create), string(QuickMatch), featureLists, featurePolicy}
 
 // Features returns what the hello depends on, for its Needs. A relay of the first
 // release would skip the fields that it does not know, and do something else.
@@ -30,6 +33,9 @@ func (h *Hello) Features() (needs []string) {
 	}
 	if h.Settings.Listed || h.List != nil {
 		needs = append(needs, featureLists)
+	}
+	if h.Settings.Policy != (Policy{}) {
+		needs = append(needs, featurePolicy)
 	}
 	return needs
 }

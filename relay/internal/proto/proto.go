@@ -32,7 +32,7 @@ const (
 )
 
 // encode cannot fail, because every caller has validated the rules in its message.
-func encode[T Hello | Welcome | Notice | Redirect | Direct | Head | Listing | Page | lockstep.Rules](message T) []byte {
+func encode[T Hello | Welcome | Notice | Redirect | Direct | Head | State | Listing | Page | lockstep.Rules](message T) []byte {
 	data, _ := json.Marshal(message)
 	return data
 }

@@ -26,6 +26,7 @@ type Settings struct {
 	Listed bool              `json:"listed,omitempty"`
 	Tag    string            `json:"tag,omitempty"`
 	Values map[string]string `json:"values,omitempty"`
+	Policy Policy            `json:"policy,omitzero"`
 }
 
 // Public reports whether strangers can find the room, by quick match at least.
@@ -49,7 +50,7 @@ func (s Settings) validate() error {
 			return err
 		}
 	}
-	return checkText("the tag", s.Tag, MaxTag)
+	return cmp.Or(checkText("the tag", s.Tag, MaxTag), s.RoomPolicy().Validate())
 }
 
 // pack returns the settings for a ticket, or nil if there are none. JSON's escapes

@@ -56,24 +56,40 @@ type Place struct {
 	Subject bool             `json:"subject,omitempty"` // a token vouched for Player
 	Seats   lockstep.SeatSet `json:"seats,string"`
 	Role    lockstep.Role    `json:"role"`
+	Heir    bool             `json:"heir,omitempty"`        // it asked for the host's role, which may pass to it and from it
+	Mark    uint64           `json:"mark,omitempty,string"` // stands for a holder without a token; not in tickets
 }
 
 // A Ticket is a relay's signed statement that its bearer has a place in a room.
 type Ticket struct {
 	Room   Room
 	Place  Place
+	State  State
 	Epoch  lockstep.Epoch // that issued it
 	Issued time.Time      // to the second
 }
 
-// Sign returns the ticket as it travels.
+// Sign returns the ticket as it travels, with as many of the latest bans as fit.
 func (t Ticket) Sign(key auth.TicketKey) string {
+	for bans := maxTicketBans; ; bans /= 2 {
+		t.State = t.State.withBans(bans)
+		if text := t.sign(key); text != "" && len(text) <= MaxTicket || bans == 0 {
+			return text
+		}
+	}
+}
+
+func (t Ticket) sign(key auth.TicketKey) string {
+	state := encode(t.State)
+	if string(state) == "{}" {
+		state = nil
+	}
 	// Only malformed JSON in Rules could make signing fail.
 	text, _ := key.Sign(auth.Ticket{
 		Room: t.Room.Name, RoomID: t.Room.ID, Rules: encode(t.Room.Rules), Game: t.Room.Game, Settings: t.Room.Settings.pack(),
 		Epoch: t.Epoch.Number, Relay: t.Epoch.Relay,
 		Member: t.Place.ID, Player: t.Place.Player, Subject: t.Place.Subject,
-		Seats: slices.Collect(t.Place.Seats.All()), Role: t.Place.Role.String(),
+		Seats: slices.Collect(t.Place.Seats.All()), Role: t.Place.Role.String(), Heir: t.Place.Heir, State: state,
 		Expires: t.Issued.Add(TicketLifetime).UTC().Truncate(time.Second),
 	})
 	return text
@@ -87,7 +103,7 @@ func ParseTicket(now time.Time, key auth.TicketKey, text string) *Ticket {
 	}
 	t := &Ticket{
 		Room:   Room{Name: signed.Room, ID: signed.RoomID, Game: signed.Game},
-		Place:  Place{ID: signed.Member, Player: signed.Player, Subject: signed.Subject, Seats: lockstep.Seats(signed.Seats...)},
+		Place:  Place{ID: signed.Member, Player: signed.Player, Subject: signed.Subject, Heir: signed.Heir, Seats: lockstep.Seats(signed.Seats...)},
 		Epoch:  lockstep.Epoch{Number: signed.Epoch, Relay: signed.Relay},
 		Issued: signed.Expires.Add(-TicketLifetime),
 	}
@@ -95,6 +111,9 @@ func ParseTicket(now time.Time, key auth.TicketKey, text string) *Ticket {
 		return nil
 	}
 	if signed.Settings != nil && json.Unmarshal(signed.Settings, &t.Room.Settings) != nil {
+		return nil
+	}
+	if signed.State != nil && json.Unmarshal(signed.State, &t.State) != nil {
 		return nil
 	}
 	return t

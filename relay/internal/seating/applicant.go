@@ -36,8 +36,10 @@ type Applicant struct {
 	// ticket's, until the relay chooses one.
 	Unnamed bool
 
-	grant   *grant // the token's, for TokenHolder and ExpiredToken
-	refusal error  // of any new place, for Unproven and ExpiredToken
+	asksToHost bool   // whatever its token says
+	mark       uint64 // for an applicant without a token
+	grant      *grant // the token's, for TokenHolder and ExpiredToken
+	refusal    error  // of any new place, for Unproven and ExpiredToken
 }
 
 // Keys are what a relay checks logins against.
@@ -56,11 +58,12 @@ func Identify(now time.Time, keys Keys, req *session.Request) (*Applicant, error
 	if err != nil {
 		return nil, err
 	}
-	a := &Applicant{Hello: hello, Unnamed: hello.Unnamed()}
+	a := &Applicant{Hello: hello, Unnamed: hello.Unnamed(), asksToHost: hello.Host}
 	if req.Token != "" {
 		a.presentToken(now, keys, req.Token)
 	} else {
 		a.presentKey(keys.Access, req.Key)
+		a.mark = guestMark(keys.Ticket, hello.Player, req.RemoteAddr.Addr())
 	}
 	if !hello.Enters() {
 		return a, a.refusal

@@ -22,6 +22,7 @@ type Room struct {
 	MaxSpectators int
 	Opener        string // the secret of the client that opened it, if that was in this epoch
 
+	Locked     bool // its free seats are only for those who have had them
 	Rebuilt    bool // it has had an earlier epoch
 	Rebuilding bool // its match is waiting for the players of that epoch
 	Contested  bool // it may yet give way to the room in the applicant's ticket
@@ -57,7 +58,7 @@ type Decision struct {
 //  3. A client that is resuming is never put in another room of the same name.
 //  4. A token's subject gets back the place that it has, even if the token has expired.
 //  5. The access key gets any free seats, and a valid token those that it grants,
-//     unless its subject was kicked.
+//     unless its bearer was kicked. In a locked room they get only their own seats.
 func Decide(now time.Time, room Room, a *Applicant) (Decision, error) {
 	if m := room.Roster.byClient(a.Hello.Client); m != nil {
 		return room.reconnect(m, &a.Hello)
@@ -135,7 +136,7 @@ func (r Room) enrol(now time.Time, a *Applicant) (Decision, error) {
 	}
 	h, role := &a.Hello, r.roleFor(a)
 	previous := r.Roster.find(func(m *Member) bool { return a.isSubjectOf(m.Place) })
-	wantsPrevious := previous != nil && h.Suits(previous.Seats) && previous.Role == role
+	wantsPrevious := previous != nil && h.Suits(previous.Seats) && (previous.Role == role || previous.Heir)
 	if err := a.CheckNewPlace(); err != nil && !wantsPrevious {
 		return Decision{}, err
 	}
@@ -145,20 +146,30 @@ func (r Room) enrol(now time.Time, a *Applicant) (Decision, error) {
 	if wantsPrevious {
 		return Decision{Verdict: Return, Member: previous}, nil
 	}
-	if a.isSubject() && r.Roster.hasKicked(h.Player) {
+	if r.keepsOut(a) {
 		return refuse(proto.ErrKicked, "player %q was removed from room %q", h.Player, r.Name)
+	}
+	if role == lockstep.Spectator && r.Settings.Policy.NoSpectators {
+		return refuse(proto.ErrNoSpectators, "room %q admits no spectators", r.Name)
 	}
 	if h.Spectate && r.Roster.spectators(previous) >= r.MaxSpectators {
 		return refuse(proto.ErrRoomFull, "room %q is at the relay's limit of %d spectators", r.Name, r.MaxSpectators)
 	}
 	free := r.freeSeats(a, previous)
+	if r.Locked && !h.Spectate {
+		own := r.ownSeats(a, previous)
+		if own.Len() < h.SeatCount() || lockstep.Seats(h.Seats...)&^own != 0 {
+			return r.refuseLocked()
+		}
+		free &= own
+	}
 	seats := wantedSeats(a, free)
 	if err := r.checkSeats(seats, free, h.SeatCount()); err != nil {
 		return Decision{}, err
 	}
 	d := Decision{
 		Verdict: Enrol,
-		Place:   proto.Place{ID: r.Roster.nextID(now), Player: h.Player, Subject: a.isSubject(), Seats: seats, Role: role},
+		Place:   proto.Place{ID: r.Roster.nextID(now), Player: h.Player, Subject: a.isSubject(), Seats: seats, Role: role, Heir: r.isHeir(a, role)},
 	}
 	if previous != nil {
 		d.Evict = []*Member{previous}

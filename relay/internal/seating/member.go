@@ -1,6 +1,7 @@
 package seating
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/stepwire/stepwire/relay/internal/proto"
@@ -26,6 +27,7 @@ type Member struct {
 
 	presence  Presence
 	awaySince time.Time
+	reachedAt time.Time // when it was last known to be reachable
 	client    string    // the secret of the last client to log in for it in this epoch
 	attempt   uint64    // which of that client's logins
 	claimed   time.Time // when that client took the place, or got the ticket that it resumed with
@@ -45,6 +47,8 @@ func (m *Member) Connect(now time.Time, a *Applicant) {
 			m.claimed = a.Ticket.Issued
 		}
 	}
+	m.Mark = cmp.Or(a.mark, m.Mark)
+	m.reachedAt = now
 	m.client = a.Hello.Client
 	m.attempt = a.Hello.Attempt
 	if m.presence == Away {

@@ -19,6 +19,9 @@ type Roster struct {
 	departures []proto.Departure
 	unclaimed  lockstep.SeatSet // kept for ticket holders whom the room has yet to hear from
 	players    []string         // by seat, who last sat there
+	state      proto.State
+	edition    uint64 // counts the changes to the state
+	began      time.Time
 	lastID     uint64
 	changed    bool // since Save
 	released   func(lockstep.SeatSet)
@@ -27,9 +30,12 @@ type Roster struct {
 // NewRoster returns a roster that starts from a saved one, whose members are all
 // Away. It calls released with the seats of each place that ends.
 func NewRoster(now time.Time, rules lockstep.Rules, saved proto.Roster, released func(lockstep.SeatSet)) *Roster {
-	r := &Roster{departures: saved.Departures, players: make([]string, rules.Seats), released: released}
+	r := &Roster{departures: saved.Departures, state: saved.State, began: now, players: make([]string, rules.Seats), released: released}
 	for _, p := range saved.Members {
-		r.add(p).Disconnect(now)
+		m := r.add(p)
+		m.Disconnect(now)
+		m.reachedAt = now
+		r.noteHost(m, Reinstate)
 	}
 	r.unclaimed = saved.Unclaimed
 	return r
@@ -38,7 +44,8 @@ func NewRoster(now time.Time, rules lockstep.Rules, saved proto.Roster, released
 // Save returns what the store should keep.
 func (r *Roster) Save() proto.Roster {
 	r.changed = false
-	saved := proto.Roster{Departures: slices.Clone(r.departures), Unclaimed: r.unclaimed}
+	saved := proto.Roster{Departures: slices.Clone(r.departures), Unclaimed: r.unclaimed, State: r.state}
+	saved.State.Bans = slices.Clone(r.state.Bans)
 	for _, m := range r.members {
 		if m.presence != Unconfirmed {
 			saved.Members = append(saved.Members, m.Place)
@@ -57,6 +64,7 @@ func (r *Roster) Admit(d Decision, a *Applicant) *Member {
 		return d.Member
 	}
 	m := r.add(d.Place)
+	r.noteHost(m, d.Verdict)
 	// A resuming client is known to be alive and to keep its tickets.
 	if d.Verdict == Enrol && !a.Hello.Resuming {
 		m.presence = Unconfirmed
@@ -88,6 +96,13 @@ func (r *Roster) Confirm(m *Member) {
 func (r *Roster) Release(m *Member, cause session.Code) {
 	r.members = slices.DeleteFunc(r.members, func(other *Member) bool { return other == m })
 	r.changed = true
+	if cause == proto.ErrKicked {
+		r.ban(banOf(m.Place))
+	}
+	if m.ID == r.state.Host {
+		r.state.HostGone = true
+		r.revise()
+	}
 	// Spectators come and go too often to remember, and their old tickets take no seat.
 	if m.Seats != 0 {
 		r.depart(proto.Departure{Place: m.Place, Cause: cause})
@@ -116,21 +131,23 @@ func (r *Roster) KickAway(now time.Time, seat int) *Member {
 		r.lastID = r.nextID(now)
 		unknown := proto.Place{ID: r.lastID, Seats: lockstep.Seats(seat)}
 		r.depart(proto.Departure{Place: unknown, Cause: proto.ErrKicked, Unclaimed: true})
+		r.ban(proto.Ban{Place: unknown.ID, Unclaimed: unknown.Seats})
 		r.ReleaseUnclaimed(unknown.Seats)
 	}
 	return nil
 }
 
-// NoteTicket takes in the place in a ticket of this room, before a decision. If
-// one of its seats was kicked while unclaimed, the kick now covers the whole
-// place and its subject.
+// NoteTicket takes in the place in a ticket of this room, before a decision. If the
+// place is banned, or one of its seats was kicked while unclaimed, the kick now covers
+// the whole place and its subject.
 func (r *Roster) NoteTicket(p proto.Place) {
 	_, departed := r.departure(p.ID)
 	if departed || r.byID(p.ID) != nil {
 		return
 	}
-	if proto.Voids(r.departures, p) {
+	if proto.Voids(r.departures, p) || r.bansPlace(p) {
 		r.depart(proto.Departure{Place: p, Cause: proto.ErrKicked})
+		r.ban(banOf(p))
 		r.ReleaseUnclaimed(p.Seats)
 	}
 }
@@ -225,11 +242,4 @@ func (r *Roster) departure(id uint64) (cause session.Code, departed bool) {
 		}
 	}
 	return "", false
-}
-
-// hasKicked reports whether the subject of a token was kicked.
-func (r *Roster) hasKicked(subject string) bool {
-	return slices.ContainsFunc(r.departures, func(d proto.Departure) bool {
-		return d.Cause == proto.ErrKicked && d.Subject && d.Player == subject
-	})
 }
