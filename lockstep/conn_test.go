@@ -30,8 +30,9 @@ type tamperer func(channel uint8, msg []byte) []byte
 // A lane is one direction of a conn, with a tap for tests.
 type lane struct {
 	*netmodel.Lane
-	tamper tamperer
-	full   bool // it refuses all
+	tamper        tamperer
+	full          bool // it refuses all
+	chunksRefused bool
 
 	// The ordered control messages. Each injected one shifts the numbers of the
 	// sender's later ones.
@@ -54,7 +55,7 @@ func (l *lane) SendUnreliable(channel uint8, msg []byte) error {
 }
 
 func (l *lane) pass(send func(uint8, []byte) error, channel uint8, msg []byte) error {
-	if l.full {
+	if l.full || l.chunksRefused && channel == wire.ChannelSnapshots {
 		return lockstep.ErrBacklog
 	}
 	l.dirty = true

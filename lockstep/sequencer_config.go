@@ -42,6 +42,10 @@ type SequencerConfig struct {
 	// MaxLog is the most bytes of frames kept for those who join late. Zero
 	// means 16 MiB, which is about four hours of a duel.
 	MaxLog int
+	// MayHoldSnapshots is asked before a snapshot is taken, and as each part of it
+	// arrives, whether all the room's snapshots may take that many bytes. After a no,
+	// the match goes on without a new one for 30 s. Nil always says yes.
+	MayHoldSnapshots func(bytes int) bool
 
 	// OnDrop says that the Sequencer has detached m, and told it the cause:
 	// ErrLeft, ErrKicked, ErrReplaced, ErrTooSlow, ErrNoSnapshot, ErrDesync or
@@ -113,13 +117,14 @@ type SequencerStatus struct {
 
 	LogBytes, SnapshotBytes int
 
-	Frames       int // turns confirmed
-	Forced       int // inputs
-	LateInputs   int // arrived after their turn was confirmed
-	BadMessages  int
-	BadSnapshots int
-	Snapshots    int
-	Desyncs      int
-	ChatShed     int // messages that were not passed on, because the receiver had too many waiting
-	Holds        int // times that the match clock was stopped for want of inputs
+	Frames           int // turns confirmed
+	Forced           int // inputs
+	LateInputs       int // arrived after their turn was confirmed
+	BadMessages      int
+	BadSnapshots     int
+	Snapshots        int
+	ForgoneSnapshots int // for want of memory
+	Desyncs          int
+	ChatShed         int // messages that were not passed on, because the receiver had too many waiting
+	Holds            int // times that the match clock was stopped for want of inputs
 }

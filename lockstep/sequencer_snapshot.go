@@ -100,7 +100,8 @@ func (q *Sequencer) beginUpload(m *Member, snapshot link.Parcel) {
 func (q *Sequencer) openRound() bool {
 	latest := q.log.Snapshot().Turn
 	demanded := slices.ContainsFunc(q.members, func(m *Member) bool { return m.sync.Demands(latest) })
-	return q.round.Due(q.now, demanded) && q.round.Open(q.now, q.log.Next()+1, q.voters())
+	// The next one will be about as large as the last.
+	return q.round.Due(q.now, demanded) && q.affords(q.log.Snapshot().Memory()) && q.round.Open(q.now, q.log.Next()+1, q.voters())
 }
 
 func (q *Sequencer) advanceRound() {
@@ -133,10 +134,13 @@ func (q *Sequencer) receiveChunk(m *Member, msg []byte) bool {
 	if !ok || chunk.Stream != m.stream.ID() || chunk.Match != q.match() {
 		return ok
 	}
+	before := q.round.Memory()
 	if err := q.round.Receive(q.now, &m.ballot, chunk); err != nil {
 		q.status.BadSnapshots++
 	}
-	q.checkUpload()
+	if grew := q.round.Memory() > before; grew && q.affords(0) {
+		q.checkUpload()
+	}
 	return true
 }
 

@@ -24,6 +24,12 @@ type Queue struct {
 // Len returns the number of commands.
 func (q *Queue) Len() int { return len(q.commands) }
 
+// Overhead is about what it takes to hold a command, beside its bytes.
+const Overhead = 56
+
+// Memory returns about how many bytes the queue takes.
+func (q *Queue) Memory() int { return q.cost + cap(q.commands)*Overhead }
+
 // Add queues a copy of c, and reports whether there was room.
 func (q *Queue) Add(c wire.Command) bool {
 	if q.cost+c.Cost() > MaxBacklog {

@@ -8,6 +8,7 @@
 package history
 
 import (
+	"slices"
 	"time"
 
 	"github.com/stepwire/stepwire/lockstep/internal/link"
@@ -17,6 +18,9 @@ import (
 // retention is how far back records are kept although a snapshot covers them, so
 // that a player who was cut off misses none.
 const retention = 30 * time.Second
+
+// shrunkBytes is a few minutes of an ordinary match.
+const shrunkBytes = 256 << 10
 
 // A Log is a match's charter and an unbroken run of its confirmed turns. Its
 // snapshot, if it has one, comes before one of those turns or right after them.
@@ -82,6 +86,17 @@ func (l *Log) Keep(snapshot link.Parcel, needed wire.Turn) bool {
 	l.stored.stale = true
 	l.trim(min(snapshot.Turn, needed, l.Next()-l.charter.Rules.Timebase().Turns(retention)))
 	return true
+}
+
+// DropSnapshot forgets the snapshot. A store keeps its copy until the next replacement.
+func (l *Log) DropSnapshot() { l.snapshot = link.Parcel{} }
+
+// Shrink forgets all but the latest shrunkBytes of records, and frees their memory.
+func (l *Log) Shrink() {
+	older, _ := slices.BinarySearch(l.ends, l.Bytes()-shrunkBytes+1)
+	l.trim(l.start + wire.Turn(older))
+	l.data = slices.Clone(l.data)
+	l.ends = slices.Clone(l.ends)
 }
 
 // trim forgets the turns below start, and a snapshot that needs them.

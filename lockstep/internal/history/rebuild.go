@@ -16,11 +16,12 @@ import (
 type Rebuild struct {
 	Window Window
 
-	sealer  *Sealer
-	rules   *wire.Rules
-	charter *wire.Charter // the latest, or nil
-	records map[recordKey]wire.Sealed
-	bundles wire.BundleReader
+	sealer      *Sealer
+	rules       *wire.Rules
+	charter     *wire.Charter // the latest, or nil
+	records     map[recordKey]wire.Sealed
+	recordBytes int
+	bundles     wire.BundleReader
 
 	stored struct { // from the checkpoint
 		charter  *wire.Charter
@@ -49,6 +50,22 @@ func NewRebuild(sealer *Sealer, rules *wire.Rules) *Rebuild {
 	return &Rebuild{sealer: sealer, rules: rules, records: make(map[recordKey]wire.Sealed)}
 }
 
+// recordOverhead is about what it takes to hold a record in a Rebuild, beside its bytes.
+const recordOverhead = 128
+
+// Memory returns about how many bytes the rebuild holds, beside its reports.
+func (r *Rebuild) Memory() int {
+	return r.recordBytes + len(r.records)*recordOverhead + r.stored.snapshot.Memory()
+}
+
+// Memory returns about how many bytes a report holds. It may be nil.
+func (r *Report) Memory() int {
+	if r == nil {
+		return 0
+	}
+	return len(r.inputs)*wire.InputTurns*r.charter.Rules.InputSize + r.commandCost + cap(r.commands)*command.Overhead
+}
+
 // BeginReport opens the report of the member in seats. It returns nil unless the
 // hello has a genuine charter of this room.
 func (r *Rebuild) BeginReport(seats wire.Seats, hello wire.Hello) *Report {
@@ -74,8 +91,9 @@ func (r *Rebuild) keepRun(c *wire.Charter, run wire.Run) bool {
 	scratch := wire.NewRecord(&c.Rules)
 	return run.Each(&scratch, &c.Rules, func(turn wire.Turn, sealed wire.Sealed) bool {
 		epoch, genuine := r.sealer.author(c, turn, sealed)
-		if genuine {
-			r.records[recordKey{c.Match, c.Seed, epoch, turn}] = bytes.Clone(sealed)
+		if key := (recordKey{c.Match, c.Seed, epoch, turn}); genuine && r.records[key] == nil {
+			r.records[key] = bytes.Clone(sealed)
+			r.recordBytes += len(sealed)
 		}
 		// A record from before the charter's oldest era cannot be checked, and is no forgery.
 		return genuine || sealed.Epoch() < c.Eras[0].Epoch.Number

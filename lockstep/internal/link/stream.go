@@ -75,6 +75,11 @@ func (s *Stream) Unacked(channel uint8) int {
 // ID returns the id that the stream's messages carry.
 func (s *Stream) ID() uint32 { return s.id }
 
+// Memory returns about how many bytes wait in the stream.
+func (s *Stream) Memory() int {
+	return s.outBytes + len(s.outbox)*EarlyOverhead + s.earlyBytes + cap(s.scratch)
+}
+
 // Overflowed reports whether a message was lost because too many were waiting.
 // The stream is then of no more use.
 func (s *Stream) Overflowed() bool { return s.overflowed }

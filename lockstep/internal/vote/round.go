@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stepwire/stepwire/lockstep/internal/catchup"
 	"github.com/stepwire/stepwire/lockstep/internal/link"
 	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
@@ -19,6 +20,9 @@ const (
 	// that no member can keep the players busy serialising.
 	minRoundGap = time.Second
 	maxRoundGap = 10 * time.Second
+	// forgoTime outlasts a member's patience, so that one who can get no snapshot is
+	// told so rather than kept waiting for ever.
+	forgoTime = 2 * catchup.Patience
 	// These rates, in bytes a second, space out large snapshots.
 	routineRate = 16 << 10
 	demandRate  = 256 << 10
@@ -127,6 +131,16 @@ func (r *Round) Abandon() {
 	r.close()
 	r.demandAt = 0
 }
+
+// Forgo closes any open round, and lets none open for a while: the room has no memory
+// for a snapshot.
+func (r *Round) Forgo(now time.Duration) {
+	r.close()
+	r.demandAt = now + forgoTime
+}
+
+// Memory returns about how many bytes have been uploaded.
+func (r *Round) Memory() int { return r.upload.chunks.Memory() }
 
 func (r *Round) close() { r.attempt = attempt{} }
 

@@ -15,6 +15,9 @@ type sumQueue struct {
 // ForgetSums drops the checksums of a state that the member no longer has.
 func (b *Ballot) ForgetSums() { b.sums = sumQueue{} }
 
+// Memory returns how many bytes the ballot's checksums take.
+func (b *Ballot) Memory() int { return 4 * cap(b.sums.sums) }
+
 func (q *sumQueue) end() wire.SumIndex { return q.first + wire.SumIndex(len(q.sums)) }
 
 func (q *sumQueue) at(index wire.SumIndex) (uint32, bool) {
