@@ -27,8 +27,8 @@ const (
 	playoutJitter = time.Second / 8
 	// playoutPatience is how long drawn time waits at an overdue state for the next.
 	playoutPatience = time.Second / 4
-	// playoutLongestWait is the most lost time that drawn time makes up by standing still.
-	playoutLongestWait = 400 * time.Millisecond
+	// playoutLeap is the greatest error that drawn time eases away. It leaps over more.
+	playoutLeap = 400 * time.Millisecond
 	// playoutBurst is the ticks within which states count as having come together.
 	playoutBurst = 0.25
 )
@@ -72,13 +72,13 @@ func (p *Playout) Observe(now time.Time, tick lockstep.Tick) {
 	p.newest = float64(tick)
 	p.heardAt = at
 
-	lead, longestWait := p.newest-at, p.ticks(playoutLongestWait)
-	if lead < p.clock.lead-longestWait && p.drawn <= p.newest-p.delay() {
+	lead, leap := p.newest-at, p.ticks(playoutLeap)
+	if lead < p.clock.lead-leap && p.drawn <= p.newest-p.delay() {
 		p.clock.reset(lead) // nothing later has been drawn, so a mistake would cost nothing
 		return
 	}
 	p.clock.observe(lead)
-	if p.clock.lead < p.beforeBurst.lead-longestWait {
+	if p.clock.lead < p.beforeBurst.lead-leap {
 		p.drawn = min(p.drawn, p.newest)
 	}
 }
@@ -104,6 +104,9 @@ func (p *Playout) Moment(now time.Time) Moment {
 	next := p.drawn + elapsed
 	gap := at + p.clock.lead - p.delay() - next
 	reach := elapsed * max(playoutSlew, math.Abs(gap)/p.ticks(playoutClosing))
+	if gap > p.ticks(playoutLeap) {
+		reach = gap
+	}
 	next += min(max(gap, -reach), reach)
 	if p.clock.overdue() && at-p.heardAt < p.ticks(playoutPatience) {
 		next = min(next, p.newest)

@@ -29,20 +29,20 @@ func (p *paced) hitch(wakes *time.Duration, d time.Duration) {
 
 func TestDrawnTimeIsRightHalfASecondAfterAHostsHitch(t *testing.T) {
 	eachPacing(t, hitchPacings, func(t *testing.T, p *paced) {
-		for _, ms := range []time.Duration{80, 200, 300, 350} {
-			p.hitch(&p.hostWakes, ms*time.Millisecond)
+		for _, ms := range []int{80, 200, 300, 350} {
+			p.hitch(&p.hostWakes, time.Duration(ms)*time.Millisecond)
 		}
 		assert.Zero(t, p.back)
-		for _, ms := range []time.Duration{420, 500, 600, 1000, 3000} {
-			p.hitch(&p.hostWakes, ms*time.Millisecond)
+		for _, ms := range []int{420, 500, 600, 1000, 3000} {
+			p.hitch(&p.hostWakes, time.Duration(ms)*time.Millisecond)
 		}
 	})
 }
 
 func TestDrawnTimeIsRightHalfASecondAfterAClientsHitch(t *testing.T) {
 	eachPacing(t, hitchPacings, func(t *testing.T, p *paced) {
-		for _, ms := range []time.Duration{80, 200, 350, 500, 1000, 3000} {
-			p.hitch(&p.clientWakes, ms*time.Millisecond)
+		for _, ms := range []int{80, 200, 350, 500, 1000, 3000} {
+			p.hitch(&p.clientWakes, time.Duration(ms)*time.Millisecond)
 		}
 		assert.Zero(t, p.back)
 	})
@@ -62,6 +62,14 @@ func TestAHostThatLostTimeIsNeverDrawnRetracingItsWay(t *testing.T) {
 		}
 		assert.InDelta(t, float64(8+lost), w.behind(), 0.2, "%d ticks lost", lost)
 	}
+}
+
+func TestDrawnTimeLeapsToTheHostAfterASleepThatOurClockMissed(t *testing.T) {
+	const slept = 60 * 3600
+	w := &watched{tick: 200}
+	w.run(30, w.late(0))
+	w.run(1, w.late(-slept))
+	assert.InDelta(t, 8-slept, w.behind(), 0.1)
 }
 
 func TestDrawnTimeRunsEvenlyOverUnevenLinks(t *testing.T) {

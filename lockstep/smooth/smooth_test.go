@@ -45,12 +45,12 @@ func TestANewMatchAndABodyThatARollbackCreatesAreNoCorrections(t *testing.T) {
 }
 
 func TestAnOffsetFadesAlikeAtAnyFrameRate(t *testing.T) {
-	for _, frames := range []time.Duration{1, 6, 50} {
+	for _, frames := range []int{1, 6, 50} {
 		b := smooth.Body{HalfLife: 100 * time.Millisecond}
 		b.Correct(smooth.Point{X: 8, Z: -16}, smooth.Point{})
 		var offset smooth.Point
 		for frame := range frames + 1 {
-			offset = b.Offset(epoch.Add(300 * time.Millisecond * frame / frames))
+			offset = b.Offset(epoch.Add(time.Duration(300*frame/frames) * time.Millisecond))
 		}
 		assert.InDelta(t, 1, offset.X, 1e-9)
 		assert.InDelta(t, -2, offset.Z, 1e-9)
