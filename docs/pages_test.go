@@ -39,3 +39,12 @@ func TestEveryPageIsInTheReadmeAndEveryLinkLeadsSomewhere(t *testing.T) {
 		}
 	}
 }
+
+func TestTheGuidesMenuIsTheCompiledExampleInUnder40Lines(t *testing.T) {
+	snippets := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(read(t, "matchmaking.md"), -1)
+	require.Len(t, snippets, 2)
+	menu, nearest, examples := snippets[0][1], snippets[1][1], read(t, "../relay/example_menu_test.go")
+	assert.Contains(t, examples, menu)
+	assert.Less(t, strings.Count(menu, "\n"), 40)
+	assert.Contains(t, strings.ReplaceAll(examples, "\n\t", "\n"), nearest)
+}
