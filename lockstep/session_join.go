@@ -18,15 +18,12 @@ type roomView struct {
 	snapshot wire.Turn     // that the room has, or expects; or NoSnapshot
 	origin   time.Duration // when tick 0 is due, on the Sequencer's clock
 	seats    []SeatInfo
+	// started says that the session has seen a match start. Until then it has nothing of
+	// the room's to lose, and its transport may take it to another.
+	started bool
 
 	charter       *wire.Charter // nil until the first welcome
 	sealedCharter []byte
-}
-
-// awaitsFirstMatch reports whether the session has nothing of the room's to lose, so
-// that its transport may still take it to another.
-func (r *roomView) awaitsFirstMatch() bool {
-	return r.charter == nil || r.charter.Match == 1 && !r.charter.Frozen
 }
 
 func (s *Session) receiveControl(msg []byte) bool {
@@ -67,7 +64,7 @@ func (s *Session) receiveUnordered(e wire.Envelope) bool {
 func (s *Session) receiveGreeting(stream uint32, g wire.Greeting) {
 	rejoining := s.join.Greeted()
 	greet := s.join.Greet
-	if s.room.awaitsFirstMatch() {
+	if !s.room.started {
 		greet = s.join.GreetFromAnyEpoch
 	}
 	if !greet(s.now, stream, g) {
@@ -76,7 +73,7 @@ func (s *Session) receiveGreeting(stream uint32, g wire.Greeting) {
 	if rejoining {
 		s.status.Rejoins++
 	}
-	if Epoch(g.Epoch) != s.status.Epoch || rejoining && s.room.awaitsFirstMatch() {
+	if Epoch(g.Epoch) != s.status.Epoch || rejoining && !s.room.started {
 		s.clock = pace.Clock{} // each Sequencer has its own
 	}
 	s.wishes.reseat(s.local, g.Seats)
@@ -197,6 +194,7 @@ func (s *Session) enterRoom(room roomView) {
 	if len(room.seats) != c.Rules.Seats {
 		room.seats = make([]SeatInfo, c.Rules.Seats)
 	}
+	room.started = s.room.started || room.phase > Loading
 	s.room = room
 	s.join.Welcome()
 	s.local = s.join.Greeting().Seats & c.Rules.AllSeats()

@@ -49,7 +49,7 @@ func setupOf(c *wire.Charter) Setup {
 }
 
 // An Epoch names one Sequencer in a room's life. Each rebuild of the room has
-// a higher one, and once its first match is set up a Session never goes back to
+// a higher one, and once its first match has started a Session never goes back to
 // a lower. The zero Epoch precedes all others.
 type Epoch struct {
 	Number uint64 `json:"number"`

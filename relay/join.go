@@ -29,8 +29,8 @@ const (
 	// relay makes a code of eight characters, which [Client.Room] returns.
 	Create Mode = Mode(proto.Create)
 	// QuickMatch enters a waiting room with the same Game, Rules and Tag, or opens one.
-	// It finds the rooms that it has opened, and listed ones. Until the first match is
-	// set up, the relay may move the player to a fuller room, and so to other seats.
+	// It finds the rooms that it has opened, and listed ones. Until the first match
+	// starts, the relay may move the player to a fuller room, and so to other seats.
 	QuickMatch Mode = Mode(proto.QuickMatch)
 )
 

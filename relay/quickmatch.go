@@ -71,17 +71,20 @@ func (m *matcher) pick(pool matching.Pool, a *seating.Applicant) (_ *room, unwel
 		if !found {
 			break
 		}
-		answer := seatsRefused
 		r := m.server.rooms.get(offer.Room)
-		if r != nil && r.public != nil && r.public.pool == pool { // the name may have changed hands
-			r.group.Do(func(now time.Time) { answer = r.public.keepSeats(now, a) })
+		if r == nil || r.public == nil || r.public.pool != pool { // it has just closed
+			passedOver = append(passedOver, offer.Room)
+			continue
 		}
-		if answer == seatsKept {
+		var answer seatsAnswer
+		r.group.Do(func(now time.Time) { answer = r.public.keepSeats(now, a) })
+		switch answer {
+		case seatsKept:
 			return r, false
-		}
-		if answer == seatsRefused {
+		case seatsRefused:
+			unwelcome = true
 			passedOver = append(passedOver, offer.Room)
 		}
 	}
-	return nil, len(passedOver) > 0
+	return nil, unwelcome
 }

@@ -169,6 +169,46 @@ func TestAPlayerWhoDiesInAQuickLobbyHoldsUpNobodyForLong(t *testing.T) {
 	}
 }
 
+func TestAPlayerWhoIsPairedWithADeadProcessGetsAnotherOpponent(t *testing.T) {
+	aloneAndInACluster(t, func(t *testing.T, w *world, a, b *node) {
+		dead := w.join(a.url(), quick(duel))
+		w.Run(time.Second)
+		room := dead.Room()
+		dead.host.Crash()
+		first := w.join(a.url(), quick(duel))
+		require.Equal(t, room, first.Room(), "the relay cannot know yet")
+		w.playOn(9*time.Second, first, w.join(b.url(), quick(duel)))
+	})
+}
+
+func TestAPlayerWhoIsCutOffAsTheMatchIsSetUpIsFoundAnother(t *testing.T) {
+	w := newWorld(t, 1)
+	url := w.relay(relay.Options{}).url()
+	away := w.join(url, quick(duel))
+	w.Run(time.Second)
+	away.host.SetFaults(netsim.Blackout())
+	w.playOn(9*time.Second, w.join(url, quick(duel)), w.join(url, quick(duel)))
+	w.Run(time.Minute)
+	away.host.SetFaults(netsim.Faults{})
+	w.playOn(15*time.Second, away, w.join(url, quick(duel)))
+}
+
+func TestQuickMatchPassesOverAGameThatHasStopped(t *testing.T) {
+	w := newWorld(t, 1)
+	url := w.relay(relay.Options{}).url()
+	hidden, first := w.join(url, quick(trio)), w.join(url, quick(trio))
+	w.Run(time.Second)
+	hidden.loop.Stop() // as in a hidden tab, whose connection lives on
+	w.Run(4 * time.Second)
+	second, third := w.join(url, quick(trio)), w.join(url, quick(trio))
+	assert.NotEqual(t, hidden.Room(), second.Room())
+	w.playOn(5*time.Second, first, second, third)
+
+	w.Run(time.Minute)
+	hidden.loop.Reset(0)
+	w.playOn(10*time.Second, hidden, w.join(url, quick(trio)), w.join(url, quick(trio)))
+}
+
 func TestTwoRoomsThatCannotMergeWholeStillMakeAMatch(t *testing.T) {
 	w := newWorld(t, 1)
 	url := w.relay(relay.Options{}).url()

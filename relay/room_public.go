@@ -3,7 +3,6 @@ package relay
 import (
 	"bytes"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/stepwire/stepwire/lockstep"
@@ -18,8 +17,12 @@ type publicRoom struct {
 	room *room
 	pool matching.Pool
 
-	phase    lockstep.Phase // as last advertised, as is held
-	held     lockstep.SeatSet
+	// As last advertised.
+	phase      lockstep.Phase
+	phaseSince time.Time
+	held       lockstep.SeatSet
+	wasWaiting bool
+
 	offer    matching.Offer
 	promises matching.Promises
 	listing  []byte // as last posted; nil while the room is not on the list
@@ -36,13 +39,16 @@ func newPublicRoom(r *room) *publicRoom {
 	return &publicRoom{room: r, pool: matching.PoolOf(r.Game, r.Rules, r.Settings), offer: matching.Offer{Room: r.Name, Opened: r.opened}}
 }
 
-// waiting reports whether quick match opened the room, and has yet to make a match of it.
+// waiting reports whether quick match opened the room, and no match has started in it.
+// A lobby opens again under the next number if loading fails, but a rebuilt room cannot
+// tell that from a rematch.
 func (p *publicRoom) waiting() bool {
 	if p == nil || !p.room.Settings.Quick {
 		return false
 	}
-	status := p.room.sequencer.Status()
-	return status.Phase == lockstep.Lobby && status.Match == 1
+	r, status := p.room, p.room.sequencer.Status()
+	preparing := status.Phase == lockstep.Lobby || status.Phase == lockstep.Loading
+	return preparing && !r.match.hasStarted() && (status.Match == 1 || !r.rebuilt())
 }
 
 // wake follows each batch of the room's events. A match that is under way pays only
@@ -52,11 +58,11 @@ func (p *publicRoom) wake(now time.Time, sweepDue bool) {
 		return
 	}
 	if sweepDue && p.waiting() {
-		p.dismissCutOff(now)
 		p.advertise(now, false)
+		p.dismissCutOff(now)
 		p.merge(now)
 	}
-	if sweepDue || p.phase <= lockstep.Lobby || p.held != p.room.roster.Held() {
+	if sweepDue || p.phase <= lockstep.Loading || p.held != p.room.roster.Held() {
 		p.advertise(now, sweepDue)
 	}
 }
@@ -66,15 +72,19 @@ func (p *publicRoom) wake(now time.Time, sweepDue bool) {
 func (p *publicRoom) advertise(now time.Time, relist bool) {
 	r := p.room
 	phase, held := r.sequencer.Status().Phase, r.roster.Held()
-	if phase != p.phase && r.Settings.Quick {
-		r.sendNotices(now) // which say whether the members are waiting
+	if waiting := p.waiting(); waiting != p.wasWaiting {
+		p.wasWaiting = waiting
+		r.sendNotices(now)
+	}
+	if phase != p.phase {
+		p.phaseSince = now
 	}
 	relist = relist || phase != p.phase || held != p.held
 	p.phase = phase
 	p.held = held
 
 	p.promises.Expire(now)
-	if phase == lockstep.Lobby && !p.anyCutOff() {
+	if _, cutOff := p.census(now); phase == lockstep.Lobby && cutOff == 0 {
 		p.setOffer(p.freeSeats() - p.promises.Seats())
 	} else {
 		p.setOffer(0)
@@ -93,9 +103,20 @@ func (p *publicRoom) freeSeats() int {
 	return (proto.AllSeats(r.Rules) &^ r.roster.Held() &^ r.roster.Unclaimed()).Len()
 }
 
-func (p *publicRoom) anyCutOff() bool {
+// census counts the players who are being heard, and those who are cut off.
+func (p *publicRoom) census(now time.Time) (heard, cutOff int) {
 	r := p.room
-	return slices.ContainsFunc(r.roster.Members(), func(m *seating.Member) bool { return m.Seats != 0 && !r.connections.reachable(m) })
+	for _, m := range r.roster.Members() {
+		if m.Seats == 0 {
+			continue
+		}
+		if c := r.connections.byMember[m]; c == nil || c.describe(now, p.phase == lockstep.Lobby).CutOff {
+			cutOff++
+		} else {
+			heard++
+		}
+	}
+	return heard, cutOff
 }
 
 func (p *publicRoom) setOffer(free int) {

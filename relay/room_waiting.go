@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/relay/internal/proto"
 	"github.com/stepwire/stepwire/relay/internal/seating"
 )
@@ -18,16 +19,29 @@ const waitingHold = 5 * time.Second
 // if somebody else is waiting.
 func (p *publicRoom) dismissCutOff(now time.Time) {
 	r := p.room
-	if !r.connections.anyReachable() {
+	if heard, _ := p.census(now); heard == 0 {
 		return
 	}
 	for _, m := range slices.Clone(r.roster.Members()) {
-		c := r.connections.byMember[m]
-		cutOff := m.AwayFor(now, waitingHold) || c != nil && c.peer.Stats().Silence >= waitingHold
-		if cutOff && m.Seats != 0 {
+		if m.Seats != 0 && p.overstayed(now, m) {
 			p.dismiss(now, m, "this player was cut off while others were waiting")
 		}
 	}
+}
+
+// overstayed reports whether a player has had its time to come back.
+func (p *publicRoom) overstayed(now time.Time, m *seating.Member) bool {
+	c := p.room.connections.byMember[m]
+	if c == nil {
+		return m.AwayFor(now, waitingHold)
+	}
+	silence := c.peer.Stats().Silence
+	if p.phase == lockstep.Loading {
+		// A game may well fall silent while it loads, but this one never heard that it should.
+		return silence >= waitingHold && silence >= now.Sub(p.phaseSince)
+	}
+	stopped := !c.playedAt.IsZero() && now.Sub(c.playedAt) >= waitingHold
+	return silence >= waitingHold || stopped
 }
 
 // merge sends players to ask again, as far as a better room has seats for them.
