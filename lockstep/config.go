@@ -18,18 +18,20 @@ const (
 // it. More delay means shallower rollbacks for this player, and changes nothing
 // for the others.
 //
-// The zero value is 2 ticks at 60 Hz, scaled with the tick rate; with
-// Config.NoPrediction it adapts to cover the round trip.
+// The zero value is 2 ticks at 60 Hz, scaled with the tick rate. It grows while
+// rollbacks would not fit in a frame, or the round trip in Config.Window. With
+// Config.NoPrediction it covers the round trip.
 type Delay struct {
 	least, most int
 	set         bool
 }
 
-// FixedDelay is a delay of that many ticks, up to 240.
+// FixedDelay is a delay of that many ticks, up to 240, whatever rollbacks cost.
 func FixedDelay(ticks int) Delay { return Delay{ticks, ticks, true} }
 
 // AdaptiveDelay follows the connection, within the given bounds: half the
-// round trip with prediction, and the round trip and grace without.
+// round trip with prediction, and the round trip and grace without. Within
+// them it also grows as the zero Delay does.
 func AdaptiveDelay(least, most int) Delay { return Delay{least, most, true} }
 
 func (d Delay) validate() error {
@@ -39,21 +41,18 @@ func (d Delay) validate() error {
 	return nil
 }
 
-// aim returns the delay to aim for in ticks, on a round trip of that many.
-func (d Delay) aim(rules *wire.Rules, trip float64, predicts, plays bool) float64 {
-	// The frame for a tick comes a round trip after its input was sent, and up
-	// to the grace later; the rest allows for jitter and for polling.
-	cover := trip + float64(rules.Grace) + 2.5
-	switch {
-	case !d.set && predicts && plays:
-		return float64(wire.From60Hz(2, rules.TickRate))
-	case !d.set:
-		return cover
-	case predicts:
-		cover = trip / 2
+func (d Delay) fixed() bool { return d.set && d.least == d.most }
+
+// within returns the delay that d allows which is nearest to that many ticks.
+func (d Delay) within(ticks float64) float64 {
+	if !d.set {
+		return min(ticks, maxDelay)
 	}
-	return max(float64(d.least), min(cover, float64(d.most)))
+	return max(float64(d.least), min(ticks, float64(d.most)))
 }
+
+// usualDelay returns the default delay, in ticks.
+func usualDelay(rules *wire.Rules) float64 { return float64(wire.From60Hz(2, rules.TickRate)) }
 
 // Config is one participant's own choices. Callbacks are optional, and run
 // inside Update. They may call any of the Session's methods but Update.
@@ -67,14 +66,31 @@ type Config struct {
 	Input func(tick Tick, seat int, dst []byte)
 	// Delay is the input delay; Session.SetDelay changes it.
 	Delay Delay
+	// Predict guesses another seat's input for a tick, when none has arrived. The
+	// input holds that seat's for the tick before, itself perhaps a guess, and is
+	// to be changed in place. Without Predict, it stays the same. A guess may be
+	// asked for again, so make it from the arguments and not from the game's state.
+	// It never affects a confirmed frame.
+	Predict func(tick Tick, seat int, input []byte)
+	// NoFairDuel stops this player from sharing rollback. Otherwise, while there
+	// are two players, the nearer to the relay takes on up to 4 ticks of the other's.
+	NoFairDuel bool
+
+	// Clock, usually time.Now, lets the session time the game's steps. Without it
+	// the session reads no clock, and learns their cost from frames that come late.
+	Clock func() time.Time
+	// StepBudget is how long the steps of one Update should take at most, with
+	// their saves and loads. It needs a Clock. Zero means as long as leaves the
+	// frame on time.
+	StepBudget time.Duration
 
 	// Window is how many ticks may be run on guesses, up to 240. It should
 	// cover the round trip and Rules.Grace. Zero means 16 at 60 Hz.
 	Window int
 	// NoPrediction runs confirmed frames only, and never rolls back.
 	NoPrediction bool
-	// MaxSteps is the most new ticks in one Update; a rollback adds up to
-	// Window more. Zero means 16 at 60 Hz.
+	// MaxSteps is the most new ticks in one Update, however cheap they are; a
+	// rollback adds up to Window more. Zero means 16 at 60 Hz.
 	MaxSteps int
 	// SaveConfirmedOnly keeps one saved state, the latest confirmed, and runs
 	// the predicted ticks again whenever it moves. It suits a game whose saves
@@ -124,6 +140,10 @@ func (c *Config) validate() error {
 		return fmt.Errorf("%w: ExtraRollback is %d, and must be from 0 to %d", ErrInvalidConfig, c.ExtraRollback, maxWindow)
 	case c.MaxSteps < 0:
 		return fmt.Errorf("%w: MaxSteps is %d, and must not be negative", ErrInvalidConfig, c.MaxSteps)
+	case c.StepBudget < 0:
+		return fmt.Errorf("%w: StepBudget is %v, and must not be negative", ErrInvalidConfig, c.StepBudget)
+	case c.StepBudget > 0 && c.Clock == nil:
+		return fmt.Errorf("%w: StepBudget needs a Clock, such as time.Now", ErrInvalidConfig)
 	case c.StopAt < 0:
 		return fmt.Errorf("%w: StopAt is %d, and must not be negative", ErrInvalidConfig, c.StopAt)
 	}
@@ -152,6 +172,14 @@ func (c *Config) simulation(rules *wire.Rules) rollback.Options {
 		opts.Window = cmp.Or(wire.Tick(c.Window), usual)
 	}
 	return opts
+}
+
+// clock reads the Clock. Without one, no time passes.
+func (c *Config) clock() time.Time {
+	if c.Clock == nil {
+		return time.Time{}
+	}
+	return c.Clock()
 }
 
 func (c *Config) notify(n Notice) {

@@ -138,3 +138,19 @@ func FuzzCheckpointEntry(f *testing.F) {
 		require.EqualValues(t, 1, q.Status().Match)
 	})
 }
+
+// A rival's standing comes from another player, and sets the pace.
+func FuzzStanding(f *testing.F) {
+	f.Add(wire.Standing{Trip: 150 * ms, Shares: true, Lateness: 140 * ms, Lead: -ms}.Append(nil)[1:])
+	f.Fuzz(func(t *testing.T, body []byte) {
+		w := room(t, "delay=5ms", padRules(2), lockstep.Config{})
+		a, b := w.players[0], w.players[1]
+		b.conn.up.tamper = rewriteStandings(func(*wire.Standing) bool { return false })
+		w.Every(100*ms, func() {
+			w.q.Receive(w.Now(), b.conn.member, wire.ChannelInputs, append(append(w.label().Append(nil), wire.TagStanding), body...))
+		})
+		w.reach(240, a)
+		require.NoError(t, a.err)
+		require.Zero(t, a.Status().Forced)
+	})
+}

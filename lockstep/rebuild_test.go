@@ -38,7 +38,7 @@ func loseFrames(turns ...wire.Turn) tamperer {
 
 func TestAMatchSurvivesItsRelay(t *testing.T) {
 	w := room(t, "loss20", padRules(4), lockstep.Config{})
-	w.spectate()
+	spectator := w.spectate()
 	for crash := range 3 {
 		w.reach(lockstep.Tick(700 * (crash + 1)))
 		var held []map[wire.Turn]wire.Sealed
@@ -46,7 +46,8 @@ func TestAMatchSurvivesItsRelay(t *testing.T) {
 			held = append(held, p.holdings())
 		}
 		start, before := w.Elapsed(), w.q.Status().Confirmed
-		w.failOver(w.players...)
+		// A rebuild waits for no spectator, and it may be the only one with the last frame.
+		w.failOver(append([]*player{spectator}, w.players[:4]...)...)
 		w.reach(before + 10)
 		require.Less(t, w.Elapsed()-start, 2*time.Second)
 		for _, records := range held {

@@ -52,6 +52,7 @@ type memberStream struct {
 	prospect  wire.Turn // the snapshot that it was last told of
 	pong      wire.Pong
 	pongDue   bool
+	standing  memberStanding
 }
 
 // memberMatch is the part of a Member that each match resets, as does a new handshake.

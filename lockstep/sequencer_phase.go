@@ -153,7 +153,7 @@ func (q *Sequencer) reportStart() {
 
 // run enters Running, and sets the clock going from the next turn.
 func (q *Sequencer) run() {
-	q.schedule.Start(q.now, q.log.Next())
+	q.schedule.Start(q.now, q.log.Next(), q.longestTrip())
 	q.lobby.pausedBy = nil
 	q.lobby.meter = hold.Meter{}
 	q.setPhase(Running)

@@ -133,6 +133,8 @@ func (q *Sequencer) receiveInputs(m *Member, msg []byte) bool {
 		switch tag := wire.ParseTag(&in); {
 		case tag == wire.TagClock:
 			q.receivePing(m, &in)
+		case tag == wire.TagStanding:
+			q.receiveStanding(m, &in)
 		case !m.seats.Has(tag):
 			return false
 		case q.phase < Running:

@@ -110,6 +110,10 @@ func (q *Sequencer) sendInputs(m *Member, sentFrames bool) {
 		m.pong.Origin = q.schedule.Origin() + q.standstill()
 		m.pong.Needed = q.table.Needed(m.seats)
 		q.scratch = m.pong.Append(q.scratch[:0])
+		if m.standing.rivalDue {
+			m.standing.rivalDue = false
+			q.scratch = m.standing.rival.Append(q.scratch)
+		}
 		q.packer.Add(q.scratch, m.stream.SendInputs)
 	}
 	if forward {

@@ -33,6 +33,8 @@ type Session struct {
 	follows byte       // sent on its stream
 	clock   pace.Clock
 
+	standingAt time.Duration // when the next is due
+
 	room      roomView
 	company   company
 	wishes    wishes
@@ -164,13 +166,15 @@ func (s *Session) describe() {
 	st.RTT = s.clock.RTT()
 	st.Waiting = s.waiting()
 	st.Lagging = false
+	st.LagCause = NoLag
+	st.Pace = 1
 	if m == nil || m.sim == nil {
 		return
 	}
 	st.Tick = Tick(m.sim.Next())
 	st.Confirmed = Tick(m.sim.Confirmed())
 	st.Done = m.sim.Done() && m.desync == nil
-	st.Delay = int(m.pacer.Delay() + 0.5)
+	s.describePace(m)
 	st.Lagging = m.lag.Losing()
 	for seat := range s.local.All() {
 		st.Lagging = st.Lagging || s.room.seats[seat].Lagging
@@ -197,7 +201,7 @@ func (s *Session) waiting() WaitReason {
 		return WaitSnapshot
 	case s.room.phase == Paused && s.status.Steps == 0:
 		return WaitResume
-	case m.blocked:
+	case m.blocked > 0:
 		return WaitFrames
 	case m.sim.Next() == 0:
 		return WaitStart

@@ -72,6 +72,13 @@ func (s *Session) startGame(m *match, game Stepper, states *rollback.States, ope
 		events:    eventBook{report: s.cfg.OnEvent, ticks: make([][]Event, opts.Span())},
 		onConfirm: func(f *Frame, step *rollback.Step) { s.confirmed(m, f, step) },
 	}
+	if s.cfg.Predict != nil {
+		m.known.Predict = func(turn wire.Turn, seat int, input []byte) {
+			if !s.local.Has(seat) {
+				s.cfg.Predict(Tick(m.base.FirstTick(turn)), seat, input)
+			}
+		}
+	}
 	m.sim = rollback.NewSimulation(m.runner, states, m.known, opts, &s.rollbacks)
 	s.startTrail(m, 0, opening)
 	s.joinFromSnapshot(m)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/stepwire/stepwire/lockstep/internal/codec"
+	"github.com/stepwire/stepwire/lockstep/internal/pace"
 	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
 
@@ -30,7 +31,7 @@ func (s *Session) sample(m *match, elapsed time.Duration) {
 // horizon returns the last tick that may have an input. Inputs go on beyond the
 // frames for long enough to cover the round trip, and then gather as one.
 func (s *Session) horizon(m *match) wire.Tick {
-	trip := wire.Tick(math.Ceil(m.base.Ticks(s.clock.RTT()))) + wire.Tick(m.rules.Grace) + wire.From60Hz(8, m.rules.TickRate)
+	trip := wire.Tick(math.Ceil(s.frameTime(m)+m.pacer.Lead())) + wire.Tick(m.rules.Grace) + wire.From60Hz(8, m.rules.TickRate)
 	lead := max(m.sim.Window+wire.Tick(math.Ceil(m.pacer.Delay())), trip)
 	return min(m.base.FirstTick(m.known.Highest())+lead, m.base.FirstTick(m.known.Complete()+wire.InputTurns-1))
 }
@@ -71,6 +72,7 @@ func (s *Session) checkOwnInputs(m *match, turn wire.Turn, r *wire.Record) {
 	if forced := r.Forced & s.local; forced != 0 {
 		s.status.Forced += forced.Len()
 		m.pacer.Forced()
+		m.causes.Network(s.now)
 	}
 	if _, sent := m.known.Inputs(s.local.First()).Get(turn); sent {
 		s.status.ConfirmTime = m.sender.Age(s.now, turn)
@@ -93,17 +95,21 @@ func (s *Session) sendInputs(m *match) (sent bool) {
 		return false
 	}
 	s.packer.Start(s.label())
-	ping, pingAt := wire.Ping{Follows: s.follows}, s.clock.NextPing(s.room.phase >= Running)
+	ping, pingAt := wire.Ping{Follows: s.follows}, s.clock.NextPing(s.pingInterval(m))
 	if m != nil {
 		ping.TurnsRun = m.known.TurnsRun()
 	}
 	if s.playing(m) {
-		sent = s.packBundles(m)
+		if tick := m.pacer.InputTick(); m.sender.Due(s.now, tick) {
+			m.sender.Sent(s.now, tick)
+			sent = s.packBundles(m)
+		}
 		if !sent {
 			pingAt += m.base.Duration(pingPatience)
 		}
 	}
 	if s.now >= pingAt {
+		s.sendStanding(m)
 		ping.Stamp = s.clock.Ping(s.now)
 		s.scratch = ping.Append(s.scratch[:0])
 		s.packer.Add(s.scratch, s.sendDatagram)
@@ -112,15 +118,30 @@ func (s *Session) sendInputs(m *match) (sent bool) {
 	return sent
 }
 
+func (s *Session) pingInterval(m *match) time.Duration {
+	switch {
+	case s.playing(m):
+		return pace.PingPlaying
+	case s.room.phase >= Running:
+		return pace.PingWatching
+	}
+	return pace.PingIdle
+}
+
+// repeatInputs sends the inputs again in packets of their own, if Updates are rare.
+func (s *Session) repeatInputs(m *match) {
+	for range m.cadence.Copies(m.rules.Grace) - 1 {
+		s.packer.Start(s.label())
+		s.packBundles(m)
+		s.packer.Finish(s.sendDatagram)
+		s.transport.Flush()
+	}
+}
+
 // playing reports whether the session has inputs to send in m, which may be nil.
 func (s *Session) playing(m *match) bool { return m != nil && m.pacer.Running() && s.local != 0 }
 
 func (s *Session) packBundles(m *match) (packed bool) {
-	tick := m.pacer.InputTick()
-	if !m.sender.Due(s.now, tick) {
-		return false
-	}
-	m.sender.Sent(s.now, tick)
 	for seat := range s.local.All() {
 		log := m.known.Inputs(seat)
 		from := max(m.sender.Needed(), m.known.Highest(), m.sampler.First())
@@ -154,6 +175,10 @@ func (s *Session) receiveInputs(msg []byte) bool {
 		case tag == wire.TagClock:
 			if pong := wire.ParsePong(&in); in.Err() == nil {
 				s.receivePong(pong)
+			}
+		case tag == wire.TagStanding:
+			if rival := wire.ParseStanding(&in); in.Err() == nil && m != nil {
+				m.share.Hear(s.now, rival)
 			}
 		case m == nil:
 			return true

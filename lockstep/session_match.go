@@ -1,9 +1,9 @@
 package lockstep
 
 import (
-	"math"
 	"time"
 
+	"github.com/stepwire/stepwire/lockstep/internal/budget"
 	"github.com/stepwire/stepwire/lockstep/internal/catchup"
 	"github.com/stepwire/stepwire/lockstep/internal/command"
 	"github.com/stepwire/stepwire/lockstep/internal/evidence"
@@ -13,9 +13,6 @@ import (
 	"github.com/stepwire/stepwire/lockstep/internal/rollback"
 	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
-
-// catchUpTime is how far behind a step must be to count as catching up.
-const catchUpTime = 150 * time.Millisecond
 
 // A match is a Session's state for one match.
 type match struct {
@@ -32,10 +29,8 @@ type match struct {
 	runner  *runner
 	opening []byte // the state before tick 0, if the game can serialise
 
-	pacer   pace.Pacer
-	lag     pace.LagMeter
-	target  wire.Tick // how many should have been run
-	blocked bool      // by the prediction window
+	pacing
+	stepping
 
 	sampler  pace.Sampler
 	sender   pace.Sender
@@ -58,9 +53,10 @@ func (s *Session) newMatch(c *wire.Charter, confirmed wire.Turn) *match {
 	rules, base := &c.Rules, c.Rules.Timebase()
 	m := &match{
 		charter: c, rules: rules, base: base, known: rollback.NewKnowledge(rules), arrival: wire.NewRecord(rules),
-		pacer: pace.NewPacer(base), sender: pace.NewSender(base),
+		stepping: stepping{budget: budget.New(base.Duration(1), s.cfg.StepBudget)}, sender: pace.NewSender(base),
 		outboxes: make([]command.Outbox, rules.Seats), sums: wire.Checksums{Match: c.Match},
 	}
+	m.pacing = newPacing(rules, m.known)
 	m.sampler = pace.NewSampler(rules, controls{s, m})
 	m.sync.Welcome(confirmed)
 	return m
@@ -99,11 +95,7 @@ func (s *Session) play(m *match, elapsed time.Duration) {
 	if m.sync.MustStartOver(s.now, s.room.snapshot) {
 		s.fail(s.startOver(m))
 	}
-	if m.sync.Following() && s.room.phase == Running {
-		m.pacer.Move(elapsed, s.clock.Arrival(s.now)-s.room.origin, s.clock.Spare(), s.delay(m))
-	} else {
-		m.pacer.Stop()
-	}
+	s.keepPace(m, elapsed)
 	s.sample(m, elapsed)
 	s.sendCommands(m, commandsPerUpdate)
 	if s.now >= m.sumsDue {
@@ -112,6 +104,7 @@ func (s *Session) play(m *match, elapsed time.Duration) {
 	// All of that leaves in one packet, before the steps, which may be slow.
 	if s.sendInputs(m) {
 		s.transport.Flush()
+		s.repeatInputs(m)
 	}
 	if !m.sync.Stateless() {
 		s.step(m)
@@ -134,67 +127,6 @@ func (s *Session) follow(m *match) {
 	follow.CanSerialize = m.sim.States().CanSerialize()
 	s.follows++
 	s.join.Send(follow)
-}
-
-// delay returns the input delay to aim for, in ticks.
-func (s *Session) delay(m *match) float64 {
-	if s.status.Role == Referee {
-		return 0
-	}
-	return s.cfg.Delay.aim(m.rules, m.base.Ticks(s.clock.RTT()), m.sim.Window > 0, s.local != 0)
-}
-
-// step runs the simulation as far as the clock and the frames allow.
-func (s *Session) step(m *match) {
-	defer s.reportCrash(m)
-	sim, st := m.sim, &s.status
-	before, dueBefore := sim.Next(), m.target
-	limit := s.aim(m)
-	target, reach := min(m.target, sim.Last()), min(sim.Reach(), limit)
-
-	// A player who is only waiting for frames is not behind. One who has just joined is.
-	present := target
-	if m.sampler.Started() {
-		present = min(target, reach)
-	}
-	recent := present - wire.Tick(math.Ceil(m.base.Ticks(catchUpTime)))
-	replayed, fresh := sim.Advance(target, limit, recent)
-
-	next := sim.Next()
-	st.Steps = replayed + fresh
-	st.LastRollback = replayed
-	st.CatchingUp = next < recent
-	m.blocked = next < target && next >= reach
-	if m.blocked {
-		st.Fraction = 1
-		if m.sampler.Started() && before > 0 {
-			newlyDue, run := target-dueBefore, next-before
-			st.StalledTicks += int(min(max(newlyDue-run, 0), target-next))
-		}
-	}
-	// Inputs begin once the player can see the match as it is.
-	if !m.sampler.Started() && m.sync.Replayed(m.known.TurnsRun()) && next+sim.MaxSteps >= min(target, reach) {
-		m.sampler.Start(m.known.Highest())
-	}
-	s.jumpIfLosing(m, target-next)
-}
-
-// aim sets how many ticks should have been run, and returns how many may be.
-func (s *Session) aim(m *match) (limit wire.Tick) {
-	limit = wire.NoTick
-	switch {
-	case s.room.phase == Paused || s.room.phase == Ended:
-		limit = m.base.FirstTick(s.room.turns)
-		m.target = limit
-		s.status.Fraction = 1
-	case m.pacer.Running():
-		m.target, s.status.Fraction = m.pacer.Target()
-	}
-	if s.local == 0 {
-		// With no input of its own to show, a spectator gains nothing by guessing.
-		limit = min(limit, m.sim.Known())
-	}
-	return limit
 }
 
 // receiveFrames takes in a run of confirmed records.

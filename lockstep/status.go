@@ -24,6 +24,18 @@ func (r WaitReason) String() string {
 	}, r)
 }
 
+// A LagCause says why play is worse than usual.
+type LagCause uint8
+
+// The causes of lag. Each is shown for a second after its last sign.
+const (
+	NoLag      LagCause = iota
+	NetworkLag          // inputs are forced, or frames are late or far away
+	MachineLag          // Updates are rare, or steps are too heavy for the usual delay
+)
+
+func (c LagCause) String() string { return nameOf([]string{"none", "network", "machine"}, c) }
+
 // Status is where a Session stands after an Update.
 type Status struct {
 	Phase Phase
@@ -51,6 +63,10 @@ type Status struct {
 	// Fraction is how far the clock is through the latest tick, from 0 to 1,
 	// for drawing between its state and the one before.
 	Fraction float64
+	// Pace is the match's speed against the times given to Update, for games that
+	// resample their sound. It stays within 1% of 1, except that a change of delay
+	// or a sudden one in the network takes it up to 11% away for a moment.
+	Pace float64
 
 	Waiting WaitReason
 	// CatchingUp says that the session is running old ticks as fast as it may.
@@ -58,8 +74,13 @@ type Status struct {
 	// Lagging says that the match has stopped waiting for a local seat, or that
 	// the game is stepping too slowly to keep up.
 	Lagging bool
-	// Delay is the input delay in ticks.
+	// LagCause says whether the network or this machine is making play worse.
+	LagCause LagCause
+	// Delay is the input delay in ticks, with any that waiting for frames adds.
 	Delay int
+	// StepCost is the time that a step takes, with its share of saving and loading.
+	// Without Config.Clock it is an estimate, and 0 unless steps make frames late.
+	StepCost time.Duration
 	// RTT is the round trip to the Sequencer, as Update sees it.
 	RTT time.Duration
 	// ConfirmTime is the latest time from sending an input to getting its frame.
@@ -73,7 +94,8 @@ type Stats struct {
 	Rollbacks     int
 	RollbackMax   int // the most ticks replayed in one
 	ReplayedTicks int
-	// StalledTicks counts ticks that fell due while prediction was at its limit.
+	// StalledTicks counts ticks that could not be run when they fell due, because
+	// prediction was at its limit.
 	StalledTicks int
 	// Forced counts the local seats' forced inputs.
 	Forced int

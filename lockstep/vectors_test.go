@@ -124,6 +124,8 @@ func vectors() map[string][]byte {
 		"hello2":        control(1, wire.Hello{Version: wire.Version2, TurnsRun: 296, Charter: []byte("charter")}),
 		"greeting2":     control(wire.Unordered, wire.Greeting{Version: wire.Version2, Epoch: epoch, Seats: 0b10, Rebuilding: true}),
 
+		"standing": wire.Standing{Trip: 150 * ms, Shares: true, Lateness: 140 * ms, Lead: -ms}.Append(label.Append(nil)),
+
 		"evidence":      control(15, evidence),
 		"otherevidence": control(6, wire.OtherEvidence{Evidence: evidence}),
 	}

@@ -35,33 +35,29 @@ func TestAClockPredictsArrivalsHoweverTheRoundTripSplits(t *testing.T) {
 	}
 }
 
-func TestAPacerClosesASmallErrorGentlyAndALargeOneAtOnce(t *testing.T) {
-	p, now := NewPacer(rules.Timebase()), time.Duration(0)
-	move := func(shift time.Duration, delay float64) (input, simulation float64) {
-		input, simulation = p.input, p.input-p.delay
-		now += 10 * ms
-		p.Move(10*ms, now+shift, 0, delay)
-		return p.input - input, p.input - p.delay - simulation
+func TestAClockBelievesTwoLatePingsUnlessASpikeHeldThemUp(t *testing.T) {
+	for extra, want := range map[[2]time.Duration]time.Duration{
+		{0, 90 * ms}: 0, {20 * ms, 20 * ms}: 0, {150 * ms, 100 * ms}: 0, {90 * ms, 80 * ms}: 80 * ms,
+	} {
+		var c Clock
+		for i, late := range append(make([]time.Duration, clockSamples), extra[:]...) {
+			now := time.Duration(i) * PingPlaying
+			c.Observe(now+late, wire.Pong{Stamp: c.Ping(now), Arrived: now + late})
+		}
+		require.Equal(t, [2]time.Duration{want, want}, [2]time.Duration{c.Arrival(0), c.RTT()}, extra)
 	}
-	for range 200 {
-		move(0, 2)
-	}
-	for range 300 {
-		input, _ := move(40*ms, 2)
-		require.InDelta(t, 1, input, maxSlew+1e-9)
-	}
-	require.Equal(t, wire.Tick(504), p.InputTick())
+}
 
-	for range 50 {
-		input, simulation := move(40*ms, 6)
-		require.InDelta(t, 1, input, 0.01, "a new delay leaves the inputs alone")
-		require.InDelta(t, 1, simulation, delaySlew+0.01)
-	}
-	target, _ := p.Target()
-	require.Equal(t, p.InputTick()+1-6, target)
-
-	input, _ := move(time.Second, 6)
-	require.InDelta(t, 97, input, 0.1)
+func TestAfterAHitchTheFramesShowWhetherTheMatchStoodStill(t *testing.T) {
+	var c Clock
+	var h Hitch
+	base := rules.Timebase()
+	c.Observe(20*ms, wire.Pong{Stamp: c.Ping(0)})
+	h.Judge(2*time.Second, &c, &rules, 0, 196)
+	require.Zero(t, h.Origin(2*time.Second, &c, base, 0, 196))
+	h.Judge(2*time.Second, &c, &rules, 0, 100)
+	require.Equal(t, 950*ms, h.Origin(2*time.Second, &c, base, 0, 100))
+	require.Zero(t, h.Origin(2010*ms, &c, base, 0, 197), "the frames were only slow to come")
 }
 
 func TestALagMeterNoticesOnlyABacklogThatDoesNotShrink(t *testing.T) {
@@ -131,8 +127,8 @@ func TestWhenATurnIsConfirmed(t *testing.T) {
 	waiting := rules
 	waiting.Wait = true
 	s, w := NewSchedule(&rules), NewSchedule(&waiting)
-	s.Start(600*ms, 30)
-	w.Start(600*ms, 30)
+	s.Start(600*ms, 30, 0)
+	w.Start(600*ms, 30, 0)
 	for inputs, want := range map[Inputs]time.Duration{NoInputs: wire.Never, AllInputs: 950 * ms, OthersMissing: 1000 * ms, AwaitedMissing: 1050 * ms} {
 		require.Equal(t, want, s.ConfirmAt(30, inputs))
 	}
@@ -141,7 +137,7 @@ func TestWhenATurnIsConfirmed(t *testing.T) {
 
 func TestAfterAStandstillTheLostTimeIsNotMadeUpAndNobodyIsForcedAtOnce(t *testing.T) {
 	s := NewSchedule(&rules)
-	s.Start(600*ms, 0)
+	s.Start(600*ms, 0, 0)
 	require.Zero(t, s.Standstill(1050*ms+holdSlack, 0))
 	require.Equal(t, 3*time.Second, s.Standstill(4050*ms, 0))
 	s.Hold(4050*ms, 3*time.Second)

@@ -8,8 +8,11 @@ import (
 
 const (
 	// startLead is the time from a start or a resume until the first turn is
-	// due, for the news to reach everybody.
-	startLead = 400 * time.Millisecond
+	// due, for the news to reach everybody and their inputs to come back. It grows
+	// to startSlack more than the longest round trip, up to maxStartLead.
+	startLead    = 400 * time.Millisecond
+	startSlack   = 150 * time.Millisecond
+	maxStartLead = 2 * time.Second
 	// earlyTime is how long before it is due a turn may be confirmed. Without a
 	// limit, players' inputs would set the pace instead of the clock.
 	earlyTime = 50 * time.Millisecond
@@ -54,9 +57,11 @@ func NewSchedule(rules *wire.Rules) Schedule {
 	return s
 }
 
-// Start sets the match clock going, from a turn that falls due shortly.
-func (s *Schedule) Start(now time.Duration, turn wire.Turn) {
-	s.origin = now + startLead - s.base.Duration(s.base.FirstTick(turn))
+// Start sets the match clock going, from a turn that falls due shortly. trip is
+// the longest round trip that a player has told of.
+func (s *Schedule) Start(now time.Duration, turn wire.Turn, trip time.Duration) {
+	lead := max(startLead, min(trip+startSlack, maxStartLead))
+	s.origin = now + lead - s.base.Duration(s.base.FirstTick(turn))
 	s.forceNotBefore = 0
 }
 

@@ -33,6 +33,10 @@ type Knowledge struct {
 
 	inputs []*wire.InputLog // by seat: local, or forwarded by the Sequencer
 	direct []directInputs   // by seat
+
+	// Predict, if not nil, may change input, which is a seat's for the turn before,
+	// into a better guess.
+	Predict func(turn wire.Turn, seat int, input []byte)
 }
 
 type heldRecord struct {
@@ -166,15 +170,22 @@ func (k *Knowledge) guess(r, before *wire.Record, turn wire.Turn) bool {
 	}
 	r.Repeat(before)
 	for seat := range r.Present.All() {
-		input, ok := k.inputs[seat].Get(turn)
-		if direct := k.direct[seat].log; !ok && direct != nil {
-			input, ok = direct.Get(turn)
-		}
-		if ok {
+		if input, ok := k.unconfirmed(seat, turn); ok {
 			r.Set(seat, input)
+		} else if k.Predict != nil && !r.Forced.Has(seat) {
+			k.Predict(turn, seat, r.Input(seat))
 		}
 	}
 	return false
+}
+
+// unconfirmed returns a seat's input for turn, if it has come ahead of the record.
+func (k *Knowledge) unconfirmed(seat int, turn wire.Turn) ([]byte, bool) {
+	input, ok := k.inputs[seat].Get(turn)
+	if direct := k.direct[seat].log; !ok && direct != nil {
+		return direct.Get(turn)
+	}
+	return input, ok
 }
 
 // restart moves to the turn that a snapshot comes before.

@@ -3,6 +3,7 @@ package rollback
 import (
 	"fmt"
 
+	"github.com/stepwire/stepwire/lockstep/internal/budget"
 	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
 
@@ -128,17 +129,19 @@ func (s *Simulation) Last() wire.Tick {
 // Done reports whether the last tick is confirmed.
 func (s *Simulation) Done() bool { return s.confirmed >= s.Last() }
 
-// Advance steps towards target, and unwinds what was predicted beyond limit. Ticks
-// below recent count as catching up. It returns how many steps it ran.
-func (s *Simulation) Advance(target, limit, recent wire.Tick) (replayed, fresh int) {
+// Advance steps towards target as far as plan allows, and unwinds what was predicted
+// beyond limit. Ticks below recent count as catching up. It returns how many steps it ran.
+func (s *Simulation) Advance(target, limit, recent wire.Tick, plan budget.Plan) (replayed, fresh int) {
 	s.recent = recent
-	s.revise()
-	for s.confirmed < min(s.line.Valid(), s.Known()) {
-		s.confirm(s.describe(s.confirmed))
+	next, reach := s.line.Next(), s.Reach()
+	if putOff := plan.Trial && s.ExtraRollback == 0 && s.confirmed < next && next <= min(limit, s.Last()); putOff {
+		reach = min(reach, s.confirmed+s.Window)
+	} else {
+		s.settle()
 	}
 
-	next := s.line.Next()
-	until := max(next, min(target, s.Reach(), next+s.MaxSteps))
+	allowed := min(s.MaxSteps, wire.Tick(plan.Fresh(int(next-s.line.Valid()))))
+	until := max(next, min(target, reach, next+allowed))
 	until = max(s.confirmed, min(until, limit, s.Last()))
 	s.cancelFrom(until)
 	if s.ExtraRollback > 0 && until > next {
@@ -153,6 +156,15 @@ func (s *Simulation) Advance(target, limit, recent wire.Tick) (replayed, fresh i
 		s.stats.RollbackMax = max(s.stats.RollbackMax, replayed)
 	}
 	return replayed, fresh
+}
+
+// settle finds the first tick that was run on a wrong guess, and confirms those
+// before it whose records have come.
+func (s *Simulation) settle() {
+	s.revise()
+	for s.confirmed < min(s.line.Valid(), s.Known()) {
+		s.confirm(s.describe(s.confirmed))
+	}
 }
 
 // CancelPredictions tells the game that no predicted tick will be confirmed.

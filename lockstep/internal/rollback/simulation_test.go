@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/stepwire/stepwire/lockstep/internal/budget"
 	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
 
@@ -51,6 +52,7 @@ func TestConfirmedStatesDependOnlyOnTheRecords(t *testing.T) {
 			MaxSteps: 4, StopAt: ticks, SaveConfirmedOnly: rapid.Bool().Draw(t, "confirmed only"),
 		}
 		g, known, _ := newTape(opts)
+		known.Predict = func(turn wire.Turn, _ int, input []byte) { input[0] ^= byte(turn % 3 / 2) }
 		truth := rapid.SliceOfN(rapid.ByteMax(1), ticks+6, ticks+6).Draw(t, "inputs")
 		for !g.sim.Done() {
 			turn := known.Complete() + wire.Turn(rapid.IntRange(0, 3).Draw(t, "turn"))
@@ -58,7 +60,9 @@ func TestConfirmedStatesDependOnlyOnTheRecords(t *testing.T) {
 				confirm(known, turn, truth[turn])
 			}
 			known.Learn(0, turn+1, []byte{rapid.ByteMax(1).Draw(t, "hint")})
-			_, fresh := g.sim.Advance(ticks, wire.NoTick, 0)
+			plan := budget.Unbounded
+			plan.Trial = rapid.Bool().Draw(t, "trial")
+			_, fresh := g.sim.Advance(ticks, wire.NoTick, 0, plan)
 			require.LessOrEqual(t, fresh, 4)
 			require.Len(t, g.inputs, int(g.sim.Next()))
 			require.LessOrEqual(t, g.sim.Next()-g.sim.Confirmed(), opts.Window)
@@ -73,19 +77,19 @@ func TestConfirmedStatesDependOnlyOnTheRecords(t *testing.T) {
 
 func TestOnlyAWrongGuessIsRunAgain(t *testing.T) {
 	g, known, stats := newTape(Options{Window: 4, MaxSteps: 16, StopAt: wire.NoTick})
-	g.sim.Advance(10, wire.NoTick, 0)
+	g.sim.Advance(10, wire.NoTick, 0, budget.Unbounded)
 	require.Empty(t, g.inputs, "turn 0 says who is playing")
 	confirm(known, 0, 7)
-	g.sim.Advance(10, wire.NoTick, 0)
+	g.sim.Advance(10, wire.NoTick, 0, budget.Unbounded)
 	require.Equal(t, []byte{7, 7, 7, 7, 7}, g.inputs)
 
 	confirm(known, 1, 7)
 	confirm(known, 3, 9)
-	g.sim.Advance(5, wire.NoTick, 0)
+	g.sim.Advance(5, wire.NoTick, 0, budget.Unbounded)
 	require.Equal(t, []byte{7, 7, 7, 9, 9}, g.inputs)
 	require.Equal(t, Stats{Rollbacks: 1, RollbackMax: 2, ReplayedTicks: 2, Predictions: 4, Mispredictions: 1}, *stats)
 
-	g.sim.Advance(5, 3, 0)
+	g.sim.Advance(5, 3, 0, budget.Unbounded)
 	require.Equal(t, []byte{7, 7, 7}, g.inputs, "a limit unwinds")
 }
 
@@ -95,10 +99,10 @@ func TestASimulationGoesOnFromALoadedState(t *testing.T) {
 	last.Set(0, []byte{3})
 	require.NoError(t, g.sim.Load(3, &last, []byte{1, 2, 3}))
 	require.Equal(t, Checksum([]byte{1, 2, 3}), g.sim.Checksum())
-	g.sim.Advance(10, wire.NoTick, 0)
+	g.sim.Advance(10, wire.NoTick, 0, budget.Unbounded)
 	require.Equal(t, []byte{1, 2, 3, 3, 3}, g.inputs)
 	confirm(known, 3, 4)
-	g.sim.Advance(5, wire.NoTick, 0)
+	g.sim.Advance(5, wire.NoTick, 0, budget.Unbounded)
 	require.Equal(t, []byte{1, 2, 3, 4, 4}, g.inputs)
 }
 

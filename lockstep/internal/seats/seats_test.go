@@ -28,7 +28,7 @@ func newMatch(wait bool) *match {
 	m.Attach(0b111)
 	m.Confirmed(1)
 	m.Forward(m.now, 3)
-	m.schedule.Start(m.now, 0)
+	m.schedule.Start(m.now, 0, 0)
 	return m
 }
 
@@ -79,7 +79,11 @@ func TestALaggingSeatTakesLongerToRecoverAfterEachRelapse(t *testing.T) {
 
 	m := newMatch(false)
 	m.Detach(0b110)
-	for _, want := range []int{25, 50, 100} {
+	for i, want := range []int{2, 5, 10, 2} {
+		if soon := i < 3; !soon {
+			m.now += deadlineProbation.relapseTime
+			m.schedule.Start(m.now, m.next, 0)
+		}
 		require.Equal(t, []wire.Seats{0, 0, 1}, []wire.Seats{m.confirm(), m.confirm(), m.confirm()})
 		m.seats[0].heard = m.next
 		turns := 0

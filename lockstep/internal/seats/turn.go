@@ -37,7 +37,8 @@ func (t *Table) Receive(now time.Duration, seat int, in *codec.Reader, last *wir
 	})
 	if s.lag.lagging && s.heard > firstNew {
 		// This goes by the deadline, since a turn that waits for nobody is confirmed sooner.
-		r.Recovered = s.lag.arrived(s.heard-firstNew, now <= schedule.Deadline(firstNew), t.base)
+		inTime := now <= schedule.Deadline(firstNew)
+		r.Recovered = s.lag.arrived(now, s.heard-firstNew, inTime, probationUnder(t.rules), t.base)
 	}
 	return r
 }

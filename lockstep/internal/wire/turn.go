@@ -65,6 +65,11 @@ func (b Timebase) Duration(ticks Tick) time.Duration {
 // Ticks returns how many ticks last d.
 func (b Timebase) Ticks(d time.Duration) float64 { return d.Seconds() * float64(b.rate) }
 
+// Span is the inverse of Ticks.
+func (b Timebase) Span(ticks float64) time.Duration {
+	return time.Duration(ticks / float64(b.rate) * float64(time.Second))
+}
+
 // Turns returns how many turns last d, and at least one.
 func (b Timebase) Turns(d time.Duration) Turn { return max(Turn(b.Ticks(d))>>b.scale, 1) }
 

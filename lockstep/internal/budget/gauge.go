@@ -1,0 +1,158 @@
+package budget
+
+import (
+	"math"
+	"time"
+)
+
+const (
+	// A frame is late if it takes lateFactor times as long as it should.
+	lateFactor = 1.12
+
+	// Each late frame that points to the steps adds 1 to the suspicion, or 2 if it is
+	// very late. What speaks for them takes doubt off. Frames that are dropped at
+	// random do both about equally often, which holds the suspicion at its floor.
+	veryLateFactor = 2.5
+	doubt          = 2
+	convicted      = 4
+	maxSuspicion   = 8
+	minSuspicion   = -6
+
+	// firstShrink is the room given up when a frame that should have fitted is late.
+	firstShrink = 0.25
+	// costCreep lets the estimate of a step's cost rise again, at each late frame.
+	costCreep = 1.05
+)
+
+// A frame is one Update and whatever followed it, up to the next.
+type frame struct {
+	steps  int
+	took   time.Duration
+	blamed bool // it has been counted against the steps
+}
+
+// A gauge finds how many steps fit in a frame, from the times between Updates alone.
+//
+// Late frames prove nothing by themselves, since a slow screen also runs many steps
+// in each. So the gauge compares neighbouring frames, and blames the steps when the
+// one that ran more keeps being the longer. From then on it only moves the limit, and
+// lifts it if frames beyond it keep being on time.
+type gauge struct {
+	tick       time.Duration // no frame need be shorter
+	period     time.Duration // of a frame that the steps do not hold up
+	last       frame
+	uncompared int // late frames since a comparison last showed anything
+
+	suspicion int
+	limited   bool // the steps are to blame
+
+	// If the suspicion is right. Zero until there is one.
+	room   float64       // how many steps fit
+	cost   time.Duration // of one
+	beyond int           // the fewest steps that are thought to make a frame late
+	shrink float64       // the room to give up next
+	missed int           // the steps of the frame for which it was last given up
+}
+
+func newGauge(tick time.Duration) gauge { return gauge{tick: tick, period: tick, shrink: firstShrink} }
+
+func late(took, due time.Duration) bool { return float64(took) > float64(due)*lateFactor }
+
+// fits returns how many steps fit in a frame, or Unlimited.
+func (g *gauge) fits() int {
+	if !g.limited {
+		return Unlimited
+	}
+	return int(math.Round(g.room))
+}
+
+// observe takes in the latest frame.
+func (g *gauge) observe(steps int, took time.Duration) {
+	f := frame{steps: steps, took: max(took, g.tick)}
+	if f.took < g.period || steps == 0 {
+		g.period += (min(f.took, 2*g.period) - g.period) / 4
+	}
+	if late(f.took, g.period) {
+		g.uncompared++
+	} else {
+		g.fitted(steps)
+	}
+	if g.last.steps > steps {
+		g.compare(&f, &g.last)
+	} else {
+		g.compare(&g.last, &f)
+	}
+	g.last = f
+
+	g.suspicion = max(minSuspicion, min(g.suspicion, maxSuspicion))
+	switch {
+	case g.suspicion >= convicted:
+		g.limited = true
+	case g.suspicion <= 0:
+		g.limited = false
+		g.room = 0
+	}
+}
+
+func (g *gauge) compare(light, heavy *frame) {
+	slower := late(heavy.took, light.took)
+	switch {
+	case slower && heavy.steps > max(light.steps, 1):
+		g.blame(heavy)
+	case slower || late(light.took, heavy.took):
+		if !g.limited {
+			g.suspicion -= doubt
+		}
+		return
+	case heavy.steps >= 2*max(light.steps, 1):
+		// Twice the steps made no difference, so this is the loop's own speed.
+		g.period += (light.took - g.period) / 2
+	default:
+		return
+	}
+	g.uncompared = 0
+}
+
+// blame notes a frame that its steps seem to have made late.
+func (g *gauge) blame(f *frame) {
+	if f.blamed || !late(f.took, g.period) {
+		return
+	}
+	f.blamed = true
+	cost := f.took / time.Duration(f.steps)
+	// The margin is for a frame that took a whole number of refreshes.
+	room := max(1, min(math.Floor(float64(g.period)/float64(cost)+0.05), float64(f.steps-1)))
+	switch {
+	case g.room == 0:
+		g.room = room
+		g.cost = cost
+		g.beyond = f.steps
+	case float64(f.steps) <= math.Round(g.room):
+		// It may be chance, so give way slowly at first.
+		g.room = max(g.room-g.shrink, room)
+		g.shrink = min(2*g.shrink, g.room)
+		g.missed = f.steps
+		return
+	}
+	g.beyond = min(g.beyond, f.steps)
+	g.cost = min(cost, time.Duration(float64(g.cost)*costCreep))
+	g.suspicion++
+	if float64(f.took) > float64(g.period)*veryLateFactor {
+		g.suspicion++
+	}
+}
+
+// fitted notes a frame that was on time.
+func (g *gauge) fitted(steps int) {
+	if g.room == 0 {
+		return
+	}
+	if steps >= g.missed {
+		g.shrink = firstShrink
+	}
+	if steps >= g.beyond {
+		g.suspicion -= doubt
+		g.beyond = steps + 1
+	}
+	g.room = max(g.room, float64(steps))
+}
