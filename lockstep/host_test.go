@@ -60,6 +60,8 @@ func TestARoomIsLockedByItsHostOrFromItsStart(t *testing.T) {
 	after(host.End(), false)
 	after(host.Rematch(), false)
 	after(host.Start(), true)
+	w.rebuild(memo)
+	require.True(t, w.q.Status().Locked, "the unlocking was for the first match")
 	require.ErrorIs(t, w.q.Recall([]byte{1}), lockstep.ErrBadCheckpoint)
 }
 

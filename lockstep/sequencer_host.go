@@ -65,14 +65,17 @@ func (q *Sequencer) receiveSetLocked(from *Member, in *codec.Reader) {
 	q.reportMemo()
 }
 
-// locked reports whether the room's free seats are closed to newcomers. A room that is
-// being rebuilt may turn out to have a match, so its policy applies.
+// locked reports whether the room's free seats are closed to newcomers.
 func (q *Sequencer) locked() bool {
-	if lock := q.memo.For(q.match()).Lock; lock != wire.LockByPolicy {
-		return lock == wire.Locked
+	switch lock := q.memo.For(q.match()).Lock; {
+	case lock == wire.Locked:
+		return true
+	case q.rebuild != nil: // it may turn out to have a match, and a later one than the host unlocked
+		return q.cfg.Policy.LockAtStart
+	case lock == wire.Unlocked:
+		return false
 	}
-	started := q.rebuild != nil || q.phase != Lobby && !q.lobby.deserted
-	return q.cfg.Policy.LockAtStart && started
+	return q.cfg.Policy.LockAtStart && q.phase != Lobby && !q.lobby.deserted
 }
 
 func (q *Sequencer) announceLock() {
