@@ -43,6 +43,12 @@ func (s *Server) login(ctx context.Context, req *session.Request) (session.Admis
 	return session.Admission{Identity: a.Hello.Player, Group: r.group, Join: join}, nil
 }
 
+// returning reports whether a login has a good ticket for the room that it asks for.
+func (s *Server) returning(req *session.Request) bool {
+	a, err := seating.Identify(req.Listener.Now(), *s.keys.Load(), req)
+	return err == nil && a.Ticket != nil && a.Hello.List == nil
+}
+
 // findRoom settles which room the applicant is to enter, and gives its hello that name.
 func (s *Server) findRoom(ctx context.Context, a *seating.Applicant) (*room, error) {
 	switch {

@@ -26,7 +26,7 @@ import (
 // is logged.
 type Options struct {
 	// Listen sets up TLS, paths, the limits on each connection and the logger.
-	// The relay supplies its Protocol, Key and Login.
+	// The relay supplies its Protocol, Key, Login and Returning.
 	Listen session.ListenOptions
 
 	// AccessKey is the secret in the invite URL. If empty, one is made.

@@ -55,6 +55,7 @@ func Listen(addr string, opts Options) (*Server, error) {
 
 	opts.Listen.Protocol = proto.Name
 	opts.Listen.Login = s.login
+	opts.Listen.Returning = s.returning
 	opts.Listen.Key = "" // the hook checks it, since a token or a ticket can stand in for it
 	var err error
 	s.listener, err = session.Listen(addr, opts.Listen)

@@ -13,6 +13,10 @@ const (
 	// a bound, a busy relay that has a successor would always find another match
 	// that has just ended.
 	resultsWait = 6 * time.Second
+	// handOverTime is how long players get to hear that their rooms go on elsewhere.
+	// They stand still until the port is free for the next relay, and whatever fails
+	// to reach them is made good there.
+	handOverTime = 30 * time.Millisecond
 )
 
 // A serverLife is where a relay stands. It is safe for concurrent use.
@@ -47,7 +51,8 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	poll(ctx, func() bool { return s.hasSuccessor(ctx) || !s.anyRoom((*room).playing) })
 	start := time.Now()
 	poll(ctx, func() bool { return !s.anyRoom((*room).awaitsResults) || time.Since(start) >= resultsWait })
-	return s.finish(func(now time.Time, r *room) { r.shutDown(now) })
+	s.finish(func(now time.Time, r *room) { r.shutDown(now) })
+	return s.listener.CloseWithin(handOverTime)
 }
 
 // poll returns once done is true or ctx has ended.
@@ -81,7 +86,8 @@ func (s *Server) anyRoom(match func(*room) bool) (found bool) {
 // Close ends every room for good, and tells their players [ErrRoomClosed]. It
 // returns once the hooks have been called and the port is closed.
 func (s *Server) Close() error {
-	return s.finish(func(now time.Time, r *room) { r.close(now, ErrRoomClosed, "the relay was closed") })
+	s.finish(func(now time.Time, r *room) { r.close(now, ErrRoomClosed, "the relay was closed") })
+	return s.listener.Close()
 }
 
 // Abort stops the relay as a crash would, without a word to the players or the
@@ -92,8 +98,8 @@ func (s *Server) Abort() {
 	s.rooms.each(func(now time.Time, r *room) { r.handOver(now, "the relay was aborted") })
 }
 
-// finish stops each room in the given way, and then the relay.
-func (s *Server) finish(stop func(time.Time, *room)) error {
+// finish stops each room in the given way, and waits for their hooks.
+func (s *Server) finish(stop func(time.Time, *room)) {
 	first := s.life.stop()
 	if first && s.cluster != nil {
 		s.cluster.leave(stop)
@@ -101,5 +107,4 @@ func (s *Server) finish(stop func(time.Time, *room)) error {
 		s.rooms.each(stop)
 	}
 	s.hooks.Drain()
-	return s.listener.Close()
 }

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net/netip"
 	"time"
 
+	"github.com/stepwire/stepwire/session/internal/route"
 	"github.com/stepwire/stepwire/session/internal/timing"
 	"github.com/stepwire/stepwire/session/internal/wire"
 )
@@ -19,8 +21,18 @@ type dialer struct {
 	redial  redialer
 
 	// From the server's welcome.
-	welcome []byte
-	udpPort uint16
+	welcome  []byte
+	udpPort  uint16
+	udpAddrs []netip.AddrPort // in place of those that the control channel found
+}
+
+// aim points datagrams at the server that a control channel has reached.
+func (p *Peer) aim(now time.Time, c *Control) {
+	addrs := c.addrs
+	if len(p.dialer.udpAddrs) > 0 {
+		addrs = p.dialer.udpAddrs
+	}
+	p.addresses.Aim(now, addrs, p.dialer.udpPort, p.prober.Health())
 }
 
 // dial starts to open a control channel.
@@ -67,7 +79,7 @@ func (p *Peer) receiveAnswer(now time.Time, typ wire.Type, body []byte) error {
 		c := p.control.current
 		p.dialer.redial.resetBackOff()
 		p.resumeOn(now, c)
-		p.addresses.Aim(now, c.addrs, p.dialer.udpPort, p.prober.Health())
+		p.aim(now, c)
 		return p.receiveKey(now, body)
 	}
 	return fmt.Errorf("control message of type %d in answer to a login", typ)
@@ -99,12 +111,13 @@ func (p *Peer) receiveWelcome(now time.Time, body []byte) error {
 	d.login.welcomed()
 	d.welcome = w.Data
 	d.udpPort = w.UDPPort
+	d.udpAddrs = route.Reachable(w.UDPHosts, w.UDPPort)
 	p.id = w.ID
 	p.identity = w.Identity
 	p.resumeSecret = w.Resume
 	p.establish(now, w.Terms, p.want.agree(w.Features))
 	p.control.open(now, c)
-	p.addresses.Aim(now, c.addrs, d.udpPort, p.prober.Health())
+	p.aim(now, c)
 	p.e.remember(p)
 	if err := p.openCarrier(); err != nil {
 		p.cause = err // the application gets this error, and the server a violation

@@ -105,5 +105,9 @@ func FuzzForwardedFor(f *testing.F) {
 		require.True(t, addr(claimed, true).IsValid())
 		require.Equal(t, "192.0.2.1", addr(claimed, false).String())
 		require.Equal(t, "192.0.2.7", addr(claimed+", 192.0.2.7", true).String())
+		require.Equal(t, "192.0.2.7", addr(claimed+",192.0.2.7:50123", true).String())
+		require.Equal(t, "2001:db8::7", addr(claimed+", [2001:db8::7]:50123", true).String())
+		require.Equal(t, "2001:db8::7", addr(claimed+", [2001:db8::7]", true).String())
+		require.Equal(t, "2001:db8::7:80", addr(claimed+", 2001:db8::7:80", true).String())
 	})
 }

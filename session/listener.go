@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"crypto/tls"
+	"math"
 	"net"
 	"net/netip"
 	"time"
@@ -12,8 +13,9 @@ import (
 )
 
 const (
-	acceptQueue    = 1024 // connections that have logged in and wait for Accept
-	shutdownLinger = time.Second
+	acceptQueue     = 1024 // connections that have logged in and wait for Accept
+	shutdownLinger  = time.Second
+	returnsPerLogin = 10 // the allowance for returning clients, as a multiple of that for others
 )
 
 // A Listener is a server: TCP and UDP on one port number. It is safe for
@@ -23,10 +25,13 @@ type Listener struct {
 	opts        ListenOptions
 	fingerprint string
 	logins      *limit.Logins
+	returns     *limit.Logins
 	accepted    chan *Conn
 	group       *Group          // in place of accepted, if the options have a handler
 	ctx         context.Context // ends at Close
 	stop        context.CancelFunc
+	lingering   context.Context // ends when no control channel is to be waited for any more
+	cutOff      context.CancelFunc
 }
 
 // Listen starts a server at addr, such as ":7777". Port 0 picks a free one.
@@ -38,6 +43,7 @@ func Listen(addr string, opts ListenOptions) (*Listener, error) {
 		addr = ":0"
 	}
 	l := &Listener{opts: opts, logins: limit.NewLogins(opts.LoginsPerMinute), accepted: make(chan *Conn, acceptQueue)}
+	l.returns = limit.NewLogins(min(opts.LoginsPerMinute, math.MaxInt32/returnsPerLogin) * returnsPerLogin)
 	if opts.Network == nil {
 		if err := l.secure(); err != nil {
 			return nil, err
@@ -45,6 +51,7 @@ func Listen(addr string, opts ListenOptions) (*Listener, error) {
 		l.opts.Network = system{server: &l.opts, congestion: bbr}
 	}
 	l.ctx, l.stop = context.WithCancel(context.Background())
+	l.lingering, l.cutOff = context.WithCancel(context.Background())
 	l.e = newEndpoint(auth.Server, l.opts.Options)
 	l.e.listener = l
 	if opts.Handler != nil {
@@ -148,14 +155,25 @@ func (l *Listener) AfterFunc(d time.Duration, f func()) (stop func() bool) {
 // Close tells every client that the server is stopping, gives their last
 // messages a second to arrive, and releases the port.
 func (l *Listener) Close() error {
-	l.end(func(p *Peer) {
-		p.beginClose(&ClosedError{Code: ErrShutdown, Reason: "the server is stopping"}, shutdownLinger)
-	})
+	l.end(stopping(shutdownLinger))
 	return nil
+}
+
+// CloseWithin is [Listener.Close] for a server whose successor is waiting for the
+// port. Last messages get half of the time, and clients the rest to hang up.
+func (l *Listener) CloseWithin(within time.Duration) error {
+	defer l.AfterFunc(within, l.cutOff)()
+	l.end(stopping(within / 2))
+	return nil
+}
+
+func stopping(linger time.Duration) func(p *Peer) {
+	return func(p *Peer) { p.beginClose(&ClosedError{Code: ErrShutdown, Reason: "the server is stopping"}, linger) }
 }
 
 // Abort releases the port without a word to the clients, as a crash would.
 func (l *Listener) Abort() {
+	l.cutOff()
 	l.end(func(p *Peer) { p.abort(&ClosedError{Code: ErrShutdown, Reason: "the listener was aborted"}) })
 }
 

@@ -62,17 +62,18 @@ func (l *Listener) refuse(c *Control, err error) {
 }
 
 func (l *Listener) logIn(ctx context.Context, now time.Time, c *Control, body []byte) error {
-	if !l.logins.Allow(now, c.addrs[0].Addr()) {
-		return refusef(ErrLimit, "over %d logins a minute from your address", l.opts.LoginsPerMinute)
-	}
 	h, err := wire.ParseHello(body)
+	request := &Request{Key: h.Key, Token: h.Token, Hello: h.Data, RemoteAddr: c.addrs[0], Listener: l}
+	if err := l.charge(now, request); err != nil {
+		return err
+	}
 	if err != nil {
 		return refusef(ErrViolation, "unreadable login: %v", err)
 	}
 	if err := l.negotiate(&h); err != nil {
 		return err
 	}
-	admission, err := l.decide(ctx, &Request{Key: h.Key, Token: h.Token, Hello: h.Data, RemoteAddr: c.addrs[0], Listener: l})
+	admission, err := l.decide(ctx, request)
 	if err != nil {
 		return err
 	}
@@ -99,6 +100,17 @@ func (l *Listener) logIn(ctx context.Context, now time.Time, c *Control, body []
 		}
 	})
 	return err
+}
+
+// charge refuses a login that is over its address's allowance. One that is returning
+// draws on the allowance for returns first.
+func (l *Listener) charge(now time.Time, r *Request) error {
+	from := r.RemoteAddr.Addr()
+	returning := l.opts.Returning != nil && len(r.Hello) <= MaxHello && l.opts.Returning(r)
+	if returning && l.returns.Allow(now, from) || l.logins.Allow(now, from) {
+		return nil
+	}
+	return refusef(ErrLimit, "over %d logins a minute from your address", l.opts.LoginsPerMinute)
 }
 
 // negotiate refuses a client with which this server cannot talk.
@@ -155,6 +167,10 @@ func (l *Listener) admit(now time.Time, p *Peer, c *Control, h *wire.Hello, admi
 	w := wire.Welcome{
 		Version: min(h.MaxVersion, wire.MaxVersion), ID: p.id, Resume: p.resumeSecret, Key: p.keys.Newest(now),
 		Identity: p.identity, Terms: l.opts.terms(), UDPPort: l.opts.UDPPort, Features: features,
+	}
+	if len(l.opts.UDPHosts) > 0 {
+		w.UDPHosts = l.opts.UDPHosts
+		w.UDPPort = cmp.Or(w.UDPPort, l.Addr().Port())
 	}
 	if admission.Join != nil {
 		data, err := admission.Join(now, p)

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/stepwire/stepwire/ack"
+	"github.com/stepwire/stepwire/session/internal/route"
 	"github.com/stepwire/stepwire/session/internal/wire"
 )
 
@@ -111,6 +112,11 @@ type ListenOptions struct {
 	// or refuses it with an error, best a [RefusedError]. It may block until ctx
 	// ends, and is called from many goroutines.
 	Login func(ctx context.Context, r *Request) (Admission, error)
+	// Returning, if set, reports whether a login proves that its client was admitted
+	// before. Such logins have an allowance of their own, ten times LoginsPerMinute, so
+	// that a crowd behind one address gets back in after an outage. It is called before
+	// any limit applies, from many goroutines, and must be quick.
+	Returning func(r *Request) bool
 	// Handler, if set, serves one [Group] that takes the connections which would
 	// otherwise go to [Listener.Accept].
 	Handler Handler
@@ -128,8 +134,12 @@ type ListenOptions struct {
 	UDPAddr string
 	// UDPPort is the port to which clients send UDP, if not the one in their URL.
 	UDPPort uint16
-	// Origins are path.Match patterns for the hosts of pages that may connect
-	// from a browser, besides the server's own.
+	// UDPHosts are the addresses, up to 8, to which clients send UDP, if not the one
+	// that their TCP reached. A server behind a load balancer needs them.
+	UDPHosts []netip.Addr
+	// Origins are path.Match patterns, [SCHEME://]HOST[:PORT] in ASCII, for the pages
+	// that may connect from a browser. Pages from the server's own host always may, on
+	// its port or on 443.
 	Origins []string
 	// HTTP serves the requests that are not for the control channel.
 	HTTP http.Handler
@@ -227,6 +237,10 @@ func (o *ListenOptions) complete() error {
 	o.BytesPerSecond = cmp.Or(o.BytesPerSecond, defaultBytesPerSecond)
 	if o.KeyLifetime < time.Second {
 		return fmt.Errorf("session: KeyLifetime is %v; it must be at least 1s", o.KeyLifetime)
+	}
+	o.UDPHosts = slices.Clone(o.UDPHosts)
+	if len(route.Reachable(o.UDPHosts, 1)) < len(o.UDPHosts) {
+		return fmt.Errorf("session: UDPHosts is %v; it must be up to 8 addresses of single hosts", o.UDPHosts)
 	}
 	if o.Plain && o.TLS != nil {
 		return errors.New("session: Plain and TLS are both set; choose one")

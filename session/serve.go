@@ -18,8 +18,10 @@ import (
 
 	"github.com/coder/websocket"
 	"golang.org/x/net/netutil"
+	"golang.org/x/time/rate"
 
 	"github.com/stepwire/stepwire/session/internal/limit"
+	"github.com/stepwire/stepwire/session/internal/origin"
 	"github.com/stepwire/stepwire/session/internal/wire"
 	"github.com/stepwire/stepwire/udp"
 )
@@ -27,6 +29,9 @@ import (
 const (
 	bindAttempts   = 16 // to find a port number that is free for both TCP and UDP
 	maxHeaderBytes = 16 << 10
+
+	// codeBadOrigin is only counted. A browser tells a page nothing of why it was refused.
+	codeBadOrigin Code = "bad-origin"
 )
 
 // serve binds a server's port, and starts to answer on it.
@@ -52,8 +57,9 @@ func (d *sockets) serve(addr string, opts *ListenOptions) error {
 	if !opts.Plain {
 		listener = tls.NewListener(listener, http1Only(opts.TLS))
 	}
+	warnings := &rate.Sometimes{First: 10, Interval: time.Minute} // since any stranger can cause one
 	server := &http.Server{
-		Handler:        http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { d.serveHTTP(w, r, opts) }),
+		Handler:        http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { d.serveHTTP(w, r, opts, warnings) }),
 		ReadTimeout:    loginTime,
 		IdleTimeout:    loginTime,
 		WriteTimeout:   2 * time.Minute,
@@ -121,12 +127,20 @@ func http1Only(config *tls.Config) *tls.Config {
 	return config
 }
 
-func (d *sockets) serveHTTP(w http.ResponseWriter, r *http.Request, opts *ListenOptions) {
+func (d *sockets) serveHTTP(w http.ResponseWriter, r *http.Request, opts *ListenOptions, warnings *rate.Sometimes) {
 	if r.URL.Path != webSocketPath {
 		cmp.Or(opts.HTTP, http.NotFoundHandler()).ServeHTTP(w, r)
 		return
 	}
-	conn, err := websocket.Accept(leanWriter{w}, r, &websocket.AcceptOptions{OriginPatterns: opts.Origins})
+	if page := r.Header.Get("Origin"); !origin.Allowed(page, r.Host, opts.Origins) {
+		d.e.counters.refused(codeBadOrigin)
+		warnings.Do(func() {
+			opts.Logger.Warn("refused a web page whose origin is not allowed", "origin", fmt.Sprintf("%.200s", page), "allowed", opts.Origins)
+		})
+		http.Error(w, "this server does not allow pages from your origin", http.StatusForbidden)
+		return
+	}
+	conn, err := websocket.Accept(leanWriter{w}, r, &websocket.AcceptOptions{InsecureSkipVerify: true}) // of the origin, as checked above
 	if err != nil {
 		opts.Logger.Debug("refused a WebSocket", "addr", r.RemoteAddr, "error", err)
 		return
@@ -135,6 +149,7 @@ func (d *sockets) serveHTTP(w http.ResponseWriter, r *http.Request, opts *Listen
 	started := d.spawn(func() {
 		pipe := newWebSocketPipe()
 		defer context.AfterFunc(d.ctx, pipe.Close)()
+		defer context.AfterFunc(d.e.listener.lingering, pipe.Abort)()
 		pipe.run(conn, d.e.Accept(pipe, addr))
 	})
 	if !started {
@@ -146,7 +161,11 @@ func (d *sockets) serveHTTP(w http.ResponseWriter, r *http.Request, opts *Listen
 // added. The client may have made up the others.
 func clientAddr(r *http.Request, trustProxy bool) netip.AddrPort {
 	if forwarded := strings.Join(r.Header.Values("X-Forwarded-For"), ","); trustProxy {
-		if addr, err := netip.ParseAddr(strings.TrimSpace(forwarded[strings.LastIndex(forwarded, ",")+1:])); err == nil {
+		last := strings.TrimSpace(forwarded[strings.LastIndex(forwarded, ",")+1:])
+		if addr, err := netip.ParseAddrPort(last); err == nil { // as some load balancers write it
+			return netip.AddrPortFrom(addr.Addr().Unmap(), addr.Port())
+		}
+		if addr, err := netip.ParseAddr(strings.Trim(last, "[]")); err == nil {
 			return netip.AddrPortFrom(addr.Unmap(), 0)
 		}
 	}

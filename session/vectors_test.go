@@ -2,6 +2,7 @@ package session
 
 import (
 	"fmt"
+	"net/netip"
 	"os"
 	"strings"
 	"testing"
@@ -51,6 +52,10 @@ func TestTheProtocolPagesVectors(t *testing.T) {
 		wire.Welcome{
 			Version: 1, Features: []string{"f"}, ID: 0x01020304, Resume: secret, Key: grant,
 			Identity: "ann", Data: []byte("hi"), Terms: terms, UDPPort: 7000,
+		}.Encode(),
+		wire.Welcome{
+			Version: 1, ID: 0x01020304, Resume: secret, Key: grant, Terms: terms,
+			UDPPort: 7000, UDPHosts: []netip.Addr{netip.MustParseAddr("203.0.113.7"), netip.MustParseAddr("2001:db8::7")},
 		}.Encode(),
 		wire.NewRefusal(string(ErrLimit), "full", []byte("hi")).Encode(),
 		grant.Encode(),

@@ -16,6 +16,9 @@ import (
 
 	"github.com/stepwire/stepwire/cmd/internal/cmdtest"
 	"github.com/stepwire/stepwire/relay"
+	"github.com/stepwire/stepwire/session"
+	"github.com/stepwire/stepwire/session/dtls"
+	"github.com/stepwire/stepwire/session/webrtc"
 )
 
 func TestTheShippedNginxSiteCarriesLoginsWhileUDPGoesDirect(t *testing.T) {
@@ -45,6 +48,21 @@ func TestTheShippedNginxSiteCarriesLoginsWhileUDPGoesDirect(t *testing.T) {
 	cmd = checkCommandLine(t, s.url())
 	cmd.Env = append(cmd.Env, "SSL_CERT_FILE="+cmdtest.WriteFile(t, "ca.pem", ca.certPEM))
 	assert.Contains(t, checked(cmdtest.Start(t, cmd)).Advice, "reverse proxy")
+}
+
+func TestUDPReachesARelayWhoseTCPIsOnAnotherAddress(t *testing.T) {
+	t.Parallel()
+	s := serve(t, t.TempDir(), "--udp-listen", "127.0.0.2:"+cmdtest.FreePort(t), "--udp-public", "127.0.0.2")
+	for path, carriers := range map[session.Path][]session.Carrier{
+		session.UDP:    nil,
+		session.DTLS:   {dtls.New(dtls.Options{})},
+		session.WebRTC: {webrtc.New(webrtc.Options{})},
+	} {
+		conn, err := relay.Probe(t.Context(), s.url(), session.DialOptions{Options: session.Options{Carriers: carriers}, Path: path, Timeout: cmdtest.Patience})
+		require.NoError(t, err)
+		s.awaitMetric(`stepwire_connections{path="`+string(path)+`"}`, 1)
+		conn.Abort()
+	}
 }
 
 func TestSystemdAcceptsTheUnitAndRatesItSafe(t *testing.T) {

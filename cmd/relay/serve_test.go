@@ -152,13 +152,16 @@ func TestNoSecretReachesTheLogOrTheAdminPages(t *testing.T) {
 func TestOnlyTheAllowedOriginsCanOpenAWebSocket(t *testing.T) {
 	t.Parallel()
 	back := cmdtest.FreePort(t)
-	serve(t, t.TempDir(), "--behind-proxy", "--public", "127.0.0.1", "--listen", "127.0.0.1:"+back,
-		"--origin", "https://game.example/", "--origin", "*.cdn.example")
+	s := serve(t, t.TempDir(), "--behind-proxy", "--public", "127.0.0.1", "--listen", "127.0.0.1:"+back,
+		"--origin", "https://game.example/", "--origin", "*.cdn.example", "--origin", "https://bücher.example:443", "--origin", "http://[::1]:8080")
 	for origin, want := range map[string]int{
-		"https://game.example":  http.StatusSwitchingProtocols,
-		"https://a.cdn.example": http.StatusSwitchingProtocols,
-		"http://game.example":   http.StatusForbidden,
-		"https://other.example": http.StatusForbidden,
+		"https://game.example":          http.StatusSwitchingProtocols,
+		"https://a.cdn.example":         http.StatusSwitchingProtocols,
+		"https://xn--bcher-kva.example": http.StatusSwitchingProtocols,
+		"http://[::1]:8080":             http.StatusSwitchingProtocols,
+		"https://127.0.0.1":             http.StatusSwitchingProtocols,
+		"http://game.example":           http.StatusForbidden,
+		"https://other.example":         http.StatusForbidden,
 	} {
 		request, err := http.NewRequest(http.MethodGet, "http://127.0.0.1:"+back+"/stepwire", nil)
 		require.NoError(t, err)
@@ -171,4 +174,6 @@ func TestOnlyTheAllowedOriginsCanOpenAWebSocket(t *testing.T) {
 		response.Body.Close()
 		assert.Equal(t, want, response.StatusCode, origin)
 	}
+	s.awaitLog("origin=https://other.example")
+	assert.EqualValues(t, 2, s.metric(`stepwire_refusals_total{code="bad-origin"}`))
 }

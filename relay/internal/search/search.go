@@ -14,11 +14,7 @@ import (
 	"github.com/stepwire/stepwire/session"
 )
 
-// A rebuilt room waits 1.5 s for its players, so each of them must try every
-// relay several times in that span.
 const (
-	retryAfterFailure = 250 * time.Millisecond
-	retryAfterRefusal = 400 * time.Millisecond // refusals count against the limit on logins
 	// answerTimeout is how long a login may go unanswered before its relay counts as
 	// lost, and another is started beside it, sooner than TCP would try again.
 	answerTimeout = 750 * time.Millisecond
@@ -35,8 +31,9 @@ type Attempt struct {
 	Conn   *session.Conn
 	Number uint64 // counts the client's logins, from 1
 
-	target  *target
-	started time.Time
+	target   *target
+	started  time.Time
+	resuming bool
 }
 
 // Host returns the relay's host and port.
@@ -53,8 +50,9 @@ type Search struct {
 	pending  []*Attempt // oldest first
 	attempts uint64
 	lastErr  error
-	round    *round  // nil while idle
-	referred *target // by the latest answer, if that was a redirect
+	backoff  *backoff // nil until the first login
+	round    *round   // nil while idle
+	referred *target  // by the latest answer, if that was a redirect
 }
 
 // A round lasts from the loss of a working connection until there is one again.
@@ -63,6 +61,7 @@ type round struct {
 	// answered is the first login that a relay refused. It shows that the client's
 	// own link worked from then on, so a relay that fails later is at fault itself.
 	answered *Attempt
+	moved    bool // the relay said that the room goes on elsewhere
 }
 
 // New returns an idle search that knows only the invite's relay.
@@ -73,7 +72,7 @@ func New(invite session.URL, opts session.DialOptions) *Search {
 // Begin starts a round, unless one is under way, and returns how long it has lasted.
 func (s *Search) Begin(now time.Time) time.Duration {
 	if s.round == nil {
-		s.round = &round{began: now}
+		s.round = &round{began: now, moved: proto.CodeOf(s.lastErr) == proto.ErrMoved}
 	}
 	return now.Sub(s.round.began)
 }
@@ -143,6 +142,9 @@ func (s *Search) oneTarget(now time.Time) targets {
 
 func (s *Search) login(now time.Time, t *target, h proto.Hello) error {
 	t.next = now.Add(answerTimeout)
+	if s.backoff == nil {
+		s.backoff = newBackoff(h.Client)
+	}
 	s.attempts++
 	h.Attempt = s.attempts
 	opts := s.opts
@@ -151,7 +153,7 @@ func (s *Search) login(now time.Time, t *target, h proto.Hello) error {
 	if err != nil {
 		return err
 	}
-	s.pending = append(s.pending, &Attempt{Conn: conn, Number: h.Attempt, target: t, started: now})
+	s.pending = append(s.pending, &Attempt{Conn: conn, Number: h.Attempt, target: t, started: now, resuming: h.Resuming})
 	return nil
 }
 
@@ -206,11 +208,11 @@ func (s *Search) Learn(names []string, current *Attempt) { s.targets.learn(names
 
 // Failed records a login that brought no connection, and follows any redirect.
 func (s *Search) Failed(now time.Time, a *Attempt, err error) {
-	if _, refused := errors.AsType[*session.RefusedError](err); refused {
-		a.target.next = now.Add(retryAfterRefusal)
+	_, refused := errors.AsType[*session.RefusedError](err)
+	a.target.next = now.Add(s.pause(now, a, refused))
+	if refused {
 		s.answered(a)
 	} else {
-		a.target.next = now.Add(retryAfterFailure)
 		s.unanswered(a)
 	}
 	redirect, redirected := proto.ParseRedirect(err)
@@ -224,6 +226,18 @@ func (s *Search) Failed(now time.Time, a *Attempt, err error) {
 	if !redirected || s.lastErr == nil {
 		s.lastErr = err
 	}
+}
+
+// pause returns how long to leave a relay alone. A newcomer keeps a steady pace, since
+// it soon gives up.
+func (s *Search) pause(now time.Time, a *Attempt, refused bool) time.Duration {
+	switch {
+	case a.resuming && s.round != nil:
+		return s.backoff.wait(now.Sub(s.round.began), refused, s.round.moved)
+	case refused:
+		return retryAfterRefusal
+	}
+	return retryAfterFailure
 }
 
 func (s *Search) answered(a *Attempt) {

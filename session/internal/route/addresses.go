@@ -131,6 +131,17 @@ func (s *Addresses) Verify(from Address, token uint64) bool {
 	return true
 }
 
+// Reachable returns those of a server's hosts that a client will try, with the port.
+func Reachable(hosts []netip.Addr, port uint16) (addrs []netip.AddrPort) {
+	for _, host := range hosts[:min(len(hosts), maxCandidates)] {
+		host = host.Unmap()
+		if port != 0 && host.Zone() == "" && (host.IsGlobalUnicast() || host.IsLoopback()) {
+			addrs = append(addrs, netip.AddrPortFrom(host, port))
+		}
+	}
+	return addrs
+}
+
 // Aim gives a client the server's addresses, and its UDP port if that is another.
 // The client starts on the first address, unless it has one that works.
 func (s *Addresses) Aim(now time.Time, addrs []netip.AddrPort, port uint16, health Health) {

@@ -3,6 +3,7 @@ package wire
 import (
 	"encoding/json"
 	"fmt"
+	"net/netip"
 	"time"
 
 	"github.com/stepwire/stepwire/auth"
@@ -66,6 +67,8 @@ type Welcome struct {
 	Data     []byte      `json:"data,omitempty"`
 	Terms    Terms       `json:"terms"`
 	UDPPort  uint16      `json:"udp_port,omitempty"`
+	// UDPHosts come with a UDPPort. The first release ignores them.
+	UDPHosts []netip.Addr `json:"udp_hosts,omitempty"`
 }
 
 // Encode returns the control message.

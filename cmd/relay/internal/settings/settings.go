@@ -47,6 +47,7 @@ type Addresses struct {
 	Listen    Listen   `placeholder:"[HOST]:PORT" help:"Serve players here, on TCP and UDP. Default: :7777."`
 	Public    Public   `placeholder:"HOST[:PORT]" help:"The address that players are given. Default: this machine's own."`
 	UDPListen Listen   `name:"udp-listen" placeholder:"[HOST]:PORT" help:"Serve UDP here instead, and tell players this port."`
+	UDPPublic Public   `name:"udp-public" placeholder:"HOST[:PORT]" help:"Tell players to send UDP here, when TCP comes through a load balancer on another address."`
 	Admin     Optional `placeholder:"[HOST]:PORT" help:"Serve metrics, health and the status page here, or \"off\". Default: 127.0.0.1:7778."`
 }
 

@@ -139,6 +139,18 @@ func TestACMETakesPort80UnlessPlayersUse443(t *testing.T) {
 	assert.True(t, serve(t, "--acme relay.example --acme-http off").ACMEHTTP.Off)
 }
 
+func TestAnOriginIsSpelledAsABrowserSendsIt(t *testing.T) {
+	for typed, want := range map[string]Origin{
+		"https://BÜCHER.example/": "https://xn--bcher-kva.example",
+		"*.пример.рф:8443":        "*.xn--e1afmkfd.xn--p1ai:8443",
+		"straße.example":          "xn--strae-oqa.example",
+		"http://::1":              "http://[::1]",
+		"[::1]:8080":              "[::1]:8080",
+	} {
+		assert.Equal(t, []Origin{want}, serve(t, "--origin "+typed).Origins)
+	}
+}
+
 func TestACMETakesAnIPAddress(t *testing.T) {
 	assert.Equal(t, "203.0.113.7", serve(t, "--acme 203.0.113.7").Public.Host)
 	assert.Equal(t, "[2001:db8::7]:443", serve(t, "--acme [2001:DB8:0::7] --public [2001:db8::7]:443").Public.String())

@@ -10,8 +10,10 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/alecthomas/kong"
+	"golang.org/x/net/idna"
 
 	"github.com/stepwire/stepwire/cmd/relay/internal/address"
 )
@@ -72,15 +74,36 @@ func (s *Subject) UnmarshalText(text []byte) error {
 // Origin is a pattern for the web pages that may connect.
 type Origin string
 
-// UnmarshalText reads [SCHEME://]HOST[:PORT], in which * matches anything.
+// UnmarshalText reads [SCHEME://]HOST[:PORT], in which * matches anything, and spells
+// the host as a browser sends it.
 func (o *Origin) UnmarshalText(text []byte) error {
 	origin := strings.ToLower(strings.TrimSuffix(strings.TrimSpace(string(text)), "/"))
 	host := strings.TrimPrefix(strings.TrimPrefix(origin, "https://"), "http://")
-	if _, err := path.Match(host, ""); err != nil || host == "" || strings.ContainsAny(host, "/ ") {
+	scheme := strings.TrimSuffix(origin, host)
+	host, err := browserHost(host)
+	if _, malformed := path.Match(host, ""); err != nil || malformed != nil || host == "" || strings.ContainsAny(host, "/ @#") {
 		return fmt.Errorf("%q is not an origin such as game.example.com, *.example.com or http://localhost:8080", text)
 	}
-	*o = Origin(origin)
+	*o = Origin(scheme + host)
 	return nil
+}
+
+// patternNames converts a Unicode name to ASCII, and leaves wildcards and a port alone.
+var patternNames = idna.New(idna.MapForLookup(), idna.StrictDomainName(false), idna.ValidateLabels(false))
+
+func browserHost(host string) (string, error) {
+	if ip, err := netip.ParseAddr(host); err == nil && ip.Is6() {
+		return "[" + host + "]", nil
+	}
+	if !strings.ContainsFunc(host, func(r rune) bool { return r > unicode.MaxASCII }) {
+		return host, nil
+	}
+	name, port, hasPort := strings.Cut(host, ":")
+	name, err := patternNames.ToASCII(name)
+	if hasPort {
+		name += ":" + port
+	}
+	return name, err
 }
 
 // Audience is the name by which join tokens address a relay.

@@ -1,0 +1,40 @@
+package search
+
+import (
+	"crypto/sha256"
+	"math/rand/v2"
+	"time"
+)
+
+// A rebuilt room waits 1.5 s for its players, so each of them must try every relay
+// within that span, however long it has been searching.
+const (
+	retryAfterFailure = 250 * time.Millisecond
+	retryAfterRefusal = 400 * time.Millisecond // refusals count against the limit on logins
+	longestRetry      = time.Second
+	// firstRetryAfterMove is for a room whose relay has let it go in good order. Its
+	// next owner is a moment away.
+	firstRetryAfterMove = 30 * time.Millisecond
+)
+
+// A backoff spaces a resuming client's logins to one relay.
+type backoff struct{ random *rand.Rand }
+
+// newBackoff draws its jitter from the client's own secret, so that a simulation
+// repeats and no two clients keep in step.
+func newBackoff(client string) *backoff {
+	return &backoff{rand.New(rand.NewChaCha8(sha256.Sum256([]byte(client))))}
+}
+
+// wait returns the pause after a login that failed or was refused, in a round that has
+// lasted so long. A failure costs the relay nothing, so only refusals slow down.
+func (b *backoff) wait(lasted time.Duration, refused, moved bool) time.Duration {
+	wait := retryAfterFailure
+	if refused {
+		wait = min(max(lasted/4, retryAfterRefusal), longestRetry)
+	}
+	if moved {
+		wait = min(wait, max(lasted/2, firstRetryAfterMove))
+	}
+	return wait*3/4 + time.Duration(b.random.Int64N(int64(wait/2)))
+}
