@@ -13,6 +13,7 @@ import (
 	"github.com/stepwire/stepwire/auth"
 	"github.com/stepwire/stepwire/relay"
 	"github.com/stepwire/stepwire/relay/store"
+	"github.com/stepwire/stepwire/udp/netsim"
 )
 
 // A sickStore fails as it is told to, and counts the whole records that it is sent.
@@ -158,6 +159,36 @@ func TestARelayWithOtherKeysStaysOutAndSaysWhich(t *testing.T) {
 			assert.NoError(t, owner.Ready())
 		})
 	}
+}
+
+// A keylessLink hides the fingerprints, as if every relay were of the first release.
+type keylessLink struct{ storeLink }
+
+func (l keylessLink) Lookup(ctx context.Context, room string) (store.Record, error) {
+	if room == "\tkeys" {
+		return store.Record{}, nil
+	}
+	return l.storeLink.Lookup(ctx, room)
+}
+
+func TestAnUnnoticedRelayWithAnotherTicketKeyLeavesMatchesToTheOthers(t *testing.T) {
+	w := newWorld(t, 1)
+	w.wipeStore()
+	nodes := make([]*node, 3)
+	for i, key := range []auth.TicketKey{{1}, {2}, {1}} {
+		nodes[i] = w.relayWith(func(o *relay.Options) {
+			o.Store = keylessLink{o.Store.(storeLink)}
+			o.TicketKey = key
+		})
+	}
+	nodes[2].host.SetProfile(netsim.MustProfile("delay=80ms")) // so the wrong one is asked first
+	w.Run(time.Second)
+	players := w.match(duel, nodes[0].url())
+	check := unchanged(t, players)
+	require.NoError(t, nodes[0].Shutdown(t.Context()))
+	w.playOn(5*time.Second, players...)
+	check()
+	assert.Equal(t, nodes[2:], owners(nodes[1:]...))
 }
 
 func TestTheAccessKeyCanBeChangedOneRelayAtATime(t *testing.T) {

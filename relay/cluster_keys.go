@@ -8,6 +8,8 @@ import (
 
 	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/relay/internal/keycheck"
+	"github.com/stepwire/stepwire/relay/internal/proto"
+	"github.com/stepwire/stepwire/relay/internal/seating"
 	"github.com/stepwire/stepwire/relay/store"
 )
 
@@ -53,4 +55,19 @@ func (c *cluster) compareKeys(ctx context.Context, listed []string) error {
 		return nil // another relay was first, and the next round compares with its keys
 	}
 	return err
+}
+
+// checkTicketKey keeps this relay from taking a room whose players' tickets it cannot
+// read, while another relay is up that may. Relays of the first release store no
+// fingerprints, so among them this is the only sign of a wrong key.
+func (c *cluster) checkTicketKey(a *seating.Applicant, head *proto.Head) error {
+	s := c.server
+	unreadable := a.Hello.Resuming && a.Hello.Ticket != "" && a.Ticket == nil
+	if !unreadable || c.successor() == "" || !s.planner.Awaited(s.listener.Now(), head) {
+		return nil
+	}
+	c.complaints.Do(func() {
+		s.log.Warn("cannot read a returning player's ticket; check that every relay has the same ticket key", "room", a.Hello.Room)
+	})
+	return proto.Refuse(proto.ErrRetry, "this relay cannot read the ticket, and leaves the room to another")
 }

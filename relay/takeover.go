@@ -2,6 +2,7 @@ package relay
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -54,7 +55,7 @@ func (c *cluster) claim(ctx context.Context, a *seating.Applicant) (opening.Plan
 	if err != nil {
 		return opening.Plan{}, err
 	}
-	if err := c.checkVacant(a, record.Lease, head); err != nil {
+	if err := cmp.Or(c.checkVacant(a, record.Lease, head), c.checkTicketKey(a, head)); err != nil {
 		return opening.Plan{}, err
 	}
 	plan, err := s.planner.Plan(s.listener.Now(), a, head)

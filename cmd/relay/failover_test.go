@@ -4,6 +4,7 @@ package main
 
 import (
 	"encoding/json"
+	"net/http"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -121,6 +122,32 @@ func TestAnotherRelayTakesOverFromAKilledOwner(t *testing.T) {
 	c.owner.Kill()
 	c.spare.awaitPlay(time.Now(), "the kill")
 	m.finishResumed()
+}
+
+func TestAMatchMovesBetweenRelaysThatShareARedisCluster(t *testing.T) {
+	t.Parallel()
+	port, dir := cmdtest.FreePort(t), t.TempDir()
+	cmdtest.Start(t, cmdtest.Tool(t, "redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", "--dir", t.TempDir(),
+		"--cluster-enabled", "yes", "--cluster-port", cmdtest.FreePort(t), "--cluster-announce-ip", "127.0.0.1")).AwaitPort(port)
+	owner, spare := serve(t, dir, "--redis", "redis://127.0.0.1:"+port), serve(t, dir, "--redis", "redis://127.0.0.1:"+port)
+	assert.False(t, owner.ready(), "the cluster has no slots yet")
+	cmdtest.Start(t, cmdtest.Tool(t, "redis-cli", "-h", "127.0.0.1", "-p", port, "cluster", "addslotsrange", "0", "16383")).Succeed()
+	owner.awaitMetric("stepwire_relays", 2)
+	m := startMatch(t, owner, spare)
+	owner.Signal(syscall.SIGTERM)
+	spare.awaitPlay(time.Now(), "SIGTERM")
+	m.finishResumed()
+}
+
+func TestARelayWithItsOwnStateDirectorySaysWhichKeysDiffer(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t)
+	outsider := serve(t, t.TempDir(), "--redis", "redis://:hunter2@127.0.0.1:"+c.redisPort)
+	outsider.awaitLog("stays out of the cluster")
+	status, body := outsider.get("/readyz")
+	assert.Equal(t, http.StatusServiceUnavailable, status)
+	assert.Contains(t, body, "another ticket key, and another access key, and another token key")
+	assert.True(t, c.owner.ready())
 }
 
 func TestAFrozenOwnerGivesUpItsRoomWhenItThaws(t *testing.T) {
