@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/singleflight"
+
 	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/relay/internal/matching"
 	"github.com/stepwire/stepwire/relay/internal/proto"
@@ -33,11 +35,12 @@ const (
 type poolLeases struct {
 	cluster *cluster
 	offers  *matching.Index
+	claims  singleflight.Group
 
 	mu     sync.Mutex
 	own    map[matching.Pool]poolLease
 	others map[matching.Pool]time.Time // when another relay was last seen to have it
-	pinned map[matching.Pool]bool      // a login is opening a room in it
+	pins   map[matching.Pool]int       // how many rooms are being opened in it
 }
 
 type poolLease struct {
@@ -48,30 +51,42 @@ type poolLease struct {
 func newPoolLeases(c *cluster, offers *matching.Index) *poolLeases {
 	l := &poolLeases{
 		cluster: c, offers: offers,
-		own: map[matching.Pool]poolLease{}, others: map[matching.Pool]time.Time{}, pinned: map[matching.Pool]bool{},
+		own: map[matching.Pool]poolLease{}, others: map[matching.Pool]time.Time{}, pins: map[matching.Pool]int{},
 	}
 	c.server.every(syncInterval, l.sync)
 	return l
 }
 
-// pin gets the pool's lease and keeps it until unpin, or refuses with where to go instead.
-func (l *poolLeases) pin(ctx context.Context, pool matching.Pool) error {
+// pin keeps the relay from letting go of the pool, until unpin.
+func (l *poolLeases) pin(pool matching.Pool) {
+	if l == nil {
+		return
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.pins[pool]++
+}
+
+func (l *poolLeases) unpin(pool matching.Pool) {
+	if l == nil {
+		return
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.pins[pool]--
+	if l.pins[pool] == 0 {
+		delete(l.pins, pool)
+	}
+}
+
+// acquire gets the pool's lease, or refuses with where to go instead.
+func (l *poolLeases) acquire(pool matching.Pool) error {
 	if l == nil {
 		return nil
 	}
-	l.mu.Lock()
-	l.pinned[pool] = true
-	held := l.now().Before(l.own[pool].until)
-	l.mu.Unlock()
-	if held {
-		return nil
-	}
-	err := l.claim(context.WithoutCancel(ctx), pool)
+	err := l.claimOnce(pool)
 	if errors.Is(err, store.ErrFenced) {
-		err = l.claim(context.WithoutCancel(ctx), pool) // which now finds the winner
-	}
-	if err != nil {
-		l.unpin(pool)
+		err = l.claimOnce(pool) // which now finds the winner
 	}
 	switch {
 	case errors.Is(err, store.ErrFenced):
@@ -83,13 +98,19 @@ func (l *poolLeases) pin(ctx context.Context, pool matching.Pool) error {
 	return err
 }
 
-func (l *poolLeases) unpin(pool matching.Pool) {
-	if l == nil {
-		return
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	delete(l.pinned, pool)
+// claimOnce is claim, unless the relay has the lease. Calls that overlap share one
+// claim, or they would fence each other.
+func (l *poolLeases) claimOnce(pool matching.Pool) error {
+	_, err, _ := l.claims.Do(string(pool), func() (any, error) {
+		l.mu.Lock()
+		held := l.now().Before(l.own[pool].until)
+		l.mu.Unlock()
+		if held {
+			return nil, nil
+		}
+		return nil, l.claim(pool)
+	})
+	return err
 }
 
 // heldElsewhere reports whether the pool's players are gathering on another relay.
@@ -104,9 +125,9 @@ func (l *poolLeases) heldElsewhere(now time.Time, pool matching.Pool) bool {
 
 // claim takes the pool's lease, or redirects to the relay that has it. A relay that
 // can open no rooms takes none.
-func (l *poolLeases) claim(ctx context.Context, pool matching.Pool) error {
+func (l *poolLeases) claim(pool matching.Pool) error {
 	s, asked := l.cluster.server, l.now()
-	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), storeTimeout)
 	defer cancel()
 	record, err := l.cluster.store.Lookup(ctx, string(pool))
 	if err != nil {
@@ -139,7 +160,7 @@ func (l *poolLeases) sync() {
 		return
 	}
 	for _, pool := range l.lacking() {
-		err := l.claim(context.Background(), pool)
+		err := l.claimOnce(pool)
 		if err != nil && proto.CodeOf(err) == "" && !errors.Is(err, store.ErrFenced) {
 			return
 		}
@@ -175,7 +196,7 @@ func (l *poolLeases) nextUpdates() (updates []store.Update) {
 	defer l.mu.Unlock()
 	for _, pool := range slices.Sorted(maps.Keys(l.own)) {
 		u := store.Update{Room: string(pool), Lease: store.Lease{Epoch: l.own[pool].epoch}, Reset: true}
-		if mayHold && (l.pinned[pool] || l.offers.Has(pool)) {
+		if mayHold && (l.pins[pool] > 0 || l.offers.Has(pool)) {
 			u.Owner = s.name
 			u.TTL = leaseTTL
 		} else {

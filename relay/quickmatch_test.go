@@ -1,9 +1,11 @@
 package relay_test
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -333,6 +335,9 @@ func TestQuickMatchDoesNotSendAPlayerBackToWhereTheyWereKicked(t *testing.T) {
 // Real sockets, since only there do logins overlap.
 func TestLoginsThatOverlapFillRooms(t *testing.T) {
 	t.Run("memory", func(t *testing.T) { overlapLogins(t, store.NewMemory(time.Now)) })
+	t.Run("without waiting for each other's calls to the store", func(t *testing.T) {
+		overlapLogins(t, &slowStore{Store: store.NewMemory(time.Now), allMade: make(chan struct{})})
+	})
 	t.Run("redis", func(t *testing.T) {
 		shared, err := redisstore.Open(storetest.StartRedis(t).URL())
 		require.NoError(t, err)
@@ -341,8 +346,31 @@ func TestLoginsThatOverlapFillRooms(t *testing.T) {
 	})
 }
 
+// A slowStore answers no claim of a room until all of them have been made.
+type slowStore struct {
+	store.Store
+	claims  atomic.Int32
+	allMade chan struct{}
+}
+
+func (s *slowStore) Claim(ctx context.Context, room string, seen lockstep.Epoch, next store.Lease) ([][]byte, error) {
+	if isCode := len(room) == 8; isCode {
+		if s.claims.Add(1) == overlappingRooms {
+			close(s.allMade)
+		}
+		select {
+		case <-s.allMade:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	return s.Store.Claim(ctx, room, seen, next)
+}
+
+const overlappingRooms = 6
+
 func overlapLogins(t *testing.T, shared store.Store) {
-	const rooms = 12
+	const rooms = overlappingRooms
 	nodes := realCluster(t, 2, shared)
 	joined := make(chan string)
 	for i := range rooms * quad.Seats {

@@ -27,7 +27,10 @@ type publicRoom struct {
 	promises matching.Promises
 	listing  []byte // as last posted; nil while the room is not on the list
 	postedAt time.Time
-	// apart says that the pool's other rooms would not have the opener, so that it
+	// awaitsParty says that quick match has just opened the room, and has yet to say
+	// how many of its seats are spoken for.
+	awaitsParty bool
+	// apart says that the pool's other rooms would not have one of that party, so that it
 	// is no use sending this one's players there.
 	apart bool
 }
@@ -36,7 +39,10 @@ func newPublicRoom(r *room) *publicRoom {
 	if !r.Settings.Public() {
 		return nil
 	}
-	return &publicRoom{room: r, pool: matching.PoolOf(r.Game, r.Rules, r.Settings), offer: matching.Offer{Room: r.Name, Opened: r.opened}}
+	return &publicRoom{
+		room: r, pool: matching.PoolOf(r.Game, r.Rules, r.Settings), offer: matching.Offer{Room: r.Name, Opened: r.opened},
+		awaitsParty: r.Settings.Quick && !r.rebuilt(),
+	}
 }
 
 // waiting reports whether quick match opened the room, and no match has started in it.
@@ -84,7 +90,7 @@ func (p *publicRoom) advertise(now time.Time, relist bool) {
 	p.held = held
 
 	p.promises.Expire(now)
-	if _, cutOff := p.census(now); phase == lockstep.Lobby && cutOff == 0 {
+	if _, cutOff := p.census(now); phase == lockstep.Lobby && cutOff == 0 && !p.awaitsParty {
 		p.setOffer(p.freeSeats() - p.promises.Seats())
 	} else {
 		p.setOffer(0)
@@ -179,19 +185,27 @@ func (p *publicRoom) keepSeats(now time.Time, a *seating.Applicant) seatsAnswer 
 	return seatsKept
 }
 
-// openedFor keeps seats for the applicant for whom quick match has opened the room.
-func (p *publicRoom) openedFor(now time.Time, a *seating.Applicant, unwelcomeElsewhere bool) {
-	p.apart = unwelcomeElsewhere
-	p.promises.Make(now, a.Hello.Client, a.Hello.SeatCount())
+// openedFor keeps seats for the party for which quick match has opened the room.
+func (p *publicRoom) openedFor(now time.Time, party *party) {
+	for _, a := range party.logins {
+		p.promises.Make(now, a.Hello.Client, a.Hello.SeatCount())
+	}
+	p.apart = party.unwelcome
+	p.awaitsParty = false
 	p.wake(now, false)
 }
 
 // arrived takes the outcome of a login that has reached the room, and returns the
 // client's. A promise does not bind those who name the room, nor stop its match from
-// starting, so a client whose promise is broken is told to ask again.
+// starting, so a client whom quick match sent here in vain is told to ask again.
 func (p *publicRoom) arrived(a *seating.Applicant, refusal error) error {
-	if p == nil || !p.promises.End(a.Hello.Client) || refusal == nil {
+	if p == nil || a.Hello.Mode != proto.QuickMatch || a.Ticket != nil {
 		return refusal
 	}
-	return proto.Refuse(proto.ErrRetry, "the seats that quick match found in room %q have gone", p.room.Name)
+	p.promises.End(a.Hello.Client)
+	switch proto.CodeOf(refusal) {
+	case ErrRoomFull, ErrRoomLocked, proto.ErrKicked:
+		return proto.Refuse(proto.ErrRetry, "the seats that quick match found in room %q have gone", p.room.Name)
+	}
+	return refusal
 }

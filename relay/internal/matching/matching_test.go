@@ -70,7 +70,7 @@ func TestPromisesEndOnArrivalOrInTime(t *testing.T) {
 	p.Make(start.Add(time.Second), "bob", 2)
 	assert.Equal(t, 3, p.Seats())
 	p.Expire(start.Add(promiseTime))
-	assert.False(t, p.End("ann"))
-	assert.True(t, p.End("bob"))
+	assert.Equal(t, 2, p.Seats())
+	p.End("bob")
 	assert.Zero(t, p.Seats())
 }

@@ -26,11 +26,9 @@ func (p *Promises) Make(now time.Time, client string, seats int) {
 	p.open = append(p.open, promise{client, seats, now.Add(promiseTime)})
 }
 
-// End stops keeping seats for a client, and reports whether any were.
-func (p *Promises) End(client string) bool {
-	before := len(p.open)
+// End stops keeping seats for a client.
+func (p *Promises) End(client string) {
 	p.open = slices.DeleteFunc(p.open, func(o promise) bool { return o.client == client })
-	return len(p.open) < before
 }
 
 // Expire ends the promises that have had their time.
