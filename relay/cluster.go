@@ -88,6 +88,9 @@ func (c *cluster) view() clusterView {
 
 // successor returns another relay that is up, if there is one.
 func (c *cluster) successor() string {
+	if c == nil {
+		return ""
+	}
 	others := slices.DeleteFunc(slices.Clone(c.view().relays), func(name string) bool { return name == c.server.name })
 	if len(others) == 0 {
 		return ""
@@ -95,8 +98,8 @@ func (c *cluster) successor() string {
 	return others[c.server.random()%uint64(len(others))]
 }
 
-// announce keeps this relay on the store's list, unless it is stopping or has the
-// wrong keys, and learns who else is.
+// announce keeps this relay on the store's list, unless it is stopping, is full or has
+// the wrong keys, and learns who else is. So a successor is one that has room.
 func (c *cluster) announce(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
 	defer cancel()
@@ -121,7 +124,7 @@ func (c *cluster) list(ctx context.Context) ([]string, error) {
 	expectListed, member := c.announced, c.seen.standing == keycheck.Member
 	c.mu.Unlock()
 	var ttl time.Duration
-	if member && s.life.serving() {
+	if member && s.life.serving() && s.capacity.shortage() == nil {
 		ttl = leaseTTL
 	}
 	listed, err := c.store.Announce(ctx, s.name, ttl)

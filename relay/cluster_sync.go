@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/relay/internal/mirror"
 	"github.com/stepwire/stepwire/relay/internal/proto"
 	"github.com/stepwire/stepwire/relay/store"
@@ -18,9 +19,18 @@ const batchBytes = 4 << 20
 
 // A write is one room's part in a round.
 type write struct {
-	room   *room
-	step   mirror.Step
-	update store.Update
+	room       *room
+	step       mirror.Step
+	update     store.Update
+	checkpoint lockstep.PendingCheckpoint // for the update's log
+}
+
+// finish puts the checkpoint into the update. It copies and seals a whole snapshot, so
+// it must run outside the room's lock.
+func (w *write) finish() {
+	if data := w.checkpoint.Bytes(); data != nil {
+		w.update.Entries = [][]byte{data}
+	}
 }
 
 func (c *cluster) schedule(after time.Duration) {
@@ -82,12 +92,14 @@ func (c *cluster) writeAll(rooms []*room, next func(time.Time, *room) (write, bo
 	for len(rooms) > 0 {
 		var batch []write
 		for size := 0; len(rooms) > 0 && size < batchBytes; rooms = rooms[1:] {
-			rooms[0].group.Do(func(now time.Time) {
-				if w, due := next(now, rooms[0]); due {
-					batch = append(batch, w)
-					size += mirror.Size(w.update)
-				}
-			})
+			var w write
+			var due bool
+			rooms[0].group.Do(func(now time.Time) { w, due = next(now, rooms[0]) })
+			if due {
+				w.finish()
+				batch = append(batch, w)
+				size += mirror.Size(w.update)
+			}
 		}
 		outcomes, err := c.writeBatch(batch)
 		for i, w := range batch {

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/relay/internal/budget"
 	"github.com/stepwire/stepwire/relay/internal/proto"
 	"github.com/stepwire/stepwire/relay/internal/seating"
 	"github.com/stepwire/stepwire/session"
@@ -14,6 +15,7 @@ type connection struct {
 	member   *seating.Member
 	peer     *session.Peer
 	attached *lockstep.Member
+	charge   *budget.Charge
 	mode     proto.Mode // in which its client chose the room
 
 	playedAt time.Time // when its Session was last heard, if ever

@@ -24,6 +24,8 @@ const (
 	ErrSeatTaken    session.Code = proto.ErrSeatTaken    // another player holds a seat that was asked for
 	ErrRulesDiffer  session.Code = proto.ErrRulesDiffer  // the room has other rules, or another game
 	ErrTooManyRooms session.Code = proto.ErrTooManyRooms // the relay is at Limits.Rooms
+	ErrBusy         session.Code = proto.ErrBusy         // the relay is short of CPU time, and takes on no new rooms or latecomers
+	ErrLowMemory    session.Code = proto.ErrLowMemory    // the relay is near Limits.Memory, or the room or the address has its share
 	ErrDraining     session.Code = proto.ErrDraining     // the relay is stopping, and opens no rooms
 	ErrStoreDown    session.Code = proto.ErrStoreDown    // the relay cannot reach its store, and opens no rooms
 )

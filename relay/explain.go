@@ -64,7 +64,7 @@ var explanations = []explanation{
 	because("You are not allowed to do that.", ErrForbidden, lockstep.ErrNotAllowed, lockstep.ErrNotYourSeat),
 	because("The server did not let you in.", session.ErrRefused),
 
-	because("The server is full. Try again in a few minutes.", ErrTooManyRooms),
+	because("The server is full. Try again in a few minutes.", ErrTooManyRooms, ErrBusy, ErrLowMemory),
 	because("The server is busy. Try again in a moment.", session.ErrLimit, proto.ErrRetry, proto.ErrRedirect, proto.ErrConnected),
 	because("The server is restarting. Try again in a moment.", ErrDraining, session.ErrShutdown),
 	because("The server is having trouble. Try again in a few minutes.", ErrStoreDown),

@@ -3,6 +3,7 @@ package relay
 import (
 	"cmp"
 	"context"
+	"net/netip"
 	"time"
 
 	"github.com/stepwire/stepwire/relay/internal/opening"
@@ -85,7 +86,7 @@ func (s *Server) roomFor(ctx context.Context, a *seating.Applicant) (*room, erro
 	if err != nil {
 		return nil, err
 	}
-	return s.open(plan)
+	return s.open(plan, a.Addr)
 }
 
 func (s *Server) plan(ctx context.Context, a *seating.Applicant) (opening.Plan, error) {
@@ -95,16 +96,21 @@ func (s *Server) plan(ctx context.Context, a *seating.Applicant) (opening.Plan, 
 	if err := s.rooms.checkCapacity(); err != nil {
 		return opening.Plan{}, err
 	}
-	return s.planner.Plan(s.listener.Now(), a, nil)
+	plan, err := s.planner.Plan(s.listener.Now(), a, nil)
+	if err != nil {
+		return plan, err
+	}
+	return plan, s.capacity.admitRoom(a, plan)
 }
 
 // open starts a room and lists it.
-func (s *Server) open(plan opening.Plan) (*room, error) {
-	r, err := newRoom(s, plan)
+func (s *Server) open(plan opening.Plan, from netip.Addr) (*room, error) {
+	r, err := newRoom(s, plan, from)
 	if err != nil {
 		return nil, proto.Refuse(ErrBadRequest, "%v", err)
 	}
 	if err := s.rooms.add(r); err != nil {
+		r.account.close()
 		return nil, err
 	}
 	s.totals.add(func(s *Stats) {

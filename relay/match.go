@@ -2,6 +2,7 @@ package relay
 
 import (
 	"log/slog"
+	"sync/atomic"
 
 	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/relay/internal/hooks"
@@ -16,6 +17,9 @@ const (
 	closeBacklog  = 3 * frameBacklog
 )
 
+// backlogToShed is the bytes of frames that are not worth a recording, however short memory is.
+const backlogToShed = 256 << 10
+
 // matchHooks follow one room's matches, and tell Options.Record and Options.OnEnd
 // about them. The room's lock guards them.
 type matchHooks struct {
@@ -28,6 +32,7 @@ type matchHooks struct {
 	setup     lockstep.Setup // of the latest match to start in this epoch
 	reported  uint64         // the number of the latest match whose end was reported
 	recording *recording     // nil unless frames are being recorded
+	backlog   atomic.Int64   // bytes in the frames that wait for a Recorder
 }
 
 func (m *matchHooks) hasStarted() bool { return m.setup.Match != 0 }
@@ -51,9 +56,39 @@ func (m *matchHooks) confirmed(f *lockstep.Frame) {
 	if rec == nil {
 		return
 	}
-	frame := f.Clone()
-	if !m.queue.Push(frameBacklog, func() { rec.write(frame) }) {
+	frame, size := f.Clone(), frameMemory(f)
+	queued := m.queue.Push(frameBacklog, func() {
+		m.backlog.Add(-size)
+		rec.write(frame)
+	})
+	if !queued {
 		m.log.Error("recording stopped: the recorder cannot keep up", "tick", f.Tick)
+		m.stopRecording()
+		return
+	}
+	m.backlog.Add(size)
+}
+
+// frameMemory returns about how many bytes a copy of f takes.
+func frameMemory(f *lockstep.Frame) int64 {
+	const frameOverhead, partOverhead = 200, 32
+	size := frameOverhead + (len(f.Inputs)+len(f.Commands))*partOverhead
+	for _, input := range f.Inputs {
+		size += len(input.Data)
+	}
+	for _, c := range f.Commands {
+		size += len(c.Data)
+	}
+	return int64(size)
+}
+
+func (m *matchHooks) backlogBytes() int { return int(m.backlog.Load()) }
+
+// shedBacklog stops a recording whose frames are piling up, when memory is short.
+func (m *matchHooks) shedBacklog() {
+	if m.recording != nil && m.backlogBytes() > backlogToShed {
+		m.log.Error("recording stopped: there is no memory for the frames that wait for the recorder")
+		m.totals.add(func(s *Stats) { s.RecorderErrors++ })
 		m.stopRecording()
 	}
 }

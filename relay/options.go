@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"runtime/debug"
 	"strconv"
 	"strings"
 	"time"
@@ -74,6 +75,10 @@ type Options struct {
 	OnEnd func(Outcome)
 }
 
+// maxMessage is above the largest that a client sends, which is a record with all the
+// commands of 64 seats. A connection may have twice as much under way.
+const maxMessage = 1 << 20
+
 // complete checks the options, and fills in what was left to the relay.
 func (o *Options) complete() error {
 	switch {
@@ -89,6 +94,7 @@ func (o *Options) complete() error {
 	if o.TicketKey == (auth.TicketKey{}) {
 		o.TicketKey = auth.TicketKey(randomOf(o.Listen.Network, len(o.TicketKey)))
 	}
+	o.Listen.MaxMessage = cmp.Or(o.Listen.MaxMessage, maxMessage)
 	o.Limits = o.Limits.WithDefaults()
 	return o.Limits.validate()
 }
@@ -146,6 +152,15 @@ type Limits struct {
 	// IdleRoom closes a room in which nobody joins and no frame is confirmed for
 	// this long: 1 hour.
 	IdleRoom time.Duration
+	// Memory is the most bytes that the relay should take: Go's memory limit, which is
+	// none unless GOMEMLIMIT or debug.SetMemoryLimit has set one. Rooms and connections
+	// may hold half, and the garbage collector needs the rest, so give it a limit too.
+	// What the hooks and NewGame hold is not counted.
+	Memory int64
+	// Lateness is how late the relay's timers may run, on average, before it refuses
+	// new rooms: 8 ms. It also refuses them while packets take three quarters of its
+	// cores' time. A negative time turns both off.
+	Lateness time.Duration
 }
 
 // WithDefaults returns the limits with each zero replaced.
@@ -155,12 +170,17 @@ func (l Limits) WithDefaults() Limits {
 		Spectators:    cmp.Or(l.Spectators, 256),
 		SnapshotBytes: cmp.Or(l.SnapshotBytes, 32<<20),
 		SeatHold:      cmp.Or(l.SeatHold, 2*time.Minute),
+		Memory:        cmp.Or(l.Memory, debug.SetMemoryLimit(-1)),
+		Lateness:      cmp.Or(l.Lateness, 8*time.Millisecond),
 		IdleRoom:      cmp.Or(l.IdleRoom, time.Hour),
 	}
 }
 
+// budget returns the bytes that rooms and connections may hold.
+func (l Limits) budget() int64 { return max(l.Memory/2, 1) }
+
 func (l Limits) validate() error {
-	if l.Rooms < 0 || l.Spectators < 0 || l.SnapshotBytes < 0 || l.SeatHold < 0 || l.IdleRoom < 0 {
+	if l.Rooms < 0 || l.Spectators < 0 || l.SnapshotBytes < 0 || l.SeatHold < 0 || l.IdleRoom < 0 || l.Memory < 0 {
 		return fmt.Errorf("relay: no limit may be negative: %+v", l)
 	}
 	if l.SnapshotBytes > 1<<30 {

@@ -222,9 +222,10 @@ func (l *poolLeases) lacking() []matching.Pool {
 	return pools[:min(len(pools), maxPoolClaims)]
 }
 
-// mayHold is false for a relay that is stopping, or whose keys are not its cluster's.
+// mayHold is false for a relay that is stopping or full, or whose keys are not its cluster's.
 func (l *poolLeases) mayHold() bool {
-	return l.cluster.server.life.serving() && l.cluster.view().mismatch == nil
+	s := l.cluster.server
+	return s.life.serving() && s.capacity.shortage() == nil && l.cluster.view().mismatch == nil
 }
 
 func (l *poolLeases) now() time.Time { return l.cluster.server.listener.Now() }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/netip"
 	"time"
 
 	"github.com/stepwire/stepwire/auth"
@@ -39,6 +40,7 @@ type room struct {
 	introducer     intro.Introducer
 	match          matchHooks
 	public         *publicRoom // nil unless strangers can find it
+	account        roomAccount
 	counter        roomCounter
 	lastActive     time.Time // of the latest login or confirmed frame
 	nextSweep      time.Time
@@ -49,7 +51,7 @@ type room struct {
 	stored storeProgress // guarded by the cluster's syncing lock
 }
 
-func newRoom(s *Server, plan opening.Plan) (*room, error) {
+func newRoom(s *Server, plan opening.Plan, from netip.Addr) (*room, error) {
 	now := s.listener.Now()
 	r := &room{
 		Room: plan.Room, server: s, log: s.log.With("room", plan.Room.Name), epoch: plan.Epoch, source: plan.Source, earlier: plan.Earlier,
@@ -72,6 +74,7 @@ func newRoom(s *Server, plan opening.Plan) (*room, error) {
 		r.sequencer.Release(proto.AllSeats(r.Rules) &^ r.roster.Held() &^ r.roster.Unclaimed())
 	}
 	r.public = newPublicRoom(r)
+	r.account = newRoomAccount(s.capacity.budget, from)
 	r.group = s.listener.NewGroup(r)
 	return r, nil
 }
@@ -81,13 +84,14 @@ func (r *room) newSequencer(now time.Time, checkpoint []byte) (*lockstep.Sequenc
 	cfg := lockstep.SequencerConfig{
 		Rules: r.Rules, Seed: r.server.random(), Epoch: r.epoch, Key: r.FrameKey(opts.TicketKey),
 		Rebuild: r.rebuilt(), Checkpoint: checkpoint, MaxSnapshot: opts.Limits.SnapshotBytes,
-		Policy:     r.Settings.RoomPolicy(),
-		OnMemo:     r.keepMemo,
-		OnDrop:     r.dropped,
-		OnKickAway: r.kickedAway,
-		OnStart:    r.match.started,
-		OnEnd:      func(o lockstep.Outcome) { r.match.ended(o, r.roster.Players()) },
-		OnDesync:   func(d lockstep.Desync) { r.log.Warn("desync", "tick", d.Tick, "culprits", d.Culprits) },
+		Policy:           r.Settings.RoomPolicy(),
+		OnMemo:           r.keepMemo,
+		MayHoldSnapshots: r.account.mayHoldSnapshots,
+		OnDrop:           r.dropped,
+		OnKickAway:       r.kickedAway,
+		OnStart:          r.match.started,
+		OnEnd:            func(o lockstep.Outcome) { r.match.ended(o, r.roster.Players()) },
+		OnDesync:         func(d lockstep.Desync) { r.log.Warn("desync", "tick", d.Tick, "culprits", d.Culprits) },
 	}
 	if opts.Record != nil {
 		cfg.OnFrame = r.match.confirmed
@@ -164,6 +168,7 @@ func (r *room) Wake(now time.Time) time.Time {
 	r.watch(now)
 	nextTurn := r.sequencer.Advance(now)
 	nextIntroduction := r.introducer.Advance(now)
+	r.meter(now)
 	if sweepDue {
 		r.sweep(now)
 	}

@@ -57,6 +57,7 @@ func (r *room) close(now time.Time, code session.Code, reason string) {
 	}
 	r.stop(now, roomClosed, code, reason)
 	r.sequencer.Close()
+	r.releaseMemory()
 	if r.rebuilt() || len(r.sleepers) > 0 {
 		r.server.planner.Closed(r.ID, r.sleepers)
 	}
@@ -105,6 +106,7 @@ func (r *room) stop(now time.Time, final roomLife, code session.Code, reason str
 		}
 	}
 	r.match.stopRecording()
+	r.account.close()
 }
 
 // The events below, with those in room.go and shutdown.go, are all that stop a room.

@@ -29,6 +29,9 @@ func (r *room) admit(now time.Time, p *session.Peer, a *seating.Applicant) ([]by
 	if err != nil {
 		return nil, err
 	}
+	if err := r.checkCapacity(a, decision); err != nil {
+		return nil, err
+	}
 	for _, m := range decision.Evict {
 		r.evict(now, m, decision.Verdict)
 	}
@@ -77,6 +80,7 @@ func (r *room) connect(now time.Time, m *seating.Member, p *session.Peer, a *sea
 		}
 		old.peer.Disconnect(code, "this player has connected again")
 		r.connections.remove(old)
+		r.discharge(old)
 		r.introducer.Remove(now, old.peer)
 	}
 	// Attaching before detaching keeps the seats present in the match.
@@ -92,6 +96,7 @@ func (r *room) connect(now time.Time, m *seating.Member, p *session.Peer, a *sea
 	_, edition := r.roster.State()
 	m.Connect(now, a)
 	r.connections.add(&connection{member: m, peer: p, attached: attached, mode: a.Hello.Mode, noticeAt: now, relays: notice.Relays, edition: edition})
+	r.charge(r.connections.byPeer[p], a.Addr)
 	r.lastActive = now
 
 	seats := slices.Collect(m.Seats.All())
@@ -108,6 +113,7 @@ func (r *room) detach(now time.Time, c *connection) {
 // forget is detach, for a connection that the Sequencer need not be told about.
 func (r *room) forget(now time.Time, c *connection) {
 	r.connections.remove(c)
+	r.discharge(c)
 	r.introducer.Remove(now, c.peer)
 	c.member.Disconnect(now)
 }

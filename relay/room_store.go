@@ -27,12 +27,17 @@ func (r *room) nextWrite(now time.Time, step mirror.Step) write {
 	if step == mirror.Repeat {
 		return write{room: r, step: step, update: r.stored.progress.Pending()}
 	}
-	return write{room: r, step: step, update: r.nextUpdate(now, step)}
+	w := write{room: r, step: step}
+	if step == mirror.Rewrite || step == mirror.Append {
+		w.checkpoint = r.sequencer.BeginCheckpoint(step == mirror.Rewrite)
+	}
+	w.update = r.nextUpdate(now, step, w.checkpoint.Replace())
+	return w
 }
 
-// nextUpdate returns what the store has yet to hear. For a closed room that is
-// a record which says so, and voids its tickets on every relay.
-func (r *room) nextUpdate(now time.Time, step mirror.Step) store.Update {
+// nextUpdate returns what the store has yet to hear, but for the log. For a closed room
+// that is a record which says so, and voids its tickets on every relay.
+func (r *room) nextUpdate(now time.Time, step mirror.Step, replace bool) store.Update {
 	r.stored.serial++
 	u := store.Update{Room: r.Name, Lease: store.Lease{Epoch: r.epoch}, Serial: r.stored.serial, Keep: keepRecord}
 	head := proto.Head{Version: proto.HeadVersion, RoomID: r.ID, Seen: now.UTC(), Game: r.Game, Rules: r.Rules, Settings: r.Settings, Earlier: r.earlier}
@@ -46,14 +51,7 @@ func (r *room) nextUpdate(now time.Time, step mirror.Step) store.Update {
 
 	u.Owner = r.server.name
 	u.TTL = leaseTTL
-	u.Reset = step == mirror.Rewrite || step == mirror.Outline
-	if step == mirror.Rewrite || step == mirror.Append {
-		checkpoint, replace := r.sequencer.Checkpoint(step == mirror.Rewrite)
-		u.Reset = u.Reset || replace
-		if len(checkpoint) > 0 {
-			u.Entries = [][]byte{checkpoint}
-		}
-	}
+	u.Reset = replace || step == mirror.Rewrite || step == mirror.Outline
 	if u.Reset || r.roster.Changed() || now.Sub(r.stored.headAt) >= proto.HeadRefresh {
 		head.Roster = r.roster.Save()
 		u.Head = head.Encode()

@@ -29,6 +29,7 @@ type Server struct {
 	listener *session.Listener
 	planner  *opening.Planner
 	cluster  *cluster // nil without a store
+	capacity *capacity
 	probes   *probes
 	matcher  *matcher
 	lists    *lists
@@ -70,6 +71,7 @@ func Listen(addr string, opts Options) (*Server, error) {
 	s.name = session.URL{Host: s.url.Host, Fingerprint: s.url.Fingerprint, Plain: s.url.Plain}.String()
 	s.planner = &opening.Planner{Relay: s.id, Started: s.listener.Now(), SeatHold: opts.Limits.SeatHold, NewID: s.random}
 	s.hooks = hooks.NewRunner(func(f func()) { s.listener.AfterFunc(0, f) })
+	s.capacity = newCapacity(s)
 	s.probes = newProbes(s.listener)
 	if opts.Store != nil {
 		s.cluster = newCluster(s)
@@ -95,12 +97,12 @@ func (s *Server) SetTokenKeys(keys []auth.TokenKey) {
 }
 
 // Ready returns nil if the relay would open a new room, and otherwise an error
-// that wraps [ErrDraining] or [ErrStoreDown].
+// that wraps [ErrDraining], [ErrStoreDown], [ErrBusy] or [ErrLowMemory].
 func (s *Server) Ready() error {
 	if !s.life.serving() {
 		return fmt.Errorf("relay: %w", ErrDraining)
 	}
-	return s.cluster.ready()
+	return cmp.Or(s.cluster.ready(), s.capacity.ready())
 }
 
 // every calls f again and again, outside every lock and with a pause between the

@@ -20,7 +20,13 @@ type Stats struct {
 	Matches    int // loading, running, paused, or ended and waiting for results
 	Players    int // seats whose holders are connected
 	Spectators int // connected members without a seat
-	Relays     int // that share the store, this one included
+	Relays     int // that share the store, this one included; one that is full is not counted by the others
+
+	// Memory is the bytes that the relay holds for its clients, which it keeps within
+	// MemoryBudget. That is half of Limits.Memory.
+	Memory, MemoryBudget int64
+	Load                 session.Load
+	Busy                 bool // it is short of time, and refuses new rooms
 
 	RoomsOpened    uint64
 	RoomsRebuilt   uint64 // after a restart, a takeover or a handover
@@ -34,6 +40,9 @@ type Stats struct {
 	StoreErrors    uint64
 	HookOverflows  uint64 // recordings cut short and results lost, because a hook was too slow
 	RecorderErrors uint64 // recordings cut short because their Recorder failed
+
+	SnapshotsForgone uint64 // not taken, for want of memory
+	MemoryShed       uint64 // bytes in the connections, snapshots and logs that were cut down to stay within the budget
 
 	Logins    uint64 // that reached a room
 	Redirects uint64
@@ -89,6 +98,10 @@ func (s *Server) Stats() Stats {
 	stats.Players = players
 	stats.Spectators = spectators
 	stats.Relays = max(1, len(s.cluster.view().relays))
+	stats.Memory = s.capacity.budget.Used()
+	stats.MemoryBudget = s.opts.Limits.budget()
+	stats.Load = s.listener.Load()
+	stats.Busy = s.capacity.conditions().Busy
 	stats.HookOverflows = s.hooks.Overflows()
 	stats.Session = s.listener.Stats()
 	return stats
@@ -133,6 +146,9 @@ func (r *room) count(now time.Time) {
 	if status.BadSnapshots != last.BadSnapshots {
 		r.log.Warn("refused a snapshot that was damaged or over the limit on snapshots", "limit", r.server.opts.Limits.SnapshotBytes)
 	}
+	if status.ForgoneSnapshots != last.ForgoneSnapshots {
+		r.log.Warn("did without a snapshot for want of memory, so players may be unable to join late")
+	}
 	r.counter.flush(status, &r.server.totals)
 }
 
@@ -147,6 +163,7 @@ func (c *roomCounter) flush(status lockstep.SequencerStatus, to *totals) {
 	to.add(func(s *Stats) {
 		s.Frames += uint64(status.Frames - c.counted.Frames)
 		s.ForcedInputs += uint64(status.Forced - c.counted.Forced)
+		s.SnapshotsForgone += uint64(status.ForgoneSnapshots - c.counted.ForgoneSnapshots)
 		s.Desyncs += uint64(status.Desyncs - c.counted.Desyncs)
 		s.BadMessages += uint64(status.BadMessages-c.counted.BadMessages) + c.badMessages
 	})

@@ -62,6 +62,9 @@ func (c *cluster) claim(ctx context.Context, a *seating.Applicant) (opening.Plan
 	if err != nil {
 		return plan, err
 	}
+	if err := s.capacity.admitRoom(a, plan); err != nil {
+		return plan, err
+	}
 	// Even a new room counts on from the record, which fences any old owner of
 	// the name that has yet to notice.
 	plan.Epoch.Number = max(plan.Epoch.Number, record.Epoch.Number+1)

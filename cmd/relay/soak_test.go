@@ -35,7 +35,8 @@ func TestChurnLeavesNothingBehind(t *testing.T) {
 		require.NoError(t, err)
 		c.length, c.stay, players, resumeWindow = length, 30*time.Second, 200, 30*time.Second
 	}
-	s := serve(t, t.TempDir(), "--resume-window", resumeWindow.String(), "--seat-hold", "2s", "--logins-per-minute", "100000", "--record", t.TempDir())
+	s := serve(t, t.TempDir(), "--resume-window", resumeWindow.String(), "--seat-hold", "2s", "--logins-per-minute", "100000",
+		"--max-lateness", "0", "--record", t.TempDir())
 	idle := s.footprint()
 
 	c.url, c.started = s.url(), time.Now()

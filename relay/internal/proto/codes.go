@@ -21,6 +21,8 @@ const (
 	ErrSeatTaken    session.Code = "seat-taken"
 	ErrRulesDiffer  session.Code = "rules-differ"
 	ErrTooManyRooms session.Code = "too-many-rooms"
+	ErrBusy         session.Code = "busy"
+	ErrLowMemory    session.Code = "low-memory"
 	ErrDraining     session.Code = "draining"
 	ErrStoreDown    session.Code = "store-down"
 	ErrDropped      session.Code = "dropped"

@@ -3,6 +3,7 @@ package seating
 import (
 	"crypto/subtle"
 	"errors"
+	"net/netip"
 	"time"
 
 	"github.com/stepwire/stepwire/auth"
@@ -30,6 +31,7 @@ const (
 // An Applicant is a login whose credentials have been checked.
 type Applicant struct {
 	Hello    proto.Hello // narrowed to what the token grants, if there is one
+	Addr     netip.Addr  // that the login comes from
 	Standing Standing
 	Ticket   *proto.Ticket // nil unless it is genuine and for what the hello asks
 	// Unnamed says that the client left its room to the relay. Hello.Room is then the
@@ -58,7 +60,7 @@ func Identify(now time.Time, keys Keys, req *session.Request) (*Applicant, error
 	if err != nil {
 		return nil, err
 	}
-	a := &Applicant{Hello: hello, Unnamed: hello.Unnamed(), asksToHost: hello.Host}
+	a := &Applicant{Hello: hello, Addr: req.RemoteAddr.Addr(), Unnamed: hello.Unnamed(), asksToHost: hello.Host}
 	if req.Token != "" {
 		a.presentToken(now, keys, req.Token)
 	} else {

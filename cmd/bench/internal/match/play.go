@@ -43,7 +43,10 @@ const (
 )
 
 func serve(_ context.Context, side *rig.Server, s Spec) (Report, error) {
-	server, err := relay.Listen(netip.AddrPortFrom(side.Host(), 0).String(), relay.Options{Listen: s.Path.ListenOptions()})
+	server, err := relay.Listen(netip.AddrPortFrom(side.Host(), 0).String(), relay.Options{
+		Listen: s.Path.ListenOptions(),
+		Limits: relay.Limits{Lateness: -1}, // the load is what is being measured
+	})
 	if err != nil {
 		return Report{}, err
 	}

@@ -29,6 +29,7 @@ func (o *observer) Collect(ch chan<- prometheus.Metric) {
 	}
 	out.counter("log_lines_dropped", "Lines that the log's reader was too slow for, or gone.", o.log.Dropped())
 	out.rooms(stats)
+	out.capacity(stats)
 	out.transport(stats.Session)
 	out.links(o.relay.Rooms())
 }
@@ -54,6 +55,20 @@ func (out series) rooms(s relay.Stats) {
 	out.counter("bad_messages", "Messages from logged-in players that made no sense.", s.BadMessages)
 	out.counter("store_errors", "Failed requests to Redis.", s.StoreErrors)
 	out.counter("recordings_cut", "Recordings that ended early: the disk failed or fell behind, or the quota was reached.", s.HookOverflows+s.RecorderErrors)
+}
+
+func (out series) capacity(s relay.Stats) {
+	overloaded := 0.0
+	if s.Busy {
+		overloaded = 1
+	}
+	out.gauge("overloaded", "1 while the relay is short of CPU time, and refuses new rooms.", overloaded)
+	out.gauge("lateness_seconds", "How late the relay's timers run, on average.", s.Load.Lateness.Seconds())
+	out.gauge("busy_ratio", "Share of its cores' time that the packet path takes.", s.Load.Busy)
+	out.gauge("memory_bytes", "Held for rooms and connections.", float64(s.Memory))
+	out.gauge("memory_budget_bytes", "The most that is held for them: half of --max-memory.", float64(s.MemoryBudget))
+	out.counter("snapshots_forgone", "Snapshots not taken, for want of memory.", s.SnapshotsForgone)
+	out.counter("memory_shed_bytes", "Size of the connections, snapshots and logs that were cut down to stay within the budget.", s.MemoryShed)
 }
 
 func (out series) transport(s session.ListenerStats) {

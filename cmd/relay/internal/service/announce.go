@@ -11,7 +11,7 @@ import (
 func (s *service) announce() {
 	cfg, public := s.settings, s.public()
 	s.log.Info("listening", "address", s.server.Addr().String(), "public", s.server.URL().Host,
-		"access", cfg.Mode, "state_dir", string(s.dir), "version", cli.Version())
+		"access", cfg.Mode, "max_memory_mib", s.memory>>20, "state_dir", string(s.dir), "version", cli.Version())
 
 	switch {
 	case public.Loopback():

@@ -46,6 +46,9 @@ func (s *service) options() relay.Options {
 			IdleRoom:      time.Duration(cfg.IdleRoom),
 		},
 	}
+	if cfg.MaxLateness != nil {
+		opts.Limits.Lateness = cmp.Or(*cfg.MaxLateness, -1)
+	}
 	if cfg.UDPListen.Given {
 		opts.Listen.UDPAddr = cfg.UDPListen.String()
 		opts.Listen.UDPPort = cfg.UDPListen.Port

@@ -33,6 +33,11 @@ func TestPacketsAreMarkedOnlyOnRequest(t *testing.T) {
 	assert.EqualValues(t, 46, optionsFor(t, "--dscp 46").Listen.DSCP)
 }
 
+func TestALatenessOfZeroIsOff(t *testing.T) {
+	assert.Equal(t, 20*time.Millisecond, optionsFor(t, "--max-lateness 20ms").Limits.Lateness)
+	assert.Negative(t, optionsFor(t, "--max-lateness 0").Limits.Lateness)
+}
+
 func TestAGatherOfZeroIsOff(t *testing.T) {
 	assert.Equal(t, time.Millisecond, optionsFor(t, "").Listen.Gather)
 	assert.Negative(t, optionsFor(t, "--gather 0").Listen.Gather)

@@ -25,6 +25,7 @@ type service struct {
 	keys     state.Keys
 	cert     certs.Source // nil behind a proxy
 	server   *relay.Server
+	memory   int64 // --max-memory, or its default
 
 	tasks   []func(ctx context.Context) // run from the start of serving until its end
 	closers []func() error              // release what start took
@@ -66,7 +67,7 @@ func (s *service) start() error {
 	opts := s.options()
 	// Players' port comes last, so that none of them reaches a relay that then fails.
 	steps := []func(*relay.Options) error{
-		s.useStore, s.useRecording, s.useState, s.useTokenKeys, s.useTLS, s.usePaths, s.useAdmin, s.listen,
+		s.useMemory, s.useStore, s.useRecording, s.useState, s.useTokenKeys, s.useTLS, s.usePaths, s.useAdmin, s.listen,
 	}
 	for _, step := range steps {
 		if err := step(&opts); err != nil {

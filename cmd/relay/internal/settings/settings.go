@@ -16,9 +16,10 @@ import (
 )
 
 const (
-	adminPort = session.DefaultPort + 1
-	maxGather = 10 * time.Millisecond // as for session.ListenOptions
-	maxDSCP   = 63
+	adminPort   = session.DefaultPort + 1
+	maxGather   = 10 * time.Millisecond // as for session.ListenOptions
+	leastMemory = 32 << 20              // an idle relay takes most of that
+	maxDSCP     = 63
 
 	letsEncrypt = "https://acme-v02.api.letsencrypt.org/directory"
 )
@@ -81,16 +82,18 @@ type Cluster struct {
 
 // Limits bound what players can take. Zero values leave the library's defaults.
 type Limits struct {
-	MaxRooms         Count `placeholder:"N" help:"Rooms on this relay. Default: 10000."`
-	MaxConnections   Count `placeholder:"N" help:"Connections to this relay. Default: 10000."`
-	MaxSpectators    Count `placeholder:"N" help:"Spectators in a room. Default: 256."`
-	MaxSnapshot      Size  `placeholder:"SIZE" help:"A game's saved state. Default: 32MiB."`
-	LoginsPerMinute  Count `placeholder:"N" help:"Logins from one address. Default: 1200."`
-	PacketsPerSecond Count `placeholder:"N" help:"Packets from one connection. Default: 50000."`
-	BytesPerSecond   Size  `placeholder:"SIZE" help:"Bytes from one connection. Default: 64MiB."`
-	ResumeWindow     Span  `placeholder:"TIME" help:"Keep a connection through an outage this long. Default: 30s."`
-	SeatHold         Span  `placeholder:"TIME" help:"Then keep its player's seat, and so their room, this long. Default: 2m."`
-	IdleRoom         Span  `placeholder:"TIME" help:"Close a room in which nothing has happened for this long. Default: 1h."`
+	MaxMemory        Capacity       `placeholder:"SIZE" help:"Memory for this process. Default: 80% of the cgroup's limit, or of the machine's."`
+	MaxLateness      *time.Duration `placeholder:"TIME" help:"Refuse new rooms while timers run this late, or the cores are nearly full. 0 is off. Default: 8ms."`
+	MaxRooms         Count          `placeholder:"N" help:"Rooms on this relay. Default: 10000."`
+	MaxConnections   Count          `placeholder:"N" help:"Connections to this relay. Default: 10000."`
+	MaxSpectators    Count          `placeholder:"N" help:"Spectators in a room. Default: 256."`
+	MaxSnapshot      Size           `placeholder:"SIZE" help:"A game's saved state. Default: 32MiB."`
+	LoginsPerMinute  Count          `placeholder:"N" help:"Logins from one address. Default: 1200."`
+	PacketsPerSecond Count          `placeholder:"N" help:"Packets from one connection. Default: 50000."`
+	BytesPerSecond   Size           `placeholder:"SIZE" help:"Bytes from one connection. Default: 64MiB."`
+	ResumeWindow     Span           `placeholder:"TIME" help:"Keep a connection through an outage this long. Default: 30s."`
+	SeatHold         Span           `placeholder:"TIME" help:"Then keep its player's seat, and so their room, this long. Default: 2m."`
+	IdleRoom         Span           `placeholder:"TIME" help:"Close a room in which nothing has happened for this long. Default: 1h."`
 }
 
 // Operation is how the process behaves.
@@ -159,6 +162,12 @@ func (s *Serve) check() error {
 	}
 	if s.Grace < 0 {
 		return errors.New(Name("grace") + " cannot be negative")
+	}
+	if s.MaxMemory != 0 && s.MaxMemory < leastMemory {
+		return fmt.Errorf("%s is %d bytes, and must be at least 32MiB", Name("max-memory"), s.MaxMemory)
+	}
+	if s.MaxLateness != nil && *s.MaxLateness < 0 {
+		return errors.New(Name("max-lateness") + " cannot be negative")
 	}
 	if s.DSCP > maxDSCP {
 		return fmt.Errorf("%s must be from 0 to %d", Name("dscp"), maxDSCP)

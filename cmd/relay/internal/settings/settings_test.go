@@ -111,6 +111,7 @@ func TestVariablesOfOtherProgramsAreLeftAlone(t *testing.T) {
 func TestAWrongFlagIsRefusedByName(t *testing.T) {
 	for _, flags := range []string{
 		"--listen 127.0.0.1", "--public https://a.example", "--admin :99999", "--origin a.example/game", "--acme 203.0.113.7:443", "--acme 203.0.113", "--acme 192.168.1.2", "--acme 0.0.0.0",
+		"--max-memory 512", "--max-memory lots", "--max-lateness=-1ms",
 		"--max-rooms=-1", "--max-snapshot 1025MiB", "--bytes-per-second 2GiB", "--max-snapshot 1.5MiB", "--bytes-per-second 9bits", "--idle-room 10", "--seat-hold 0s",
 		"--grace=-1s", "--gather=-1ms", "--gather 11ms", "--gather 1", "--dscp 64", "--dscp=-1", "--log-level loud", "--log-format xml", "--behind-proxy", "--acme-email a@example.com",
 		"--acme-directory http://ca.example --acme a.example", "--acme a.example --tls-cert c", "--acme a.example --public b.example",
