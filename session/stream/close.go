@@ -16,8 +16,8 @@ const (
 	goodbyeTime = time.Second
 )
 
-// codeCutShort closes a session whose stream has not all arrived.
-const codeCutShort session.Code = "cut-short"
+// errCutShort closes a session whose stream has not all arrived.
+const errCutShort session.Code = "cut-short"
 
 // Close ends waiting reads and writes, and then waits until the other end has all
 // that was written, whether or not it has read it. No kernel would finish that work
@@ -34,7 +34,7 @@ func (c *Conn) Close() error {
 
 	if !c.drain() {
 		// If the other end closed first, its last acks may be yet to come.
-		c.session.Disconnect(codeCutShort, "the stream was closed with bytes unconfirmed")
+		c.session.Disconnect(errCutShort, "the stream was closed with bytes unconfirmed")
 		if err := c.session.Close(context.Background(), ""); err != nil {
 			return c.fail("close", err)
 		}
