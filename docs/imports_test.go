@@ -112,6 +112,7 @@ func TestAGameLinksOnlyTheWebSocketAndTokenLibraries(t *testing.T) {
 		require.Contains(t, linked, module+"/session")
 		for _, p := range linked {
 			assert.True(t, within(p, module, "golang.org/x", "github.com/coder/websocket", "github.com/golang-jwt/jwt"), "%s links %s", target, p)
+			assert.False(t, system == "js" && within(p, "github.com/coder/websocket"), "a page links a WebSocket beside the browser's")
 			assert.False(t, within(p, module+"/udp/netsim"), "%s links the simulator", target)
 		}
 	}

@@ -28,7 +28,7 @@ func autoPath([]Carrier) Path { return Auto }
 
 // dialWebSocket opens a control channel, and returns the server's addresses with
 // the one that it reached first.
-func (d *sockets) dialWebSocket(ctx context.Context, u URL) (*websocket.Conn, []netip.AddrPort, error) {
+func (d *sockets) dialWebSocket(ctx context.Context, u URL) (*webSocket, []netip.AddrPort, error) {
 	proxy, err := d.proxyFor(ctx, u)
 	if err != nil {
 		return nil, nil, fmt.Errorf("choosing a proxy: %w", err)
@@ -55,7 +55,7 @@ func (d *sockets) dialWebSocket(ctx context.Context, u URL) (*websocket.Conn, []
 	if err != nil {
 		return nil, nil, explainDial(err, proxy)
 	}
-	return conn, d.serverAddrs(ctx, u, reached), nil
+	return newWebSocket(conn), d.serverAddrs(ctx, u, reached), nil
 }
 
 // proxyFor returns the proxy that leads to u, or nil. It reads the environment

@@ -1,3 +1,5 @@
+//go:build !js
+
 package session
 
 import (
@@ -132,6 +134,11 @@ func (d *sockets) serveHTTP(w http.ResponseWriter, r *http.Request, opts *Listen
 		cmp.Or(opts.HTTP, http.NotFoundHandler()).ServeHTTP(w, r)
 		return
 	}
+	if r.Method == http.MethodHead { // a page asks whether a WebSocket is worth trying
+		w.Header().Set("Access-Control-Allow-Origin", "*")
+		w.WriteHeader(http.StatusNoContent)
+		return
+	}
 	if page := r.Header.Get("Origin"); !origin.Allowed(page, r.Host, opts.Origins) {
 		d.e.counters.refused(codeBadOrigin)
 		warnings.Do(func() {
@@ -150,7 +157,7 @@ func (d *sockets) serveHTTP(w http.ResponseWriter, r *http.Request, opts *Listen
 		pipe := newWebSocketPipe()
 		defer context.AfterFunc(d.ctx, pipe.Close)()
 		defer context.AfterFunc(d.e.listener.lingering, pipe.Abort)()
-		pipe.run(conn, d.e.Accept(pipe, addr))
+		pipe.run(newWebSocket(conn), d.e.Accept(pipe, addr))
 	})
 	if !started {
 		conn.CloseNow()

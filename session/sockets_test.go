@@ -108,6 +108,16 @@ func TestAPlainServerWithItsOwnUDPPortAndPages(t *testing.T) {
 	assert.Equal(t, "a page", string(page))
 }
 
+func TestAnyPageMayAskWhetherTheServerIsUp(t *testing.T) {
+	l := listen(t, "127.0.0.1:0", session.ListenOptions{Plain: true})
+	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+	response, err := client.Head("http://" + l.URL().Host + "/stepwire")
+	require.NoError(t, err)
+	defer response.Body.Close()
+	assert.Equal(t, http.StatusNoContent, response.StatusCode)
+	assert.Equal(t, "*", response.Header.Get("Access-Control-Allow-Origin"))
+}
+
 func TestClosingAListenerTellsItsClientsAndFreesThePort(t *testing.T) {
 	l := listen(t, "127.0.0.1:0", session.ListenOptions{})
 	conn, err := dial(t, l.URL(), session.DialOptions{})

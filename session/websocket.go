@@ -7,8 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/coder/websocket"
-
 	"github.com/stepwire/stepwire/session/internal/tcplane"
 )
 
@@ -34,9 +32,9 @@ type webSocketPipe struct {
 	spare     []byte // the writer's
 
 	mu      sync.Mutex
-	conn    *websocket.Conn // nil until it is open
-	queue   []byte          // messages, each after its length
-	inHand  int             // the size of the writer's buffer
+	conn    *webSocket // nil until it is open
+	queue   []byte     // messages, each after its length
+	inHand  int        // the size of the writer's buffer
 	writing bool
 	closed  bool
 }
@@ -91,12 +89,11 @@ func (p *webSocketPipe) Close() {
 func (p *webSocketPipe) Abort() { p.cancel() }
 
 // run serves the pipe over conn until either ends.
-func (p *webSocketPipe) run(conn *websocket.Conn, c *Control) {
-	conn.SetReadLimit(MaxControlMessage)
+func (p *webSocketPipe) run(conn *webSocket, c *Control) {
 	p.tasks.Add(1)
 	context.AfterFunc(p.ctx, func() {
 		defer p.tasks.Done()
-		conn.CloseNow()
+		conn.Close()
 	})
 	p.attach(conn)
 	err := p.read(conn, c)
@@ -107,24 +104,18 @@ func (p *webSocketPipe) run(conn *websocket.Conn, c *Control) {
 }
 
 // attach sets where queued messages are written. After nil, no writer starts.
-func (p *webSocketPipe) attach(conn *websocket.Conn) {
+func (p *webSocketPipe) attach(conn *webSocket) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.conn = conn
 	p.startWriter()
 }
 
-// read and write pass no context, which would cost each call an allocation.
-// Closing the connection is what ends them.
-func (p *webSocketPipe) read(conn *websocket.Conn, c *Control) error {
+func (p *webSocketPipe) read(conn *webSocket, c *Control) error {
 	var msg bytes.Buffer
 	for {
-		_, r, err := conn.Reader(context.Background())
-		if err != nil {
-			return err
-		}
 		msg.Reset()
-		if _, err := msg.ReadFrom(r); err != nil {
+		if err := conn.Read(&msg); err != nil {
 			return err
 		}
 		if pause := c.Receive(time.Now(), msg.Bytes()); pause > 0 {
@@ -141,7 +132,7 @@ func (p *webSocketPipe) write() {
 	for conn, batch := p.nextBatch(); batch != nil; conn, batch = p.nextBatch() {
 		for len(batch) > 0 {
 			end := 4 + binary.BigEndian.Uint32(batch)
-			if conn.Write(context.Background(), websocket.MessageBinary, batch[4:end]) != nil {
+			if conn.Write(batch[4:end]) != nil {
 				return // the reader gets what was sent before the break, and then the error
 			}
 			batch = batch[end:]
@@ -150,7 +141,7 @@ func (p *webSocketPipe) write() {
 }
 
 // nextBatch takes the queued messages. If there are none, the writer must end.
-func (p *webSocketPipe) nextBatch() (*websocket.Conn, []byte) {
+func (p *webSocketPipe) nextBatch() (*webSocket, []byte) {
 	if cap(p.spare) > keepBuffer {
 		p.spare = nil
 	}

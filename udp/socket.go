@@ -114,9 +114,15 @@ type batchIO interface {
 	write(batch []Packet) int
 }
 
+// inBrowser is a constant, so that a page's program links none of the code behind it.
+const inBrowser = runtime.GOOS == "js"
+
 // Listen opens a socket on a host and port. With no host, as in ":7777", it
 // serves all the machine's IPv4 and IPv6 addresses.
 func Listen(addr string, opts Options) (*Socket, error) {
+	if inBrowser {
+		return nil, fmt.Errorf("udp: a browser has no UDP sockets: %w", errors.ErrUnsupported)
+	}
 	return listen(net.ListenConfig{}, addr, opts, newBatchIO)
 }
 
@@ -124,8 +130,6 @@ type newIOFunc func(conn *net.UDPConn, bound netip.Addr, opts Options) (batchIO,
 
 func listen(config net.ListenConfig, addr string, opts Options, newIO newIOFunc) (*Socket, error) {
 	switch {
-	case runtime.GOOS == "js":
-		return nil, fmt.Errorf("udp: a browser has no UDP sockets: %w", errors.ErrUnsupported)
 	case opts.DSCP > 63:
 		return nil, fmt.Errorf("udp: DSCP %d is not from 0 to 63", opts.DSCP)
 	case opts.ReadBuffer < 0 || opts.WriteBuffer < 0:
@@ -237,7 +241,7 @@ func (s *Socket) Addr() netip.AddrPort { return s.addr }
 // Source returns the address from which the socket's packets to remote leave by
 // default, or the zero one if there is no route. It sends nothing.
 func (s *Socket) Source(remote netip.Addr) netip.AddrPort {
-	if !s.addr.Addr().IsUnspecified() {
+	if inBrowser || !s.addr.Addr().IsUnspecified() {
 		return s.addr
 	}
 	// Connecting a UDP socket only looks the route up.
