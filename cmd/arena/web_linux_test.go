@@ -57,6 +57,7 @@ func TestInABrowser(t *testing.T) {
 		second.scene(t, "with a native bot and UDP blocked", func(b tab) {
 			s.withBot(b, "blocked", netsim.Faults{BlockUDP: netsim.Both}, session.WebSocket)
 		})
+		second.scene(t, "a hidden tab outlasts an outage", s.hiddenOutage)
 	})
 	first.scene(t, "the lab plays, and obeys its controls", lab)
 	first.scene(t, "with a native bot over WebRTC", func(b tab) { s.withBot(b, "open", netsim.Faults{}, session.WebRTC) })
@@ -206,11 +207,16 @@ func (s *site) withBot(b tab, room string, faults netsim.Faults, path session.Pa
 	b.join(invite, room, ticks, false)
 	b.await("[data-field=path]", containing(string(path)))
 
+	hash := s.playBot(b, room, ticks)
+	assert.Equal(b, fmt.Sprintf("Finished after %s ticks, with the hash %s.", ticks, hash), b.await("#message", containing("Finished")))
+	b.await("[data-field=path]", containing(string(path)))
+}
+
+// playBot has a native bot play a whole match, and returns its hash.
+func (s *site) playBot(b tab, room, ticks string) string {
 	bot := cmdtest.Self(b.T, "bot", s.invite.String(), "--room", room, "--ticks", ticks, "--path", "udp", "--json")
 	bot.Env = append(bot.Env, "XDG_CACHE_HOME="+b.TempDir())
-	played := decode[result](b.T, cmdtest.Start(b.T, bot).Succeed())
-	assert.Equal(b, fmt.Sprintf("Finished after %s ticks, with the hash %s.", ticks, played.Hash), b.await("#message", containing("Finished")))
-	b.await("[data-field=path]", containing(string(path)))
+	return decode[result](b.T, cmdtest.Start(b.T, bot).Succeed()).Hash
 }
 
 func (s *site) direct(tabs ...tab) {

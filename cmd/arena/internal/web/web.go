@@ -18,8 +18,9 @@ import (
 //go:embed static
 var embedded embed.FS
 
-// The page may reach any relay, but runs only its own code.
-const policy = "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; connect-src 'self' ws: wss:; img-src 'self' data:; frame-ancestors 'none'"
+// The page may reach any relay, but runs only its own code. Package session makes a worker from a blob.
+const policy = "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; worker-src blob:; connect-src ws: wss: http: https:; " +
+	"img-src 'self' data:; frame-ancestors 'none'"
 
 // Handler serves the page. It is for the port of a relay without TLS, whose
 // access key it gives to whoever can load the page.

@@ -31,7 +31,18 @@ func main() {
 	export(api, "leave", p.leave)
 	export(api, "step", p.step)
 	js.Global().Set("arena", api)
-	select {}
+	p.playWhileHidden()
+}
+
+// playWhileHidden stands in for the frames that a hidden tab does not draw, since the others
+// in its room still need its inputs. Package session keeps Go's timers running meanwhile.
+func (p *page) playWhileHidden() {
+	document := js.Global().Get("document")
+	for range time.Tick(time.Second / 60) {
+		if p.room != nil && document.Get("hidden").Bool() {
+			_, _ = p.room.Update(time.Now()) // an error is final, so the next frame shows it
+		}
+	}
 }
 
 // export gives the script a function that takes JSON and returns JSON. It runs in

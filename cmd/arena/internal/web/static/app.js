@@ -124,8 +124,6 @@ async function start() {
   applyLab();
   show(location.hash === "#room" ? "room" : "lab");
   requestAnimationFrame(frame);
-  // A hidden tab draws no frames, but the others in its room still need its inputs.
-  setInterval(() => { if (document.hidden && joined) step(); }, 1000 / 60);
 }
 
 start().catch((error) => say(`The page could not start: ${error.message}`, true));

@@ -1,0 +1,82 @@
+package main
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/stepwire/stepwire/cmd/internal/cmdtest"
+	"github.com/stepwire/stepwire/session"
+	"github.com/stepwire/stepwire/udp/netsim"
+)
+
+// watchSockets has the page list the WebSockets that it makes, and count its plain requests.
+const watchSockets = `(() => {
+	const realFetch = fetch;
+	Object.assign(window, { sockets: [], knocks: 0, fetch: (...args) => (knocks++, realFetch(...args)) });
+	window.WebSocket = class extends WebSocket { constructor(url) { super(url); sockets.push(this) } };
+})()`
+
+// hideTab stops the page's frames and timers until showTab is called. A browser that is
+// being driven never does so itself, and a real one would still run them once a minute.
+const hideTab = `(() => {
+	const real = { setTimeout, setInterval, requestAnimationFrame }, frames = [];
+	const setHidden = (value) => {
+		Object.defineProperty(document, "hidden", { value, configurable: true });
+		document.dispatchEvent(new Event("visibilitychange"));
+	};
+	Object.assign(window, { setTimeout: () => 0, setInterval: () => 0, requestAnimationFrame: (f) => frames.push(f) });
+	window.showTab = () => {
+		Object.assign(window, real);
+		setHidden(false);
+		frames.forEach((f) => requestAnimationFrame(f));
+	};
+	setHidden(true);
+})()`
+
+func (b tab) count(expression string) int {
+	n, err := strconv.Atoi(b.eval(expression))
+	require.NoError(b, err)
+	return n
+}
+
+func (b tab) awaitConnected(want bool) {
+	cmdtest.Await(b.T, fmt.Sprint("an open WebSocket to be ", want), func() bool {
+		return b.eval("sockets.some(s => s.readyState === WebSocket.OPEN)") == strconv.FormatBool(want)
+	})
+}
+
+// hiddenOutage has a hidden tab lose its relay, find it again and play a match.
+func (s *site) hiddenOutage(b tab) {
+	const room, ticks = "hidden", "120"
+	b.eval(watchSockets)
+	proxy, invite := detour(b.T, s.invite, netsim.Profile{})
+	b.join(invite, room, ticks, false)
+	b.await("[data-field=path]", containing(string(session.WebRTC)))
+	b.eval(hideTab)
+
+	began := time.Now()
+	require.NoError(b, proxy.Close())
+	b.awaitConnected(false)
+	cmdtest.Await(b.T, "the hidden page to keep asking for its relay", func() bool { return b.count("knocks") >= 12 })
+	// One was open before. The others come after 0, 0.25, 0.75, 1.75 and 3.75 s, and then every 4 or 5 s.
+	assert.LessOrEqual(b, b.count("sockets.length"), 7+int(time.Since(began)/(4*time.Second)),
+		"browsers delay a page whose WebSockets keep failing")
+
+	proxy, err := netsim.NewProxy(s.invite.Host, netsim.ProxyOptions{Listen: invite.Host})
+	require.NoError(b, err)
+	defer proxy.Close()
+	back := time.Now()
+	b.awaitConnected(true)
+	b.Log("a WebSocket was open", time.Since(back), "after the relay's return")
+
+	hash := s.playBot(b, room, ticks)
+	b.eval("showTab()")
+	assert.Equal(b, fmt.Sprintf("Finished after %s ticks, with the hash %s.", ticks, hash), b.await("#message", containing("Finished")))
+
+	b.click("#show-room") // which leaves
+	b.awaitConnected(false)
+}
