@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/stepwire/stepwire/lockstep/internal/gallery"
 	"github.com/stepwire/stepwire/lockstep/internal/history"
 	"github.com/stepwire/stepwire/lockstep/internal/link"
 	"github.com/stepwire/stepwire/lockstep/internal/pace"
@@ -59,6 +60,7 @@ type Sequencer struct {
 	nextFlags wire.Flags
 	audit     vote.Audit
 	round     vote.Round
+	gallery   gallery.Gallery
 	share     link.Share // of each member that is being sent a snapshot
 	recall    recall
 
@@ -176,6 +178,7 @@ func (q *Sequencer) Advance(now time.Time) (next time.Time) {
 		q.limitHolds()
 		q.advanceAudit()
 		q.advanceRound()
+		q.advanceGallery()
 		q.advanceRecall()
 		q.shareUploads()
 		q.announce()

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stepwire/stepwire/lockstep/internal/catchup"
+	"github.com/stepwire/stepwire/lockstep/internal/gallery"
 	"github.com/stepwire/stepwire/lockstep/internal/history"
 	"github.com/stepwire/stepwire/lockstep/internal/link"
 	"github.com/stepwire/stepwire/lockstep/internal/news"
@@ -35,6 +36,7 @@ type Member struct {
 	observed    bool // the owner reports on its link
 	reading     seats.Reading
 	allowance   link.Allowance
+	reported    bool            // in a rebuild, it has said all that it holds
 	report      *history.Report // during a rebuild, if it has a genuine charter
 
 	memberStream
@@ -45,6 +47,7 @@ type Member struct {
 type memberStream struct {
 	handshake link.Handshake
 	stream    link.Stream
+	showing   gallery.Showing // while it is active, the member is told nothing else of any match
 	greetedAs wire.Role
 	news      news.Queue
 	version   byte      // that its hello stated, or 0

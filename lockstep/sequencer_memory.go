@@ -3,13 +3,14 @@ package lockstep
 import (
 	"slices"
 
+	"github.com/stepwire/stepwire/lockstep/internal/link"
 	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
 
 // SequencerMemory is about how many bytes a Sequencer holds, beside its members'.
 type SequencerMemory struct {
 	// Snapshots are the latest, one that is arriving, and older ones that members are
-	// still being sent. DropSnapshots frees them.
+	// still being sent, or that are kept for delayed spectators. DropSnapshots frees them.
 	Snapshots int
 	// Frames are the log. TrimLog frees most of it.
 	Frames int
@@ -30,20 +31,25 @@ func (q *Sequencer) Memory() SequencerMemory {
 // Memory returns about how many bytes the Sequencer holds for this member alone:
 // chiefly messages that wait for its Link, or for an earlier one. Detach frees them.
 func (m *Member) Memory() int {
-	return m.stream.Memory() + m.ballot.Memory() + m.report.Memory()
+	return m.stream.Memory() + m.ballot.Memory() + m.report.Memory() + m.news.Memory()
 }
 
 func (q *Sequencer) snapshotMemory() int {
 	latest := q.log.Snapshot()
 	total := latest.Memory() + q.round.Memory()
 	counted := append(make([]wire.Turn, 0, 8), latest.Turn)
-	for _, m := range q.members {
-		if !m.upload.Active() {
-			continue
-		}
-		if older := m.upload.Parcel(); !slices.Contains(counted, older.Turn) {
+	count := func(older link.Parcel) {
+		if !slices.Contains(counted, older.Turn) {
 			counted = append(counted, older.Turn)
 			total += older.Memory()
+		}
+	}
+	for _, older := range q.gallery.Held() {
+		count(older)
+	}
+	for _, m := range q.members {
+		if m.upload.Active() {
+			count(m.upload.Parcel())
 		}
 	}
 	return total
@@ -64,6 +70,7 @@ func (q *Sequencer) affords(more int) bool {
 // on. A member that was being sent one is dropped with ErrNoSnapshot. Advance afterwards.
 func (q *Sequencer) DropSnapshots() {
 	q.log.DropSnapshot()
+	q.gallery.DropSnapshots()
 	q.round.Forgo(q.now)
 	for _, m := range slices.Backward(q.members) { // dropping one shifts only those after it
 		if m.upload.Active() {

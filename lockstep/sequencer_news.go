@@ -23,10 +23,13 @@ type ratedLink interface {
 
 // sendRoom tells m the state of the room.
 func (q *Sequencer) sendRoom(m *Member) {
-	m.prospect = m.sync.Prospect(q.supply())
+	if m.showing.Active() {
+		return
+	}
+	m.prospect = m.sync.Prospect(q.supplyFor(m))
 	m.stream.Send(wire.Room{
-		Phase: wire.Phase(q.phase), Turns: q.log.Next(), Snapshot: m.prospect,
-		Origin: q.schedule.Origin(), Charter: q.log.SealedCharter(),
+		Phase: wire.Phase(q.phase), Turns: q.turnsFor(m), Snapshot: m.prospect,
+		Origin: q.originFor(m), Charter: q.log.SealedCharter(),
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/stepwire/stepwire/lockstep/internal/codec"
+	"github.com/stepwire/stepwire/lockstep/internal/gallery"
 	"github.com/stepwire/stepwire/lockstep/internal/gate"
 	"github.com/stepwire/stepwire/lockstep/internal/history"
 	"github.com/stepwire/stepwire/lockstep/internal/hold"
@@ -95,6 +96,7 @@ func (q *Sequencer) setPhase(p Phase) {
 func (q *Sequencer) beginLog(c *wire.Charter, start wire.Turn) {
 	q.log = history.NewLog(q.sealer, c, start, q.cfg.MaxLog)
 	q.recall = recall{}
+	q.gallery = gallery.New(q.base, q.cfg.Policy.SpectatorDelay)
 	q.frame.Seed = c.Seed
 }
 
@@ -177,6 +179,7 @@ func (q *Sequencer) end() {
 	}
 	q.lobby.outcome = outcome
 	q.lobby.resultsBy = q.now + resultTimeout
+	q.beginEnding()
 	q.setPhase(Ended)
 }
 

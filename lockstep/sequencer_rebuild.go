@@ -23,10 +23,7 @@ func (q *Sequencer) receiveHeld(m *Member, kind wire.Kind, in *codec.Reader) {
 	}
 	if kind == wire.KindHeldAll {
 		m.handshake.EndReport()
-		// The referee is in this process, so hearing it says nothing about the network.
-		if m.role != wire.Referee {
-			q.rebuild.Window.Open(q.now)
-		}
+		m.reported = true
 	}
 	if m.handshake != link.Reporting || m.report == nil {
 		return
@@ -51,6 +48,9 @@ func (q *Sequencer) receiveHeld(m *Member, kind wire.Kind, in *codec.Reader) {
 func (q *Sequencer) advanceRebuild() {
 	reportingSince := wire.Never
 	for _, m := range q.members {
+		if m.reported && q.opensRebuild(m) {
+			q.rebuild.Window.Open(q.now)
+		}
 		if m.seats != 0 && m.handshake != link.Answered {
 			reportingSince = min(reportingSince, m.attachedAt)
 		}

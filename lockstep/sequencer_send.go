@@ -20,7 +20,7 @@ func (q *Sequencer) serve(m *Member) {
 	}
 	if !m.welcomed() {
 		q.advanceHandshake(m)
-	} else if m.sync.Deciding() && m.prospect != m.sync.Prospect(q.supply()) {
+	} else if m.sync.Deciding() && m.prospect != m.sync.Prospect(q.supplyFor(m)) {
 		q.sendRoom(m)
 	}
 	q.sendNews(m)
@@ -32,6 +32,9 @@ func (q *Sequencer) serve(m *Member) {
 		q.drop(m, wire.CauseTooSlow)
 	case !q.waitFor(m.sync.DropAt()):
 		q.drop(m, wire.CauseDesync)
+	case m.showing.Active():
+		q.showEnding(m)
+		q.sendInputs(m, false)
 	case m.following():
 		sentFrames := q.sendFrames(m)
 		q.sendInputs(m, sentFrames)
@@ -68,7 +71,7 @@ func (q *Sequencer) sendFrames(m *Member) (sent bool) {
 	if m.sync.State().IsStateless() {
 		return false
 	}
-	from, to := m.feed.Unsent(q.log.Next())
+	from, to := m.feed.Unsent(q.turnsFor(m))
 	if from < q.log.Start() {
 		q.fellBehindLog(m, from)
 		return false
@@ -107,7 +110,7 @@ func (q *Sequencer) sendInputs(m *Member, sentFrames bool) {
 	if answer {
 		m.pongDue = false
 		m.pong.Held = q.now - m.pong.Arrived
-		m.pong.Origin = q.schedule.Origin() + q.standstill()
+		m.pong.Origin = q.originFor(m) + q.standstill()
 		m.pong.Needed = q.table.Needed(m.seats)
 		q.scratch = m.pong.Append(q.scratch[:0])
 		if m.standing.rivalDue {
@@ -129,7 +132,7 @@ func (q *Sequencer) sendInputs(m *Member, sentFrames bool) {
 // lets it go on when it wakes. Otherwise it is dropped, as it is if it has vanished in the
 // middle of a snapshot. A player keeps its seat for as long as its connection lasts.
 func (q *Sequencer) watchSpectator(m *Member) {
-	if m.feed.CaughtUp(q.log.Next()) || m.sync.Owed() {
+	if m.feed.CaughtUp(q.turnsFor(m)) || m.sync.Owed() {
 		m.feed.Excuse(q.now)
 		return
 	}

@@ -67,11 +67,11 @@ func (q *Sequencer) shareUploads() {
 // sendSnapshot sends m the snapshot that it is owed, or gives up.
 func (q *Sequencer) sendSnapshot(m *Member) {
 	if m.sync.Owed() {
-		switch action, next := m.sync.Advance(q.now, q.supply()); action {
+		switch action, next := m.sync.Advance(q.now, q.supplyFor(m)); action {
 		case catchup.Wait:
 			q.wakeAt(next)
 		case catchup.SendSnapshot:
-			q.beginUpload(m, q.log.Snapshot())
+			q.beginUpload(m, q.snapshotFor(m))
 		case catchup.DropDesynced:
 			q.drop(m, wire.CauseDesync)
 		case catchup.DropStateless:
@@ -160,7 +160,7 @@ func (q *Sequencer) checkUpload() {
 // firstNeeded returns the first turn that a member is on its way to, or NoTurn. If
 // a new snapshot took those frames away, a slow member would never get in.
 func (q *Sequencer) firstNeeded() wire.Turn {
-	needed := wire.NoTurn
+	needed := q.galleryNeeds()
 	for _, m := range q.members {
 		needed = min(needed, m.sync.Sent())
 		if m.following() && !m.sync.State().IsStateless() {

@@ -50,7 +50,7 @@ func (f *Feed) Acknowledge(now time.Duration, end wire.Turn) {
 }
 
 // CaughtUp reports whether the member has run every confirmed turn.
-func (f *Feed) CaughtUp(confirmed wire.Turn) bool { return f.run == confirmed }
+func (f *Feed) CaughtUp(confirmed wire.Turn) bool { return f.run >= confirmed }
 
 // Excuse notes that the member cannot be expected to run frames before that time.
 func (f *Feed) Excuse(until time.Duration) { f.movedAt = max(f.movedAt, until) }

@@ -85,6 +85,11 @@ func (q *Queue) AddChat(line *wire.Heard, fromSpectator bool) (shed int) {
 	return q.players.push(line, maxPlayersChat)
 }
 
+// Memory returns about how many bytes the queue holds, not counting the lines that it shares.
+func (q *Queue) Memory() int {
+	return 8 * (cap(q.players.lines) + cap(q.watchers.lines) + cap(q.departed))
+}
+
 func (q *Queue) touch(t topic) { q.waiting |= 1 << t }
 
 // DueAt returns when Next may have something, or Never.
