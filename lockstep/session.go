@@ -17,6 +17,7 @@ import (
 type Session struct {
 	transport Transport
 	direct    DirectTransport // nil if the transport is not one
+	offline   *localRoom      // nil unless that is the transport
 	cfg       Config
 	given     givenGame
 
@@ -103,6 +104,9 @@ func (s *Session) Update(now time.Time) (Status, error) {
 	s.status.Steps = 0
 	s.status.LastRollback = 0
 
+	if s.offline != nil {
+		s.settleOffline(now, elapsed)
+	}
 	broken := s.transport.Poll(s.onMessage)
 	if s.direct != nil {
 		s.direct.PollDirect(s.onDirect)

@@ -82,15 +82,10 @@ func (m *match) turnsInState() wire.Turn {
 
 // play does one Update's work on the match.
 func (s *Session) play(m *match, elapsed time.Duration) {
-	if m.sim == nil {
-		s.fail(s.findGame(m))
-	}
+	s.prepare(m)
 	if m.sim == nil {
 		s.sendInputs(nil)
 		return
-	}
-	if s.join.Welcomed() && !m.sync.Following() && s.clock.Trusted() {
-		s.follow(m)
 	}
 	if m.sync.MustStartOver(s.now, s.room.snapshot) {
 		s.fail(s.startOver(m))
@@ -106,6 +101,9 @@ func (s *Session) play(m *match, elapsed time.Duration) {
 		s.transport.Flush()
 		s.repeatInputs(m)
 	}
+	if s.offline != nil {
+		s.offline.inbox.Drain(s.onMessage) // the frames of those inputs
+	}
 	if !m.sync.Stateless() {
 		s.step(m)
 		s.fail(m.sim.Err())
@@ -117,6 +115,17 @@ func (s *Session) play(m *match, elapsed time.Duration) {
 		s.sendResult(m)
 	}
 	s.haltIfDue(m)
+}
+
+// prepare finds the match's game, and asks for frames once the session can play them.
+func (s *Session) prepare(m *match) {
+	if m.sim == nil {
+		s.fail(s.findGame(m))
+	}
+	knowsTheTime := s.clock.Trusted() || s.offline != nil
+	if m.sim != nil && s.join.Welcomed() && !m.sync.Following() && knowsTheTime {
+		s.follow(m)
+	}
 }
 
 // follow tells the Sequencer where to send frames from.

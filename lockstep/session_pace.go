@@ -42,6 +42,10 @@ func (s *Session) keepPace(m *match, elapsed time.Duration) {
 		m.pacer.Stop()
 		return
 	}
+	if s.offline != nil {
+		s.keepLocalPace(m)
+		return
+	}
 	s.watchRival(m)
 
 	confirmed := m.base.FirstTick(m.known.Highest())

@@ -66,9 +66,10 @@ func (s *Session) step(m *match) {
 }
 
 // plan returns what this Update may spend on steps. Those who have no inputs to lose
-// go as fast as they may while they have nothing current to show.
+// go as fast as they may while they have nothing current to show. So does a local match,
+// which has no rollbacks to spread.
 func (s *Session) plan(m *match) budget.Plan {
-	if !m.sampler.Started() || s.local == 0 && s.status.CatchingUp || s.status.Role == Referee {
+	if !m.sampler.Started() || s.local == 0 && s.status.CatchingUp || s.status.Role == Referee || s.offline != nil {
 		return budget.Unbounded
 	}
 	delay := budget.Settled

@@ -53,6 +53,13 @@ func (p *Pipe) Close() {
 	p.closed = true
 }
 
+// Empty reports whether no message waits.
+func (p *Pipe) Empty() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.writing.ends) == 0
+}
+
 // Drain hands over all that waits, and reports whether no more will come. A
 // message is valid during the call of handle.
 func (p *Pipe) Drain(handle func(channel uint8, msg []byte)) (closed bool) {
