@@ -8,10 +8,14 @@ import (
 )
 
 type botCommand struct {
+	Invite string `arg:"" name:"url" help:"The relay's invite URL."`
 	roomFlags
 	Inputs string       `placeholder:"FILE" help:"Play recorded inputs: one line a tick, one hex field a seat."`
 	JSON   cli.JSONFlag `help:"Print the result as JSON."`
 }
+
+// Validate is called by kong.
+func (c *botCommand) Validate() error { return c.validateFor(c.Invite) }
 
 func (*botCommand) Help() string {
 	return "Started again after a crash, a bot takes its seat back.\n\n" +

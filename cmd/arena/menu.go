@@ -30,6 +30,9 @@ func (c *playCommand) fromMenu(ctx context.Context, con *cli.Console) error {
 			return err
 		}
 		chosen := c.with(choice, m.Players)
+		if choice.Action == menu.Offline {
+			return chosen.offline(ctx, con)
+		}
 		fmt.Fprintln(con.Err, "joining…")
 		end, err := chosen.stay(ctx, con, chosen.visit())
 		over := end.report.Ticks > 0 || ctx.Err() != nil

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/stepwire/stepwire/cmd/arena/internal/game"
@@ -11,18 +12,36 @@ import (
 	"github.com/stepwire/stepwire/lockstep"
 )
 
-type playCommand struct{ roomFlags }
+type playCommand struct {
+	Invite  string `arg:"" optional:"" name:"url" help:"The relay's invite URL."`
+	Offline bool   `help:"Play on this machine alone, against bots or a second person at the keyboard."`
+	roomFlags
+}
+
+// Validate is called by kong.
+func (c *playCommand) Validate() error {
+	switch {
+	case c.Offline:
+		return c.validateOffline()
+	case c.Invite == "":
+		return errors.New(`expected "<url>": give the relay's invite, or use --offline`)
+	}
+	return c.validateFor(c.Invite)
+}
 
 func (*playCommand) Help() string {
 	return "Without a room, it shows a menu. " +
 		"Steer with the arrows or WASD: two pressed together make a diagonal. Space kicks, E boosts, X stops and Q quits. " +
 		"Even seats are blue, and attack to the right.\n\n" +
-		cli.Examples(`arena play "$(relay invite)"`, `arena play "$(relay invite)" --room friday`)
+		cli.Examples(`arena play "$(relay invite)"`, `arena play "$(relay invite)" --room friday`, "arena play --offline")
 }
 
 func (c *playCommand) Run(ctx context.Context, con *cli.Console) error {
 	if !con.Interactive() {
 		return cli.Usagef("play needs a terminal; without one, use 'arena bot'")
+	}
+	if c.Offline {
+		return c.offline(ctx, con)
 	}
 	if !c.findsRoom() {
 		return c.fromMenu(ctx, con)

@@ -20,7 +20,7 @@ const roomRetry = 2 * time.Second
 
 // roomFlags are shared by the commands that join a room on somebody's relay.
 type roomFlags struct {
-	URL string `arg:"" help:"The relay's invite URL."`
+	URL string `kong:"-"` // each command's argument, which only some require
 	findFlags
 	Seat     *int `placeholder:"K" xor:"seat" help:"The seat to take, from 0 (default: any free one)."`
 	Spectate bool `xor:"seat" help:"Watch without a seat. Without --players, any size of room will do."`
@@ -31,8 +31,9 @@ type roomFlags struct {
 	Record string        `placeholder:"FILE" help:"Write a replay."`
 }
 
-// Validate is called by kong.
-func (f *roomFlags) Validate() error {
+// validateFor takes the URL, and checks the flags.
+func (f *roomFlags) validateFor(url string) error {
+	f.URL = url
 	if f.URL == "" {
 		return nil // kong reports a missing argument after this
 	}

@@ -27,6 +27,7 @@ type show struct {
 	ticks    lockstep.Tick // zero for no end
 	players  []*player.Player
 	keyboard *screen.Keyboard // nil unless a person is playing
+	help     []string         // if set, the lines under the pitch, in place of the connections and the usual keys
 	inRoom   bool             // among others: show the room's name, its lobby and their connections
 }
 
@@ -93,6 +94,9 @@ func (s show) onScreen(ctx context.Context) error {
 		}
 		if s.keyboard != nil {
 			scene.Seat, scene.Help = reports[0].Seat, screen.KeyHelp
+		}
+		if last := len(s.help) - 1; last >= 0 {
+			scene.Readout, scene.Help = s.help[:last], s.help[last]
 		}
 		if reports[0].Notice == "" {
 			flowing = time.Now()

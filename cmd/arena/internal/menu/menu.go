@@ -25,6 +25,7 @@ const (
 	Create
 	CreateListed
 	Join // Choice.Room
+	Offline
 	Quit
 	Watch // Choice.Room, which has no seat free
 )
@@ -34,6 +35,7 @@ var labels = [...]string{
 	Create:       "Open a private room, and get its code",
 	CreateListed: "Open a listed room",
 	Join:         "Join by code or name: ",
+	Offline:      "Play offline",
 	Quit:         "Quit",
 }
 

@@ -43,7 +43,7 @@ type Options struct {
 
 // Player is safe for concurrent use.
 type Player struct {
-	client *relay.Client
+	client client
 
 	mu       sync.Mutex // guards the rest
 	session  *lockstep.Session

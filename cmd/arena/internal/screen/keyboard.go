@@ -51,9 +51,14 @@ func (k *Keyboard) press(now time.Time, event *tcell.EventKey) {
 	if k.OnKey != nil {
 		k.OnKey(letter(event))
 	}
+	k.Press(now, letter(event))
+}
+
+// Press takes a key by its lower-case letter.
+func (k *Keyboard) Press(now time.Time, letter rune) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	switch letter(event) {
+	switch letter {
 	case 'w':
 		k.steer(now, &k.move.Y, game.FullTilt, &k.move.X)
 	case 's':
