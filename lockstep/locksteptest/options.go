@@ -12,6 +12,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/lockstep/fixed"
@@ -47,6 +48,10 @@ type Options struct {
 	// means a perfect link.
 	Link string
 
+	// StepCost is for Play: how long each step takes on the players' machines. It
+	// passes in virtual time, and a frame whose steps are not done misses its refresh.
+	StepCost time.Duration
+
 	// Configure is for Play: it may change a seat's configuration, or add hooks.
 	Configure func(seat int, cfg *lockstep.Config)
 }
@@ -60,6 +65,8 @@ func (o Options) withDefaults() (Options, error) {
 		return o, errors.New("locksteptest: Options.NewGame is required")
 	case o.Ticks < 0:
 		return o, fmt.Errorf("locksteptest: Options.Ticks is %d", o.Ticks)
+	case o.StepCost < 0:
+		return o, fmt.Errorf("locksteptest: Options.StepCost is %v", o.StepCost)
 	case len(o.Choices) > o.Rules.Seats:
 		return o, fmt.Errorf("locksteptest: %d choices for %d seats", len(o.Choices), o.Rules.Seats)
 	}

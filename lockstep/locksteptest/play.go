@@ -23,6 +23,9 @@ var ErrStuck = errors.New("the match is stuck")
 type Seat struct {
 	Game   lockstep.Stepper // as NewGame returned it, after the last tick
 	Status lockstep.Status  // with its checksum, rollbacks and mispredictions
+
+	// LateFrames counts the refreshes that its screen missed, because of Options.StepCost.
+	LateFrames int
 }
 
 // Play plays a match with a real session for each seat and a real sequencer,
@@ -132,11 +135,17 @@ func (m *match) seat(seat int, predict bool) error {
 	}
 	// Players' screens do not refresh in step with each other.
 	period := m.Rules.TickDuration()
+	var busyUntil time.Duration
 	m.clock.AfterFunc(period*time.Duration(seat)/time.Duration(len(m.players)), func() {
 		m.clock.Every(period, func() {
+			if m.clock.Elapsed() < busyUntil {
+				p.LateFrames++
+				return
+			}
 			if err := m.update(seat, session); err != nil && m.err == nil {
 				m.err = fmt.Errorf("seat %d: %w", seat, err)
 			}
+			busyUntil = m.clock.Elapsed() + time.Duration(p.Status.Steps)*m.StepCost
 		})
 	})
 	return nil
