@@ -12,10 +12,11 @@ import (
 	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
 
-// A directPlayer reaches its one peer in 10 ms.
+// A directPlayer reaches its one peer in 10 ms, and any extra.
 type directPlayer struct {
 	*player
 	peer   *directPlayer
+	extra  time.Duration
 	heard  [][]byte
 	tamper func(msg []byte)
 }
@@ -25,7 +26,7 @@ func (d *directPlayer) SendDirect(msg []byte) {
 	if d.tamper != nil {
 		d.tamper(msg)
 	}
-	d.w.AfterFunc(10*ms, func() { d.peer.heard = append(d.peer.heard, msg) })
+	d.w.AfterFunc(10*ms+d.extra, func() { d.peer.heard = append(d.peer.heard, msg) })
 }
 
 func (d *directPlayer) PollDirect(handle func(seats lockstep.SeatSet, msg []byte)) {

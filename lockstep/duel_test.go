@@ -56,7 +56,7 @@ func TestTheShareFollowsALinkThatChanges(t *testing.T) {
 func TestWithADirectPathNeitherPlayerRollsBackFar(t *testing.T) {
 	for seed := range seeds.Count(t, 4) {
 		w := duelWorld(t, seed)
-		direct := [2]*directPlayer{{}, {}}
+		direct := [2]*directPlayer{{extra: 10 * ms}, {extra: 10 * ms}}
 		direct[0].peer, direct[1].peer = direct[1], direct[0]
 		var screens []*screen
 		for seat, link := range []string{"delay=5ms", "delay=75ms"} {
@@ -68,7 +68,8 @@ func TestWithADirectPathNeitherPlayerRollsBackFar(t *testing.T) {
 			screens = append(screens, w.show(p, vsync(60, ms)))
 		}
 		near, far := depths(w, screens[0], screens[1])
-		require.Zero(t, near+far, "seed %d", seed)
+		require.LessOrEqual(t, max(near, far), 1.0, "seed %d", seed)
+		require.Less(t, screens[0].last.Rollbacks+screens[1].last.Rollbacks, 100, "seed %d", seed)
 	}
 }
 

@@ -75,32 +75,50 @@ func TestASlowScreenKeepsItsInputs(t *testing.T) {
 	}
 }
 
-func TestALocalGameGoesOnAfterAHitchAsIfNoneHadHappened(t *testing.T) {
-	for _, hitch := range []time.Duration{200 * ms, 500 * ms, 5 * time.Second} {
-		now := time.Unix(1, 0)
-		q, err := lockstep.NewSequencer(now, lockstep.SequencerConfig{Rules: padRules(1)})
+// localGame plays on one goroutine, and returns a function that draws a frame after
+// some time and says how many ticks the first player ran in it.
+func localGame(t *testing.T, players int, roomFirst bool) (frame func(after time.Duration) lockstep.Tick) {
+	now := time.Unix(1, 0)
+	q, err := lockstep.NewSequencer(now, lockstep.SequencerConfig{Rules: padRules(players)})
+	require.NoError(t, err)
+	sessions := make([]*lockstep.Session, players)
+	for seat := range sessions {
+		transport, _, err := q.Loopback(now, lockstep.Attachment{Seats: lockstep.Seats(seat)})
 		require.NoError(t, err)
-		transport, _, err := q.Loopback(now, lockstep.Attachment{Seats: lockstep.Seats(0)})
+		sessions[seat], err = lockstep.NewSession(transport, new(mixer), lockstep.Config{Input: pad})
 		require.NoError(t, err)
-		s, err := lockstep.NewSession(transport, new(mixer), lockstep.Config{Input: pad})
-		require.NoError(t, err)
-		frame := func(after time.Duration) (ticks lockstep.Tick) {
-			now = now.Add(after)
+	}
+	return func(after time.Duration) lockstep.Tick {
+		now = now.Add(after)
+		before := sessions[0].Status().Tick
+		if roomFirst {
 			q.Advance(now)
-			before := s.Status().Tick
-			st, err := s.Update(now)
+		}
+		for _, s := range sessions {
+			_, err := s.Update(now)
 			require.NoError(t, err)
-			return st.Tick - before
 		}
-		for range 300 {
-			frame(tick60)
+		if !roomFirst {
+			q.Advance(now)
 		}
-		shown := map[lockstep.Tick]int{frame(hitch): 1}
-		for range 119 {
-			shown[frame(tick60)]++
+		require.Zero(t, q.Status().Forced)
+		return sessions[0].Status().Tick - before
+	}
+}
+
+func TestALocalGameGoesOnAfterAHitchWithoutALeapOrAFreeze(t *testing.T) {
+	for _, hitch := range []time.Duration{200 * ms, 500 * ms, 5 * time.Second} {
+		for variant := range 4 {
+			frame := localGame(t, 1+variant/2, variant%2 == 0)
+			for range 300 {
+				frame(tick60)
+			}
+			shown := map[lockstep.Tick]int{frame(hitch): 1}
+			for range 179 {
+				shown[frame(tick60)]++
+			}
+			require.Equal(t, 180, shown[1]+shown[2], "variant %d after %v: %v", variant, hitch, shown)
+			require.LessOrEqual(t, shown[2], 6)
 		}
-		require.Equal(t, 120, shown[1]+shown[2], "after %v: %v", hitch, shown)
-		require.LessOrEqual(t, shown[2], 5)
-		require.Zero(t, s.Status().Forced)
 	}
 }

@@ -200,6 +200,9 @@ func (b *Budget) Plan(gap float64, delay Delay) Plan {
 		p.most = keepUp + firstStride
 		b.strideTime = time.Duration(gap * float64(b.tick))
 	}
+	if b.gauge.last.blamed && w.Replayed > 0 {
+		p.room = min(p.room, w.steps()) // proven or not, do not make the next frame later still
+	}
 	switch {
 	case b.gauge.uncompared >= trialAfter && w.steps() >= 2*b.due():
 		b.gauge.uncompared = 0

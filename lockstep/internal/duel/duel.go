@@ -24,6 +24,9 @@ const (
 	// is the least that two screens at the tick rate can always reach.
 	tolerance = 0.2
 
+	// drift allows for screens that slide against the tick rate between corrections.
+	drift = 0.05
+
 	// Lateness is averaged over settleTime. One sample counts for at most
 	// maxSampleTime of that, and as no more than maxSurprise from the average. At
 	// first the round trip stands for it, with the weight of firstTime.
@@ -103,7 +106,7 @@ func (s *Share) Lead(now time.Duration, delay, limit float64) float64 {
 	free := max(delay-max(s.lateness-s.rivalLead, 0), 0)
 	// A rival gives up any lead that is unfair, all but what lies within its slack.
 	fair := (s.rivalLateness-s.lateness)/2 + max(-s.slack, min(s.rivalLead, s.slack))
-	fair = min(fair, s.burden+free-tolerance-s.slack)
+	fair = min(fair, s.burden+free-tolerance-s.slack-drift)
 	ahead := s.lead - s.rivalLead
 	if rollsBack := max(s.lateness+ahead, s.rivalLateness-ahead) > delay; rollsBack {
 		s.follow(fair)
