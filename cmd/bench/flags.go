@@ -65,7 +65,7 @@ func (f *linkFlags) plan(seed uint64) rig.Plan {
 }
 
 func within[T cmp.Ordered](flag string, value, lowest, highest T) error {
-	if value < lowest || value > highest {
+	if inRange := value >= lowest && value <= highest; !inRange { // NaN is not
 		return fmt.Errorf("%s is %v, but must be from %v to %v", flag, value, lowest, highest)
 	}
 	return nil

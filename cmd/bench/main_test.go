@@ -175,17 +175,23 @@ func TestMatchesArePlayedThroughTheRelayWithTheInputsGiven(t *testing.T) {
 		Path             string
 		Ticks, Rollbacks int
 		Confirm          float64 `json:"confirm_p50_ms"`
+		ToScreen         float64 `json:"press_to_screen_p50_ms"`
+		Floor            float64 `json:"press_to_screen_floor_ms"`
+		Frames           float64 `json:"frames_per_s"`
 	}
 	const line = "match --link delay=60ms --path auto --players 2 --clients 2 --warmup 0s --duration 3s"
 	lively := measure[result](t, line)
 	require.Len(t, lively, 1)
 	assert.Positive(t, lively[0].Rollbacks)
 	assert.GreaterOrEqual(t, lively[0].Confirm, 120.0, "no frame is confirmed in less than a round trip")
+	assert.InDelta(t, 120, lively[0].Floor, 0.01)
+	assert.GreaterOrEqual(t, lively[0].ToScreen, lively[0].Floor)
 
 	file := filepath.Join(t.TempDir(), "still.txt")
 	require.NoError(t, os.WriteFile(file, []byte("000000000000 000000000000\n"), 0o600))
-	still := measure[result](t, line, "--inputs", file)
+	still := measure[result](t, line, "--inputs", file, "--refresh", "30")
 	assert.Positive(t, still[0].Ticks)
+	assert.Less(t, still[0].Frames, 35.0)
 	assert.Less(t, still[0].Rollbacks, lively[0].Rollbacks)
 }
 
@@ -241,6 +247,8 @@ func TestWrongUsageNamesTheCause(t *testing.T) {
 		"bulk --size 5":                        "--size is 5",
 		"load --players 0":                     "--players is 0",
 		"load --relay-players 6":               "rooms of 4",
+		"match --refresh NaN":                  "--refresh",
+		"match --step-cost 1s":                 "--step-cost",
 		"match --path kcp":                     "--path cannot be",
 		"all":                                  "--out",
 	} {

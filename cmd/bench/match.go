@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/stepwire/stepwire/cmd/bench/internal/link"
 	"github.com/stepwire/stepwire/cmd/bench/internal/match"
@@ -14,12 +15,14 @@ import (
 )
 
 type matchCommand struct {
-	Links   linkFlags        `embed:""`
-	Path    []transport.Name `placeholder:"NAME" help:"auto, udp, hybrid, websocket, dtls or webrtc. May be repeated. Default: all of them."`
-	Players []int            `placeholder:"N" help:"Players in a room. May be repeated. Default: 2, and on auto 16 as well."`
-	Clients int              `default:"4" help:"Each cell has as many rooms as this many players fill, and at least one."`
-	Inputs  inputsFlag       `embed:""`
-	Common  runFlags         `embed:""`
+	Links    linkFlags        `embed:""`
+	Path     []transport.Name `placeholder:"NAME" help:"auto, udp, hybrid, websocket, dtls or webrtc. May be repeated. Default: all of them."`
+	Players  []int            `placeholder:"N" help:"Players in a room. May be repeated. Default: 2, and on auto 16 as well."`
+	Clients  int              `default:"4" help:"Each cell has as many rooms as this many players fill, and at least one."`
+	StepCost time.Duration    `placeholder:"6ms" help:"Model steps that take this long, up to 100ms: a frame whose steps are not done misses its refresh."`
+	Refresh  float64          `default:"60" help:"Refreshes a second of the players' screens, from 5 to 500."`
+	Inputs   inputsFlag       `embed:""`
+	Common   runFlags         `embed:""`
 }
 
 // inputsFlag belongs to every benchmark that plays matches.
@@ -28,7 +31,7 @@ type inputsFlag struct {
 }
 
 func (matchCommand) Help() string {
-	return cli.Examples("bench match --link loss20 --path auto --path websocket")
+	return cli.Examples("bench match --link loss20 --path auto --path websocket", "bench match --link loss5 --path auto --step-cost 6ms --refresh 59.94")
 }
 
 func (c *matchCommand) Validate() error {
@@ -37,6 +40,8 @@ func (c *matchCommand) Validate() error {
 		oneOf("--path", c.Path, transport.Ours),
 		eachWithin("--players", c.Players, 1, lockstep.MaxSeats),
 		within("--clients", c.Clients, 1, link.MaxLines),
+		within("--step-cost", c.StepCost, 0, 100*time.Millisecond),
+		within("--refresh", c.Refresh, 5, 500),
 	)
 }
 
@@ -49,7 +54,10 @@ func (c *matchCommand) measure(ctx context.Context, con *cli.Console, seed uint6
 	if err != nil {
 		return report.Section{}, err
 	}
-	return match.Run(ctx, con, match.Config{Plan: c.Links.plan(seed), Kinds: c.kinds(), Clients: c.Clients, Script: script})
+	return match.Run(ctx, con, match.Config{
+		Plan: c.Links.plan(seed), Kinds: c.kinds(), Clients: c.Clients, Script: script,
+		Screen: match.Screen{Refresh: c.Refresh, StepCost: c.StepCost},
+	})
 }
 
 func (c *matchCommand) kinds() []match.Kind {

@@ -13,11 +13,15 @@ import (
 
 // game is the smallest one in which every input matters: its state is a hash of them all. So the
 // match's checksums prove that the players agree, and the figures are the library's alone.
-type game struct{ hash uint64 }
+type game struct {
+	hash uint64
+	eye  *eye
+}
 
 var hashTable = crc64.MakeTable(crc64.ECMA)
 
 func (g *game) Step(f *lockstep.Frame) {
+	g.eye.stepped(f)
 	for _, input := range f.Inputs {
 		g.hash = crc64.Update(g.hash, hashTable, input.Data)
 	}

@@ -20,6 +20,7 @@ type Config struct {
 	Kinds   []Kind
 	Clients int // a cell has as many rooms as this many players fill, and at least one
 	Script  Script
+	Screen  Screen
 }
 
 // A Kind is a path and a size of room.
@@ -44,6 +45,8 @@ type Result struct {
 	ConfirmP50Ms   float64 `json:"confirm_p50_ms"`
 	ConfirmP99Ms   float64 `json:"confirm_p99_ms"`
 	PacketsPerTick float64 `json:"packets_per_tick"` // to each player
+
+	Feel
 
 	PlayerLateP99Ms float64 `json:"player_late_p99_ms"`
 
@@ -74,12 +77,13 @@ func (cfg Config) task(profile netsim.Profile, kind Kind) rig.Task[Result] {
 	}
 	cell := cfg.Cell(profile, rooms*kind.Seats)
 	run := func(ctx context.Context) (Result, error) {
-		outcome, err := Experiment.Run(ctx, cell, Spec{Path: kind.Path, Seats: kind.Seats, Script: cfg.Script})
+		outcome, err := Experiment.Run(ctx, cell, Spec{Path: kind.Path, Seats: kind.Seats, Script: cfg.Script, Screen: cfg.Screen})
 		if err != nil {
 			return Result{}, err
 		}
 		r := summarise(outcome.Clients)
 		r.LinkResult, r.Kind = cell.Result(outcome.Link), kind
+		r.Feel = outcome.Clients.Felt.summarise(profile)
 		r.PacketsPerTick = r.PacketsPerS / tickRate
 		return r, nil
 	}

@@ -22,6 +22,7 @@ type Spec struct {
 	Path    transport.Name
 	Seats   int // in each room
 	Script  Script
+	Screen  Screen
 	Profile string // a file for the relay's CPU profile, if one is wanted
 }
 
@@ -34,13 +35,11 @@ type Report struct {
 	Stalled, Forced          int
 	Rollbacks                []int           // the depth of each
 	ToConfirm                []time.Duration // from sampling each input to learning that its frame is final
-	Late                     []time.Duration // how much longer than a tick each frame took to come round
+	Late                     []time.Duration // how much longer than a refresh each turn took to come round
+	Felt                     Felt
 }
 
-const (
-	tickRate = 60
-	tick     = time.Second / tickRate
-)
+const tickRate = 60
 
 func serve(_ context.Context, side *rig.Server, s Spec) (Report, error) {
 	server, err := relay.Listen(netip.AddrPortFrom(side.Host(), 0).String(), relay.Options{
@@ -65,10 +64,11 @@ func serve(_ context.Context, side *rig.Server, s Spec) (Report, error) {
 func play(ctx context.Context, side *rig.Clients, s Spec) (Report, error) {
 	var report Report
 	players := make([]*player, side.Clients)
+	eyes := newEyes(s, side.Clients, &report.Felt)
 	err := side.Connect(func(i int, server netip.Addr) error {
 		room, err := join(ctx, side.Invite, server, s, i)
 		if err == nil {
-			players[i], err = newPlayer(room, s.Script.part(i, len(players)), &report)
+			players[i], err = newPlayer(room, s.Script.part(i, len(players)), s.Screen, eyes[i], &report)
 		}
 		return err
 	})
@@ -81,7 +81,7 @@ func play(ctx context.Context, side *rig.Clients, s Spec) (Report, error) {
 	}
 	// Those who share a room take their turns far apart, as strangers' screens would have them.
 	rooms := len(players) / s.Seats
-	rig.TakeTurns(schedule.Start, len(players), tick, func(turn int) bool {
+	rig.TakeTurns(schedule.Start, len(players), s.Screen.period(), func(turn int) bool {
 		i := turn%rooms*s.Seats + turn/rooms
 		now := time.Now()
 		if err = players[i].update(now, now.After(schedule.From)); err != nil {
@@ -94,6 +94,7 @@ func play(ctx context.Context, side *rig.Clients, s Spec) (Report, error) {
 		report.Stalled += stats.StalledTicks
 		report.Forced += stats.Forced
 	}
+	report.Felt.DepthGaps = depthGaps(eyes, s.Seats)
 	return report, err
 }
 
@@ -117,18 +118,22 @@ func join(ctx context.Context, invite transport.Invite, server netip.Addr, s Spe
 // A player plays as a game would, with one update for each drawn frame, and adds to a shared report.
 type player struct {
 	match  *lockstep.Session
+	screen Screen
+	eye    *eye
 	report *Report
 
-	now       time.Time // of the latest update
+	now       time.Time // of the latest turn
+	busyUntil time.Time // with the steps of the latest update
 	measuring bool
 	sampled   map[lockstep.Tick]time.Time // when each unconfirmed input was last read
 }
 
-func newPlayer(room lockstep.Transport, input func(lockstep.Tick) []byte, report *Report) (p *player, err error) {
-	p = &player{report: report, sampled: map[lockstep.Tick]time.Time{}}
-	p.match, err = lockstep.NewSession(room, &game{}, lockstep.Config{
+func newPlayer(room lockstep.Transport, input func(lockstep.Tick) []byte, screen Screen, eye *eye, report *Report) (p *player, err error) {
+	p = &player{screen: screen, eye: eye, report: report, sampled: map[lockstep.Tick]time.Time{}}
+	p.match, err = lockstep.NewSession(room, &game{eye: eye}, lockstep.Config{
 		Input: func(t lockstep.Tick, _ int, dst []byte) {
 			p.sampled[t] = p.now
+			eye.sampled(p.now, t, input)
 			copy(dst, input(t))
 		},
 		OnConfirmed: p.confirmed,
@@ -149,10 +154,15 @@ func (p *player) confirmed(f *lockstep.Frame, _ uint64) {
 
 func (p *player) update(now time.Time, measuring bool) error {
 	if !p.now.IsZero() {
-		p.report.Late = append(p.report.Late, now.Sub(p.now)-tick)
+		p.report.Late = append(p.report.Late, now.Sub(p.now)-p.screen.period())
 	}
 	p.now, p.measuring = now, measuring
+	if now.Before(p.busyUntil) {
+		return nil
+	}
 	status, err := p.match.Update(now)
+	p.busyUntil = now.Add(time.Duration(status.Steps) * p.screen.StepCost)
+	p.eye.drawn(now, p.busyUntil, status, measuring)
 	if status.LastRollback > 0 {
 		p.report.Rollbacks = append(p.report.Rollbacks, status.LastRollback)
 	}

@@ -21,9 +21,9 @@ func (cfg Config) Section(results []Result) report.Section {
 	s := report.Section{
 		Title: "Matches",
 		Method: fmt.Sprintf("Lockstep matches through the relay at %d ticks a second, on default settings, with %s. Each "+
-			"player has a link of their own, and updates once a tick. Stalls, forced inputs and rollbacks are summed over the "+
+			"player has a link of their own, and %s. Stalls, forced inputs and rollbacks are summed over the "+
 			"players from tick 0. Time to confirm, in ms, runs from reading an input to the update that finds its frame final. "+
-			"Traffic is IP packets for one player, counted before loss, after a warm-up of %v.", tickRate, cfg.Script.Name, cfg.Warmup),
+			"Traffic is IP packets for one player, counted before loss, after a warm-up of %v.", tickRate, cfg.Script.Name, cfg.Screen.describe(), cfg.Warmup) + feelMethod,
 		Results: report.Results(results),
 	}
 	var link, players rig.Lateness
@@ -38,7 +38,7 @@ func (cfg Config) Section(results []Result) report.Section {
 	}
 	s.Warnings = slices.Concat(s.Warnings, link.Warnings("The link itself"), players.Warnings("The players"))
 	for _, group := range report.GroupBy(results, func(r Result) string { return r.Link }) {
-		s.Tables = append(s.Tables, table(group))
+		s.Tables = append(s.Tables, table(group), feelTable(group))
 	}
 	return s
 }
