@@ -68,6 +68,22 @@ func TestUnreliableTrafficKeepsToWhatThePathCarries(t *testing.T) {
 	}
 }
 
+func TestAFloodKeepsToALinkThatTakesLongForEachPacket(t *testing.T) {
+	const capacity, seconds = 16_000, 30
+	var sent int
+	for seed := range uint64(8) {
+		p := newPair(t, "loss5,rate=128kbit", seed, Config{})
+		p.b.feed(Unreliable, 16, tick)
+		p.a.flood(1)
+		p.Every(700*ms, func() { p.a.link.Send(p.Elapsed(), fullPacket) }) // somebody else's
+		p.Run(6 * time.Second)
+		before := p.a.wireBytes
+		p.Run(seconds * time.Second)
+		sent += (p.a.wireBytes - before) / 8
+	}
+	assert.InEpsilon(t, capacity, sent/seconds, 0.25)
+}
+
 func TestHeavyUnreliableTrafficIsLeftAloneWhereThereIsRoom(t *testing.T) {
 	for _, profile := range []string{"clean", "loss5,rate=100mbit", "wander", "outage"} {
 		p := newPair(t, profile, 1, Config{})

@@ -171,6 +171,20 @@ func (t *trial) withheld(from, to sample, usual *usualLoss) time.Duration {
 	return to.sentAt - from.sentAt - timeAt(t.arrival, t.passed(from, to, usual))
 }
 
+// answer returns the least fall in delay that can be read. In a long queue on a slow
+// link, one large packet more or less moves the delay by more than answerSize.
+func (t *trial) answer(latest sample) time.Duration {
+	if t.climb < choking || latest.number <= t.first.number {
+		return answerSize
+	}
+	size := float64(latest.sent-t.first.sent) / float64(latest.number-t.first.number)
+	packet := timeAt(t.arrival, size)
+	if size < MinPayload || packet < answerSize {
+		return answerSize
+	}
+	return packet * 5 / 2
+}
+
 // readAnswer compares the fall of the delay with what the cut has withheld.
 func (t *trial) readAnswer(usual *usualLoss) (over bool) {
 	latest := t.latest.mean()
@@ -181,7 +195,7 @@ func (t *trial) readAnswer(usual *usualLoss) (over bool) {
 		t.mark = latest
 		return false
 	}
-	if !t.gone() && withheld < answerSize && elapsed < t.patience() {
+	if !t.gone() && withheld < t.answer(latest) && elapsed < t.patience() {
 		return false
 	}
 	fall := t.mark.delay - latest.delay
