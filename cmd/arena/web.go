@@ -41,7 +41,7 @@ func (c *webCommand) Run(ctx context.Context, con *cli.Console) error {
 	}
 	invite := server.URL()
 	fmt.Fprintf(con.Out, "http://%s/\n", invite.Host)
-	fmt.Fprintf(con.Err, "Open that in a browser. To meet it in a room from a terminal:\n  arena bot %s --room friday\n", invite)
+	fmt.Fprintf(con.Err, "Open that in a browser. To be its opponent in a quick match, from a terminal:\n  arena bot %s --quick\n", invite)
 	<-ctx.Done()
 	return server.Close()
 }

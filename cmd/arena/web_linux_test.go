@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/stepwire/stepwire/cmd/internal/cmdtest"
+	"github.com/stepwire/stepwire/relay"
 	"github.com/stepwire/stepwire/session"
 	"github.com/stepwire/stepwire/udp/netsim"
 )
@@ -54,14 +55,17 @@ func TestInABrowser(t *testing.T) {
 	var meanwhile sync.WaitGroup
 	meanwhile.Go(func() {
 		second.scene(t, "a refusal is shown as text", s.refusal)
+		second.scene(t, "by touch, on a phone", s.touch)
 		second.scene(t, "with a native bot and UDP blocked", func(b tab) {
 			s.withBot(b, "blocked", netsim.Faults{BlockUDP: netsim.Both}, session.WebSocket)
 		})
 		second.scene(t, "a hidden tab outlasts an outage", s.hiddenOutage)
 	})
 	first.scene(t, "the lab plays, and obeys its controls", lab)
+	first.scene(t, "by keyboard alone", keyboardAlone)
 	first.scene(t, "with a native bot over WebRTC", func(b tab) { s.withBot(b, "open", netsim.Faults{}, session.WebRTC) })
 	meanwhile.Wait()
+	first.scene(t, "a link invites, and a reload keeps the seat", func(b tab) { s.reload(b, tab{b.T, second.ctx}) })
 	first.scene(t, "two tabs open a direct path", func(b tab) { s.direct(b, tab{b.T, second.ctx}) })
 }
 
@@ -132,9 +136,26 @@ func (s *site) open(t *testing.T, fragment string) tab {
 func (b tab) scene(t *testing.T, name string, play func(tab)) {
 	t.Run(name, func(t *testing.T) {
 		b.T = t
-		b.await("#message", func(text string) bool { return text != "Loading…" })
+		b.awaitLoaded()
 		play(b)
 	})
+}
+
+func (b tab) awaitLoaded() {
+	b.await("#message", func(text string) bool { return text != "Loading…" })
+}
+
+func (b tab) do(actions ...chromedp.Action[chromedp.Void]) {
+	require.NoError(b, chromedp.Do(b.ctx, actions...))
+}
+
+func (b tab) nextFrame() {
+	b.eval("window.drawn = false, requestAnimationFrame(() => { window.drawn = true })")
+	b.awaitTrue("drawn")
+}
+
+func (b tab) awaitTrue(expression string) {
+	cmdtest.Await(b.T, expression, func() bool { return b.eval("Boolean("+expression+")") == "true" })
 }
 
 func (b tab) eval(script string) string {
@@ -171,7 +192,7 @@ func above(least int) func(string) bool {
 // fill sets a form's fields as typing would.
 func (b tab) fill(form string, fields map[string]string) {
 	for name, value := range fields {
-		b.eval(fmt.Sprintf(`(field => { field.value = %q; field.dispatchEvent(new Event("input", {bubbles: true})) })(document.forms.%s.elements.%s)`,
+		b.eval(fmt.Sprintf(`(field => { field.value = %q; field.dispatchEvent(new Event("input", {bubbles: true})) })(document.forms[%q].elements.%s)`,
 			value, form, name))
 	}
 }
@@ -180,24 +201,32 @@ func (b tab) click(selector string) {
 	b.eval(fmt.Sprintf("document.querySelector(%q).click()", selector))
 }
 
+// toMenu leaves the lab or a room.
+func (b tab) toMenu() {
+	b.click("#show-room")
+	b.click("#leave")
+}
+
 // join leaves any room, and fills in the form for another.
 func (b tab) join(invite session.URL, room, ticks string, direct bool) {
-	b.click("#show-room")
-	b.await("#pitches", func(text string) bool { return text == "" })
-	b.fill("room", map[string]string{"invite": invite.String(), "room": room, "ticks": ticks})
+	b.toMenu()
+	b.fill("room", map[string]string{"invite": invite.String(), "players": "2", "ticks": ticks})
+	b.fill("by-name", map[string]string{"room": room})
 	if direct {
 		b.click("[name=direct]")
 	}
 	b.click("#join")
+	b.nextFrame() // until then, the page shows the last room's figures
 }
 
 func lab(b tab) {
 	b.await(".panel:nth-child(2) [data-field=ticks]", above(30))
 	b.fill("lab", map[string]string{"latency": "120"})
 	b.await("[data-field=rtt]", above(200))
-	require.NoError(b, chromedp.Do(b.ctx, chromedp.KeyEvent("d")))
-	assert.Equal(b, "false", b.eval(`document.getElementById("bot").checked`), "a key takes over from the bot")
-	b.click("#bot")
+	b.fill("lab", map[string]string{"latency": "20", "beside": "websocket"})
+	b.await(".panel:nth-child(2) [data-field=path]", containing(string(session.WebSocket)))
+	assert.Equal(b, string(session.UDP), b.text("[data-field=path]"))
+	b.fill("lab", map[string]string{"beside": "bot"})
 }
 
 func (s *site) withBot(b tab, room string, faults netsim.Faults, path session.Path) {
@@ -232,9 +261,9 @@ func (s *site) direct(tabs ...tab) {
 
 func (s *site) refusal(b tab) {
 	assert.Equal(b, s.invite.String(), b.eval("document.forms.room.elements.invite.value"), "the page knows its own relay")
-	assert.Equal(b, "false", b.eval("document.forms.room.hidden"), "the URL chooses the view")
+	assert.Equal(b, "false", b.eval("menu.hidden"), "the URL chooses the view")
 	wrong := s.invite
 	wrong.Key = "wrong"
 	b.join(wrong, "friday", "", false)
-	b.await("#message.error", containing(string(session.ErrBadKey)))
+	b.await("#message.error", containing(relay.Explain(session.ErrBadKey)))
 }

@@ -77,6 +77,6 @@ func (s *site) hiddenOutage(b tab) {
 	b.eval("showTab()")
 	assert.Equal(b, fmt.Sprintf("Finished after %s ticks, with the hash %s.", ticks, hash), b.await("#message", containing("Finished")))
 
-	b.click("#show-room") // which leaves
+	b.toMenu()
 	b.awaitConnected(false)
 }

@@ -1,5 +1,5 @@
-// Package lab is a duel through a real relay on a simulated network, all in one
-// goroutine, so that a page can run it and change the network as it goes.
+// Package lab plays duels through a real relay on a simulated network, all in one
+// goroutine, so that a page can run them and change the network as it goes.
 package lab
 
 import (
@@ -11,9 +11,7 @@ import (
 	"github.com/stepwire/stepwire/cmd/arena/internal/game"
 	"github.com/stepwire/stepwire/cmd/arena/internal/player"
 	"github.com/stepwire/stepwire/lockstep"
-	"github.com/stepwire/stepwire/relay"
 	"github.com/stepwire/stepwire/session"
-	"github.com/stepwire/stepwire/session/simnet"
 	"github.com/stepwire/stepwire/udp/netsim"
 )
 
@@ -21,12 +19,16 @@ import (
 // minute comes back to the match as it left it.
 const longestStep = 100 * time.Millisecond
 
-// Settings are the page's controls. They apply to both players' links.
+// Settings are the page's controls. They apply to every player's link.
 type Settings struct {
 	LatencyMS   int    `json:"latency"` // one way, between a player and the relay
+	WanderMS    int    `json:"wander"`  // how far the latency moves above that
 	LossPercent int    `json:"loss"`
 	Delay       int    `json:"delay"` // of inputs, in ticks
 	Redundancy  string `json:"redundancy"`
+	// WebSocket adds a second duel over that path. In one match, the inputs that the WebSocket
+	// holds up would stall the player on UDP as well, and hide the difference.
+	WebSocket bool `json:"websocket"`
 }
 
 var redundancies = map[string]ack.Redundancy{
@@ -40,67 +42,57 @@ var redundancies = map[string]ack.Redundancy{
 type Lab struct {
 	controls player.Controls
 	settings Settings
-	sim      *netsim.Network
-	hosts    []*netsim.Host
-	players  []*player.Player
+	duels    []*duel // over UDP, and then any over the WebSocket
 }
 
 // New starts a duel between the given controls, in seat 0, and a bot.
 func New(controls player.Controls, s Settings) (*Lab, error) {
 	l := &Lab{controls: controls}
-	return l, l.Set(s)
+	if err := l.Set(s); err != nil {
+		return nil, err
+	}
+	return l, nil
 }
 
-// Set changes the settings. A new redundancy takes a new match, since that is
+// Set changes the settings. A new redundancy or path takes a new match, since those are
 // fixed at login.
 func (l *Lab) Set(s Settings) error {
-	profile, err := netsim.ParseProfile(fmt.Sprintf("delay=%dms,jitter=%dms,loss=%d%%", s.LatencyMS, s.LatencyMS/10, s.LossPercent))
+	link, err := netsim.ParseProfile(fmt.Sprintf("delay=%dms,jitter=%dms,wander=%dms,loss=%d%%", s.LatencyMS, s.LatencyMS/10, s.WanderMS, s.LossPercent))
 	if err != nil {
 		return err
 	}
-	if l.sim == nil || s.Redundancy != l.settings.Redundancy {
-		if err := l.start(s.Redundancy, profile.Delay); err != nil {
-			return err
-		}
-	}
-	for seat, p := range l.players {
-		l.hosts[seat].SetProfile(profile)
-		if err := p.SetDelay(lockstep.FixedDelay(s.Delay)); err != nil {
+	if l.duels == nil || s.Redundancy != l.settings.Redundancy || s.WebSocket != l.settings.WebSocket {
+		if err := l.start(s, link.Delay); err != nil {
 			return err
 		}
 	}
 	l.settings = s
+	for _, d := range l.duels {
+		if err := d.set(link, lockstep.FixedDelay(s.Delay)); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
-// start logs the players in without loss, so that play begins at once. The delay
-// is there already, since one that comes later looks like a queue at first.
-func (l *Lab) start(name string, delay time.Duration) error {
-	redundancy, ok := redundancies[name]
+func (l *Lab) start(s Settings, delay time.Duration) error {
+	redundancy, ok := redundancies[s.Redundancy]
 	if !ok {
-		return fmt.Errorf("unknown redundancy %q", name)
+		return fmt.Errorf("unknown redundancy %q", s.Redundancy)
 	}
-	l.sim, l.hosts, l.players = netsim.New(1), nil, nil
-	on := func(host *netsim.Host) session.Options {
-		return session.Options{Network: simnet.On(host), Redundancy: redundancy}
+	paths := []session.Path{session.UDP}
+	if s.WebSocket {
+		paths = append(paths, session.WebSocket)
 	}
-	server, err := relay.Listen(":7777", relay.Options{Listen: session.ListenOptions{Options: on(l.sim.NewHost("relay"))}})
-	if err != nil {
-		return err
-	}
-	for seat, controls := range []player.Controls{l.controls, nil} {
-		host := l.sim.NewHost(fmt.Sprint("seat", seat))
-		host.SetProfile(netsim.Profile{Delay: delay})
-		p, err := player.Connect(server.URL().String(), player.Options{Controls: controls, Join: relay.JoinOptions{
-			Room: "lab", Rules: game.Rules(2, lockstep.Deadline), Seats: []int{seat},
-			Dial: session.DialOptions{Options: on(host), Path: session.UDP},
-		}})
+	var duels []*duel
+	for _, path := range paths {
+		d, err := newDuel(l.controls, path, redundancy, delay)
 		if err != nil {
 			return err
 		}
-		l.hosts, l.players = append(l.hosts, host), append(l.players, p)
+		duels = append(duels, d)
 	}
-	l.sim.Run(8*delay + time.Millisecond) // a login takes four round trips
+	l.duels = duels
 	return nil
 }
 
@@ -110,9 +102,8 @@ func (l *Lab) Step(elapsed time.Duration) error {
 	elapsed = min(elapsed, longestStep)
 	updates := max(1, math.Round(elapsed.Seconds()*game.TickRate))
 	for range int(updates) {
-		l.sim.Run(elapsed / time.Duration(updates))
-		for _, p := range l.players {
-			if _, err := p.Update(l.sim.Now()); err != nil {
+		for _, d := range l.duels {
+			if err := d.update(elapsed / time.Duration(updates)); err != nil {
 				return err
 			}
 		}
@@ -120,5 +111,11 @@ func (l *Lab) Step(elapsed time.Duration) error {
 	return nil
 }
 
-// Players returns the players, by seat.
-func (l *Lab) Players() []*player.Player { return l.players }
+// Players returns the two players whose screens are shown. The first has the controls, over UDP.
+// The second has them over the WebSocket, or else is the first one's opponent.
+func (l *Lab) Players() []*player.Player {
+	if l.settings.WebSocket {
+		return []*player.Player{l.duels[0].players[0], l.duels[1].players[0]}
+	}
+	return l.duels[0].players
+}

@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/stepwire/stepwire/lockstep/fixed"
+	"github.com/stepwire/stepwire/session"
 )
 
 // play runs ten seconds, and returns the ticks that seat 0 replayed.
@@ -47,6 +49,36 @@ func TestEveryControlHasItsEffect(t *testing.T) {
 	assert.ErrorContains(t, l.Set(s), "plenty")
 }
 
+func TestAWanderingLinkMovesTheRoundTrip(t *testing.T) {
+	spread := func(wander int) float64 {
+		l, err := New(nil, Settings{LatencyMS: 30, WanderMS: wander, Redundancy: "adaptive"})
+		require.NoError(t, err)
+		var trips []float64
+		for range 150 {
+			require.NoError(t, l.Step(longestStep))
+			trips = append(trips, l.Players()[0].Report().RTT)
+		}
+		settled := trips[20:]
+		return slices.Max(settled) - slices.Min(settled)
+	}
+	assert.Less(t, spread(0), 15.0)
+	assert.Greater(t, spread(60), 40.0)
+}
+
+func TestLossStallsTheWebSocketBesideUDP(t *testing.T) {
+	s := Settings{LatencyMS: 50, LossPercent: 10, Delay: 2, Redundancy: "adaptive"}
+	l, err := New(nil, s)
+	require.NoError(t, err)
+	s.WebSocket = true
+	play(t, l, s)
+	udp, webSocket := l.Players()[0].Report(), l.Players()[1].Report()
+	assert.Equal(t, session.UDP, udp.Path)
+	assert.Equal(t, session.WebSocket, webSocket.Path)
+	assert.Equal(t, udp.Seat, webSocket.Seat, "the user steers in both")
+	assert.Greater(t, webSocket.Ticks, udp.Ticks/2)
+	assert.Greater(t, webSocket.StalledTicks, udp.StalledTicks+10)
+}
+
 func TestRollbacksMakeTheDrawnCraftJerkLess(t *testing.T) {
 	l, err := New(nil, Settings{LatencyMS: 80, LossPercent: 10, Redundancy: "adaptive"})
 	require.NoError(t, err)
@@ -56,7 +88,7 @@ func TestRollbacksMakeTheDrawnCraftJerkLess(t *testing.T) {
 		require.NoError(t, l.Step(time.Second/60))
 		if p := l.Players()[0]; p.World() != nil {
 			actual.add(p.World().Crafts[1].Position)
-			drawn.add(p.Drawn(l.sim.Now()).Crafts[1].Position)
+			drawn.add(p.Drawn(l.duels[0].sim.Now()).Crafts[1].Position)
 		}
 	}
 	t.Logf("jerk %.1f, and %.1f as drawn", actual.jerk, drawn.jerk)

@@ -1,36 +1,35 @@
 // Command page is the Go half of arena's web page. It runs the matches; the
-// page's script draws them and supplies the keyboard.
+// page's script draws them and supplies the controls.
 package main
 
 import (
-	"encoding/json"
 	"syscall/js"
 	"time"
 
-	"github.com/stepwire/stepwire/cmd/arena/internal/game"
-	"github.com/stepwire/stepwire/cmd/arena/internal/player"
 	"github.com/stepwire/stepwire/cmd/arena/internal/web/lab"
-	"github.com/stepwire/stepwire/lockstep"
-	"github.com/stepwire/stepwire/relay"
+	"github.com/stepwire/stepwire/cmd/arena/internal/web/visit"
 	"github.com/stepwire/stepwire/session"
 	"github.com/stepwire/stepwire/session/webrtc"
 )
 
 type page struct {
-	keys    keys
-	stepped time.Time
-	lab     *lab.Lab
-	room    *player.Player // while in a room, in place of the lab
+	api      js.Value // globalThis.arena
+	controls controls
+
+	lab        *lab.Lab // nil until it is first shown
+	labStepped time.Time
+	room       *visit.Visit // nil outside a room
 }
 
 func main() {
-	var p page
-	api := js.Global().Get("Object").New()
-	export(api, "setLab", p.setLab)
-	export(api, "join", p.join)
-	export(api, "leave", p.leave)
-	export(api, "step", p.step)
-	js.Global().Set("arena", api)
+	p := page{api: js.Global().Get("Object").New()}
+	export(p.api, "setLab", p.setLab)
+	export(p.api, "stepLab", p.stepLab)
+	export(p.api, "join", p.join)
+	export(p.api, "stepRoom", p.stepRoom)
+	export(p.api, "start", p.start)
+	export(p.api, "leave", p.leave)
+	js.Global().Set("arena", p.api)
 	p.playWhileHidden()
 }
 
@@ -40,105 +39,67 @@ func (p *page) playWhileHidden() {
 	document := js.Global().Get("document")
 	for range time.Tick(time.Second / 60) {
 		if p.room != nil && document.Get("hidden").Bool() {
-			_, _ = p.room.Update(time.Now()) // an error is final, so the next frame shows it
+			p.controls.held = held{Bot: p.controls.held.Bot} // the user has let go
+			_ = p.room.Update(time.Now())                    // an error is final, so the next frame shows it
 		}
 	}
 }
 
-// export gives the script a function that takes JSON and returns JSON. It runs in
-// the script's turn, so it must not wait for the browser.
-func export[In any](api js.Value, name string, f func(In) ([]view, error)) {
-	api.Set(name, js.FuncOf(func(_ js.Value, args []js.Value) any {
-		var in In
-		var out struct {
-			Views []view `json:"views"`
-			Error string `json:"error,omitempty"`
-		}
-		err := json.Unmarshal([]byte(args[0].String()), &in)
-		if err == nil {
-			out.Views, err = f(in)
-		}
-		if err != nil {
-			out.Error = err.Error()
-		}
-		text, _ := json.Marshal(out) // it holds only finite numbers and text
-		return string(text)
-	}))
-}
-
-// keys are those held now.
-type keys struct {
-	Left, Right, Up, Down, Kick, Boost, Brake bool
-	Bot                                       bool // play for the user
-}
-
-func (p *page) controls(w *game.World, _ lockstep.Tick, seat int) (pad game.Pad) {
-	k := p.keys
-	if k.Bot {
-		return game.Bot(w, seat)
-	}
-	pad.Move.X = when[int8](k.Right, game.FullTilt) - when[int8](k.Left, game.FullTilt)
-	pad.Move.Y = when[int8](k.Up, game.FullTilt) - when[int8](k.Down, game.FullTilt)
-	pad.Buttons = when(k.Kick, game.Kick) | when(k.Boost, game.Boost) | when(k.Brake, game.Brake)
-	return pad
-}
-
-func when[T int8 | game.Buttons](held bool, value T) T {
-	if held {
-		return value
-	}
-	return 0
-}
-
-func (p *page) setLab(s lab.Settings) (_ []view, err error) {
+func (p *page) setLab(s lab.Settings) (_ nothing, err error) {
 	if p.lab != nil {
-		return nil, p.lab.Set(s)
+		return nothing{}, p.lab.Set(s)
 	}
-	if p.lab, err = lab.New(p.controls, s); err != nil {
-		p.lab = nil
+	p.lab, err = lab.New(p.controls.pad, s)
+	return nothing{}, err
+}
+
+func (p *page) stepLab(h held) ([]view, error) {
+	now := time.Now()
+	p.controls.held = h
+	if err := p.lab.Step(now.Sub(p.labStepped)); err != nil {
+		p.lab = nil // so that it starts afresh when it is next shown
+		return nil, err
 	}
-	return nil, err
+	p.labStepped = now
+	var views []view
+	for _, player := range p.lab.Players() {
+		views = append(views, viewOf(now, player))
+	}
+	return views, nil
 }
 
-type roomForm struct {
-	Invite, Room string
-	Players      int
-	Ticks        lockstep.Tick
-	Direct       bool
+func (p *page) join(request visit.Request) (_ nothing, err error) {
+	p.room, err = visit.Begin(request, visit.Options{
+		Controls: p.controls.pad,
+		Dial:     session.DialOptions{Options: session.Options{Carriers: []session.Carrier{webrtc.New(webrtc.Options{})}}},
+		Save:     func(again visit.Request) { p.api.Call("onSave", toJSON(again)) },
+	})
+	return nothing{}, err
 }
 
-func (p *page) join(form roomForm) (_ []view, err error) {
-	p.room, err = player.Connect(form.Invite, player.Options{Controls: p.controls, Ticks: form.Ticks, Join: relay.JoinOptions{
-		Room: form.Room, Rules: game.Rules(form.Players, lockstep.Deadline), Direct: form.Direct,
-		Dial: session.DialOptions{Options: session.Options{Carriers: []session.Carrier{webrtc.New(webrtc.Options{})}}},
-	}})
-	return nil, err
+type roomFrame struct {
+	View view          `json:"view"`
+	Room visit.Summary `json:"room"`
 }
 
-func (p *page) leave(struct{}) ([]view, error) {
+func (p *page) stepRoom(h held) (roomFrame, error) {
+	now := time.Now()
+	p.controls.held = h
+	if err := p.room.Update(now); err != nil {
+		return roomFrame{}, err
+	}
+	return roomFrame{viewOf(now, p.room.Player), p.room.Summary(now)}, nil
+}
+
+func (p *page) start(nothing) (nothing, error) {
+	_ = p.room.Start() // if it has started meanwhile, that is no reason to leave
+	return nothing{}, nil
+}
+
+func (p *page) leave(nothing) (nothing, error) {
 	if p.room != nil {
-		go p.room.Close()
+		go p.room.Close() // it waits for the relay's answer
 		p.room = nil
 	}
-	return nil, nil
-}
-
-type frame struct {
-	Keys keys
-	Lab  bool // which view is showing
-}
-
-func (p *page) step(f frame) ([]view, error) {
-	now := time.Now()
-	elapsed := now.Sub(p.stepped)
-	p.keys, p.stepped = f.Keys, now
-	switch {
-	case f.Lab && p.lab != nil:
-		err := p.lab.Step(elapsed)
-		return viewsOf(now, p.lab.Players()...), err
-	case !f.Lab && p.room != nil:
-		_, err := p.room.Update(now)
-		return viewsOf(now, p.room), err
-	}
-	return nil, nil
+	return nothing{}, nil
 }

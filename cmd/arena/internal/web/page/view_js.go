@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/stepwire/stepwire/cmd/arena/internal/game"
@@ -13,9 +14,10 @@ type view struct {
 	player.Report
 	Notice   string        `json:"notice"`
 	Done     bool          `json:"done"`
-	Lag      lockstep.Tick `json:"lag"`      // ticks predicted beyond the confirmed ones
-	Rollback int           `json:"rollback"` // ticks replayed in this update
-	World    *scene        `json:"world"`
+	Lag      lockstep.Tick `json:"lag"`        // ticks predicted beyond the confirmed ones
+	Rollback int           `json:"rollback"`   // ticks replayed in this update
+	Confirm  int64         `json:"confirm_ms"` // from sending an input to getting its frame
+	World    scene         `json:"world"`
 }
 
 // A scene is a world in the script's floating point.
@@ -46,22 +48,20 @@ type craft struct {
 	Kicking  bool    `json:"kicking"`
 }
 
-func viewsOf(now time.Time, players ...*player.Player) (views []view) {
-	for _, p := range players {
-		report, status := p.Report(), p.Status()
-		views = append(views, view{
-			Report: report, Notice: report.Notice, Done: status.Done,
-			Lag: status.Tick - status.Confirmed, Rollback: status.LastRollback, World: sceneOf(p.Drawn(now)),
-		})
+// emptyPitch is shown until a match is set up.
+var emptyPitch = &game.World{Pitch: game.New(2, 0).Pitch}
+
+func viewOf(now time.Time, p *player.Player) view {
+	report, status := p.Report(), p.Status()
+	return view{
+		Report: report, Notice: report.Notice, Done: status.Done,
+		Lag: status.Tick - status.Confirmed, Rollback: status.LastRollback, Confirm: status.ConfirmTime.Milliseconds(),
+		World: sceneOf(cmp.Or(p.Drawn(now), emptyPitch)),
 	}
-	return views
 }
 
-func sceneOf(w *game.World) *scene {
-	if w == nil {
-		return nil
-	}
-	s := &scene{
+func sceneOf(w *game.World) scene {
+	s := scene{
 		Length: w.Pitch.Half.X.Float(), Width: w.Pitch.Half.Y.Float(), Goal: w.Pitch.Goal.Float(), Corner: w.Pitch.Corner.Float(),
 		Score: w.Score, Celebrating: w.Celebrating > 0, Ball: discOf(w.Ball, game.BallRadius.Float()), Crafts: []craft{},
 	}

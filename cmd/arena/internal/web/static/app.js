@@ -1,129 +1,133 @@
-import { teamColours } from "./canvas.js";
-import { Chart } from "./chart.js";
-import { watchKeyboard } from "./keyboard.js";
-import { drawPitch } from "./pitch.js";
+// This file moves between the page's three views: the lab, the menu and a room.
+import { $, say } from "./dom.js";
+import { call, startEngine } from "./engine.js";
+import { applyLab, stepLab } from "./lab.js";
+import { readMenu, stepRoom } from "./room.js";
+import { claimSeat, forgetSeat, readAddress, savedName, saveName, saveSeat, writeAddress } from "./seat.js";
+import { clearCharts, readControls } from "./stage.js";
 
-const $ = (id) => document.getElementById(id);
-const charts = [new Chart($("rollback"), "rollback", { bars: true }), new Chart($("lag"), "lag", { bars: false })];
-const keys = watchKeyboard(() => { $("bot").checked = false; });
-let joined = false;
+const steps = { lab: stepLab, menu: () => {}, room: stepRoom };
+const options = $("room").elements;
+let view = "menu";
+let ownInvite = ""; // of the relay that serves this page
 
-// call runs a function of the page's Go half, and throws its error.
-function call(name, argument = {}) {
-  const { views, error } = JSON.parse(globalThis.arena[name](JSON.stringify(argument)));
-  if (error) throw new Error(error);
-  return views ?? [];
-}
-
-function say(text, isError = false) {
-  $("message").textContent = text;
-  $("message").classList.toggle("error", isError);
-}
-
-function applyLab() {
-  const form = $("lab").elements;
-  for (const output of $("lab").querySelectorAll("output")) {
-    output.value = output.nextElementSibling.value + output.dataset.unit;
-  }
-  call("setLab", {
-    latency: +form.latency.value, loss: +form.loss.value, delay: +form.delay.value, redundancy: form.redundancy.value,
-  });
-}
-
-function setJoined(value) {
-  joined = value;
-  $("join").textContent = joined ? "Leave" : "Join";
-  if (!joined) call("leave");
-}
-
-function toggleRoom(event) {
-  event.preventDefault();
-  const form = $("room").elements;
+function show(next) {
+  view = next;
+  $("lab").hidden = view !== "lab";
+  $("menu").hidden = view !== "menu";
+  $("visit").hidden = view !== "room";
+  $("stage").hidden = $("charts").hidden = view === "menu";
+  $("show-lab").setAttribute("aria-pressed", view === "lab");
+  $("show-room").setAttribute("aria-pressed", view !== "lab");
+  $("show-lab").disabled = view === "room"; // only Leave ends a match
+  clearCharts();
   say("");
-  try {
-    if (!joined) {
-      call("join", {
-        invite: form.invite.value, room: form.room.value,
-        players: +form.players.value, ticks: +form.ticks.value, direct: form.direct.checked,
-      });
+  // The keys must not stay with a button that was just pressed, or has just gone.
+  $(view === "menu" ? "menu" : "pitches").focus({ preventScroll: true });
+  scrollTo(0, 0);
+}
+
+function showLab() {
+  writeAddress({ room: null });
+  show("lab");
+  applyLab();
+}
+
+function showMenu() {
+  writeAddress({ room: "" });
+  show("menu");
+}
+
+// join enters a room, in the seat that this browser had there if it had one.
+function join(request) {
+  const saved = claimSeat(request.invite, request.room);
+  if (saved) saveSeat(saved);
+  call("join", saved ?? request);
+  show("room");
+}
+
+function seated(request) {
+  saveSeat(request);
+  writeAddress({ room: request.room, invite: request.invite === ownInvite ? null : request.invite });
+}
+
+function leave() {
+  if (view !== "room") return;
+  call("leave");
+  forgetSeat();
+}
+
+// fail returns to the menu, from where one press tries the same room again.
+function fail(error) {
+  console.error(error.cause ?? error);
+  const { room } = readAddress();
+  if (room) $("by-code").elements.room.value = room;
+  call("leave");
+  showMenu();
+  say(error.message, true);
+}
+
+// guarded returns f, made to show its errors to the player.
+function guarded(f) {
+  return (...args) => {
+    try {
+      f(...args);
+    } catch (error) {
+      fail(error);
     }
-    setJoined(!joined);
-  } catch (error) {
-    say(error.message, true);
-  }
-}
-
-function show(view) {
-  for (const name of ["lab", "room"]) {
-    $(name).hidden = name !== view;
-    $("show-" + name).setAttribute("aria-pressed", name === view);
-  }
-  setJoined(false);
-  charts.forEach((chart) => chart.clear());
-  say(view === "room" ? "Join from a second window, or from a terminal with: arena bot INVITE --room NAME" : "");
-}
-
-function fillPanel(panel, view, index) {
-  const fields = {
-    title: index === 0 ? "Your screen" : "The bot's screen",
-    score: view.world?.score.join(" : ") ?? "",
-    path: view.path + (view.direct ? " + direct" : ""),
-    rtt: `${Math.round(view.rtt_ms)} ms`,
-    loss: `${Math.round(100 * view.loss)}%`,
-    ticks: view.ticks, rollbacks: view.rollbacks, stalled: view.stalled_ticks, forced: view.forced,
   };
-  for (const element of panel.querySelectorAll("[data-field]")) {
-    const text = String(fields[element.dataset.field]);
-    if (element.textContent !== text) element.textContent = text;
-  }
-  panel.querySelector("b").style.color = teamColours[view.seat % 2] ?? "";
-  drawPitch(panel.querySelector("canvas"), view);
 }
 
-function draw(now, views) {
-  const panels = $("pitches").children;
-  while (panels.length > views.length) panels[panels.length - 1].remove();
-  while (panels.length < views.length) $("pitches").append($("panel").content.firstElementChild.cloneNode(true));
-  views.forEach((view, index) => fillPanel(panels[index], view, index));
-  $("charts").hidden = views.length === 0;
-  for (const chart of charts) {
-    chart.add(now, views);
-    chart.draw(now);
-  }
+function followAddress() {
+  const { room, invite } = readAddress();
+  leave();
+  options.invite.value = invite ?? ownInvite;
+  if (room === null) showLab();
+  else if (room === "") showMenu();
+  else join(readMenu("join", room));
 }
 
-function step() {
-  try {
-    const views = call("step", { keys: { ...keys(), bot: $("bot").checked }, lab: !$("lab").hidden });
-    if (views[0]?.done) say(`Finished after ${views[0].ticks} ticks, with the hash ${views[0].hash}.`);
-    return views;
-  } catch (error) {
-    setJoined(false);
-    say(error.message, true);
-    return [];
-  }
+function submitMenu(event) {
+  event.preventDefault();
+  if (!$("room").reportValidity()) return;
+  const request = readMenu(event.submitter.value, event.target.elements.room?.value.trim() ?? "");
+  saveName(request.name);
+  join(request);
 }
+
+const step = guarded((now) => steps[view](now, readControls()));
 
 function frame(now) {
-  draw(now, step());
+  step(now);
   requestAnimationFrame(frame);
 }
 
 async function start() {
-  const go = new Go();
-  const { instance } = await WebAssembly.instantiateStreaming(fetch("arena.wasm"), go.importObject);
-  go.run(instance); // it returns to us once it has set globalThis.arena
+  await startEngine(seated);
   const invite = await fetch("invite");
-  if (invite.ok) $("room").elements.invite.value = await invite.text();
+  if (invite.ok) ownInvite = await invite.text();
+  options.player.value = savedName();
 
-  $("lab").oninput = applyLab;
-  $("room").onsubmit = toggleRoom;
-  $("show-lab").onclick = () => show("lab");
-  $("show-room").onclick = () => show("room");
-  addEventListener("pagehide", () => setJoined(false));
-  applyLab();
-  show(location.hash === "#room" ? "room" : "lab");
+  $("show-lab").onclick = guarded(() => view === "menu" && showLab());
+  $("show-room").onclick = () => view === "lab" && showMenu();
+  $("show-lab").disabled = $("show-room").disabled = false;
+  $("lab").oninput = guarded(applyLab);
+  $("menu").onsubmit = guarded(submitMenu);
+  $("start").onclick = () => {
+    call("start");
+    $("pitches").focus({ preventScroll: true });
+  };
+  $("leave").onclick = () => {
+    leave();
+    showMenu();
+  };
+  addEventListener("hashchange", guarded(followAddress));
+  guarded(followAddress)();
+  if (!invite.ok) say("To play online, open this page by the machine's address, or give an invite under “More options”.");
   requestAnimationFrame(frame);
 }
 
-start().catch((error) => say(`The page could not start: ${error.message}`, true));
+start().catch((error) => {
+  console.error(error);
+  say("The game could not be loaded. Check your connection, and reload the page.", true);
+});

@@ -1,15 +1,15 @@
-import { prepare, teamColours } from "./canvas.js";
+import { prepare } from "./canvas.js";
 
 const span = 10_000; // milliseconds across a chart
-const margin = { left: 24, top: 6, bottom: 18 };
+const margin = { left: 36, top: 6, bottom: 18 };
 
-// A Chart shows the last ten seconds of one figure, for each seat.
+// A Chart shows the last ten seconds of one figure, for each screen, in its colour.
 export class Chart {
   #samples = [];
 
-  // Bars suit a figure that is mostly zero.
-  constructor(canvas, field, { bars }) {
-    Object.assign(this, { canvas, field, bars });
+  // The scale ends at a multiple of step. Bars suit a figure that is mostly zero.
+  constructor(canvas, field, { step, bars = false }) {
+    Object.assign(this, { canvas, field, step, bars });
   }
 
   clear() {
@@ -19,13 +19,13 @@ export class Chart {
   add(now, views) {
     this.#samples = this.#samples.filter((s) => s.at > now - span);
     for (const view of views) {
-      this.#samples.push({ at: now, team: Math.max(view.seat, 0) % 2, value: view[this.field] });
+      this.#samples.push({ at: now, colour: view.colour, value: view[this.field] });
     }
   }
 
   draw(now) {
     const { ctx, width, height } = prepare(this.canvas);
-    const top = 4 * Math.ceil(Math.max(8, ...this.#samples.map((s) => s.value)) / 4);
+    const top = this.step * Math.ceil(Math.max(2 * this.step, ...this.#samples.map((s) => s.value)) / this.step);
     const x = (at) => width - (now - at) / span * (width - margin.left);
     const y = (value) => margin.top + (1 - value / top) * (height - margin.top - margin.bottom);
 
@@ -39,14 +39,14 @@ export class Chart {
     }
 
     Object.assign(ctx, { lineWidth: 1.5, lineJoin: "round", globalAlpha: 0.8 });
-    teamColours.forEach((colour, team) => {
+    for (const colour of new Set(this.#samples.map((s) => s.colour))) {
       ctx.beginPath();
-      for (const s of this.#samples.filter((s) => s.team === team)) {
+      for (const s of this.#samples.filter((s) => s.colour === colour)) {
         if (this.bars) ctx.moveTo(x(s.at), y(0));
         ctx.lineTo(x(s.at), y(s.value));
       }
       ctx.strokeStyle = colour;
       ctx.stroke();
-    });
+    }
   }
 }

@@ -3,22 +3,15 @@ import { prepare, teamColours } from "./canvas.js";
 const netDepth = 2.5;
 
 // drawPitch draws one player's view of the match.
-export function drawPitch(canvas, { world, seat, notice }) {
+export function drawPitch(canvas, { world, seat }) {
   const { ctx, width, height } = prepare(canvas);
-  if (world) {
-    const scale = Math.min(width / 2 / (world.length + netDepth + 0.5), height / 2 / (world.width + 0.5));
-    ctx.save();
-    ctx.translate(width / 2, height / 2);
-    ctx.scale(scale, -scale);
-    ground(ctx, world);
-    for (const c of world.crafts) craft(ctx, c, c.seat === seat);
-    trail(ctx, world.ball, "#ffffff", 6);
-    disc(ctx, world.ball, "#ffffff");
-    ctx.restore();
-  }
-  const banner = notice || (world?.celebrating ? "Goal!" : "");
-  Object.assign(ctx, { font: "600 20px system-ui, sans-serif", textAlign: "center", fillStyle: "#e6edf3" });
-  ctx.fillText(banner, width / 2, height / 4);
+  const scale = Math.min(width / 2 / (world.length + netDepth + 0.5), height / 2 / (world.width + 0.5));
+  ctx.translate(width / 2, height / 2);
+  ctx.scale(scale, -scale);
+  ground(ctx, world);
+  for (const c of world.crafts) craft(ctx, c, c.seat === seat);
+  trail(ctx, world.ball, "#ffffff", 6);
+  disc(ctx, world.ball, "#ffffff");
 }
 
 function ground(ctx, { length, width, goal, corner }) {
