@@ -158,7 +158,7 @@ type Limits struct {
 	// What the hooks and NewGame hold is not counted.
 	Memory int64
 	// Lateness is how late the relay's timers may run, on average, before it refuses
-	// new rooms: 8 ms. It also refuses them while packets take three quarters of its
+	// new rooms: 5 ms. It also refuses them while packets take three quarters of its
 	// cores' time. A negative time turns both off.
 	Lateness time.Duration
 }
@@ -171,7 +171,7 @@ func (l Limits) WithDefaults() Limits {
 		SnapshotBytes: cmp.Or(l.SnapshotBytes, 32<<20),
 		SeatHold:      cmp.Or(l.SeatHold, 2*time.Minute),
 		Memory:        cmp.Or(l.Memory, debug.SetMemoryLimit(-1)),
-		Lateness:      cmp.Or(l.Lateness, 8*time.Millisecond),
+		Lateness:      cmp.Or(l.Lateness, 5*time.Millisecond),
 		IdleRoom:      cmp.Or(l.IdleRoom, time.Hour),
 	}
 }

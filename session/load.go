@@ -59,9 +59,10 @@ func (s *shard) woke(now time.Time) {
 const (
 	// A core begins one handshake in each handshakeGap at most, which is about as many
 	// as it can do. Lateness over calmLateness widens the gap.
-	handshakeGap = time.Millisecond
-	calmLateness = 4 * time.Millisecond
-	widestGap    = 30 * time.Millisecond
+	handshakeGap   = time.Millisecond
+	calmLateness   = 3 * time.Millisecond
+	gapPerLateness = 4
+	widestGap      = 30 * time.Millisecond
 )
 
 // A pacedListener spaces out its connections' handshakes. Each costs as much as
@@ -95,8 +96,13 @@ func (l *pacedListener) awaitTurn() bool {
 	case <-ctx.Done():
 		return false
 	}
-	gap := handshakeGap + 2*max(l.e.load().Lateness-calmLateness, 0)
-	time.AfterFunc(min(gap, widestGap), func() { <-l.turns })
+	began := time.Now()
+	time.AfterFunc(handshakeGap, func() {
+		// This timer's own lateness shows a crowd at once, before the load does.
+		lateness := max(time.Since(began)-handshakeGap, l.e.load().Lateness)
+		time.Sleep(min(gapPerLateness*(lateness-calmLateness), widestGap))
+		<-l.turns
+	})
 	return true
 }
 

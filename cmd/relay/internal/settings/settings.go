@@ -83,7 +83,7 @@ type Cluster struct {
 // Limits bound what players can take. Zero values leave the library's defaults.
 type Limits struct {
 	MaxMemory        Capacity       `placeholder:"SIZE" help:"Memory for this process. Default: 80% of the cgroup's limit, or of the machine's."`
-	MaxLateness      *time.Duration `placeholder:"TIME" help:"Refuse new rooms while timers run this late, or the cores are nearly full. 0 is off. Default: 8ms."`
+	MaxLateness      *time.Duration `placeholder:"TIME" help:"Refuse new rooms while timers run this late, or the cores are nearly full. 0 is off. Default: 5ms."`
 	MaxRooms         Count          `placeholder:"N" help:"Rooms on this relay. Default: 10000."`
 	MaxConnections   Count          `placeholder:"N" help:"Connections to this relay. Default: 10000."`
 	MaxSpectators    Count          `placeholder:"N" help:"Spectators in a room. Default: 256."`
