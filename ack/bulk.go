@@ -35,6 +35,7 @@ func (g *governor) planBulk(now instant, rtt *roundTrip, unsent int, echoing boo
 	if (afterFlush || noFlushes) && g.wantsTrain(unsent) {
 		g.bottleneck.unscouted = false
 		g.scout.launch(now, g.rate, g.load.sent, g.latest)
+		g.scout.train.solo = g.load.solo(now)
 		g.pause(now, trainTime)
 		return now
 	}

@@ -46,6 +46,13 @@ func TestBulkUnderRandomLossIsQuickAndLeavesInputWithinATick(t *testing.T) {
 	}
 }
 
+func TestBulkAloneSpendsUnderFiveRoundTripsOnFindingAFastLinksRate(t *testing.T) {
+	const ownTime, roundTrip = 370 * ms, 60 * ms // of 4 MiB with its headers, and its way there
+	p := newPair(t, "clean,rate=100mbit", 1, Config{})
+	p.b.deliver = discard{}.Deliver
+	assert.Less(t, p.a.transfer(4<<20, 16<<10), ownTime+5*roundTrip)
+}
+
 func TestBulkUsesMostOfTheLink(t *testing.T) {
 	for _, c := range []struct {
 		profile string

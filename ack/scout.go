@@ -19,6 +19,8 @@ const (
 	roomGain, leapGain = 1.4, 4
 	agreeingTrains     = 3
 	noiseRatio         = 30
+	// With no urgent traffic to protect, what a train finds is used at once, up to soloLeapGain times its rate.
+	soloLeapGain = 32
 )
 
 // A train is bulk packets sent back to back.
@@ -26,6 +28,7 @@ type train struct {
 	size     int // zero if there is none
 	sentAt   instant
 	from, to uint64 // its bytes, among all those sent
+	solo     bool   // no urgent traffic would wait in a queue
 
 	// Its spread is measured from a third of the way in. By then, jitter has had most
 	// of its effect on packets that keep their order.
@@ -126,12 +129,16 @@ func (s *scout) observe(latest sample) (over bool) {
 // conclude ends the train, on the sample that showed it to be over.
 func (s *scout) conclude(last sample, usual *usualLoss, noise time.Duration) finding {
 	bytes, took := s.train.spread(usual, noise)
-	sound := s.train.size >= soundTrain
+	sound, leap := s.train.size >= soundTrain, float64(leapGain)
+	if s.train.solo {
+		sound = true
+		leap = soloLeapGain
+	}
 	s.train.size = 0
 	s.answered = true
 	if bytes > 0 {
 		s.dropped = 0
-		return s.add(bytes, took, noise, sound)
+		return s.add(bytes, took, noise, sound, leap)
 	}
 	if usual.exceededBetween(s.train.early, last) {
 		s.dropped++
@@ -146,13 +153,13 @@ func (s *scout) recall() {
 }
 
 // add takes the spread of a train.
-func (s *series) add(bytes float64, took, noise time.Duration, sound bool) finding {
+func (s *series) add(bytes float64, took, noise time.Duration, sound bool, leap float64) finding {
 	s.bytes += bytes
 	s.took += took
 	tested, found := s.rate, nearCapacity
 	atLeast := s.bytes / (s.took + stampUnit + noise/2).Seconds() * startShare
 	if atLeast > tested*roomGain {
-		*s = series{start: s.start, rate: min(atLeast, tested*leapGain)}
+		*s = series{start: s.start, rate: min(atLeast, tested*leap)}
 		found = roomToSpare
 	} else if s.agree(noise) {
 		found = atCapacity
