@@ -20,7 +20,7 @@ func delayedRoom(t *testing.T) (w *world, host, guest *player) {
 	rules := padRules(2)
 	rules.TickRate = 20
 	w = newWorld(t, "loss5", lockstep.SequencerConfig{Rules: rules, Policy: lockstep.Policy{SpectatorDelay: spectatorDelay}})
-	return w, w.host(0), w.seat(1, lockstep.Config{})
+	return w, w.host(), w.seat(1, lockstep.Config{})
 }
 
 // keepSecrets fails the test if p is sent a frame or a snapshot too soon, whatever it does with them.

@@ -49,7 +49,7 @@ func TestAStallerUnderWaitCostsTheOthersNoMoreThanTheLimit(t *testing.T) {
 
 func TestAHostsPausesEndAtTheLimit(t *testing.T) {
 	w := newWorld(t, "delay=20ms", lockstep.SequencerConfig{Rules: padRules(2), Policy: lockstep.Policy{HoldLimit: 10 * time.Second}})
-	host, guest := w.host(0), w.seat(1, lockstep.Config{})
+	host, guest := w.host(), w.seat(1, lockstep.Config{})
 	w.reach(30)
 	var griefing *netsim.Timer
 	griefing = w.NewTimer(func() {

@@ -12,8 +12,8 @@ import (
 	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
 
-func (w *world) host(seat int) *player {
-	return w.join(lockstep.Attachment{Seats: lockstep.Seats(seat), Role: lockstep.Host}, lockstep.Config{})
+func (w *world) host() *player {
+	return w.join(lockstep.Attachment{Seats: lockstep.Seats(0), Role: lockstep.Host}, lockstep.Config{})
 }
 
 func (w *world) observe(p *player, c lockstep.Connection) {
@@ -36,7 +36,7 @@ func TestARoomIsLockedByItsHostOrFromItsStart(t *testing.T) {
 	w := newWorld(t, "loss5", lockstep.SequencerConfig{
 		Rules: padRules(3), Policy: lockstep.Policy{LockAtStart: true}, OnMemo: func(m []byte) { memo = m },
 	})
-	host, guest := w.host(0), w.join(lockstep.Attachment{Seats: lockstep.Seats(1)}, lockstep.Config{Lobby: true})
+	host, guest := w.host(), w.join(lockstep.Attachment{Seats: lockstep.Seats(1)}, lockstep.Config{Lobby: true})
 	after := func(err error, want bool) {
 		t.Helper()
 		require.NoError(t, err)
@@ -68,7 +68,7 @@ func TestARoomIsLockedByItsHostOrFromItsStart(t *testing.T) {
 func TestTheHostsRolePassesToSessionsOfEitherVersion(t *testing.T) {
 	for version, rejoins := range map[byte]int{1: 1, wire.Version: 0} {
 		w := newWorld(t, "loss5", lockstep.SequencerConfig{Rules: padRules(2)})
-		old, heir := w.host(0), w.seat(1, lockstep.Config{})
+		old, heir := w.host(), w.seat(1, lockstep.Config{})
 		heir.conn.up.tamper = rewrite(wire.KindHello, func(body *codec.Reader) wire.Message {
 			hello := wire.ParseHello(body)
 			hello.Version = version
@@ -92,7 +92,7 @@ func TestTheHostsRolePassesToSessionsOfEitherVersion(t *testing.T) {
 
 func TestAnOldRelayIsGivenNoOrderThatItWouldIgnore(t *testing.T) {
 	w := newWorld(t, "clean", lockstep.SequencerConfig{Rules: padRules(2)})
-	host := w.host(0)
+	host := w.host()
 	host.hangUp()
 	host.inbox.Deliver(wire.ChannelControl, wire.AppendControl(nil, 1, wire.Unordered, wire.Greeting{Version: 1, Seats: 1, Role: wire.Host}))
 	host.inbox.Deliver(wire.ChannelControl, wire.AppendControl(nil, 1, 1, wire.Room{Phase: wire.Running, Charter: documentedVectors(t)["charter"]}))
@@ -106,7 +106,7 @@ func TestSpectatorsAreListedKickedAndForbidden(t *testing.T) {
 	watch := func(name string) *player {
 		return w.join(lockstep.Attachment{Role: lockstep.Spectator, Name: name}, lockstep.Config{})
 	}
-	eve, host := watch("eve"), w.host(0)
+	eve, host := watch("eve"), w.host()
 	w.Run(time.Second)
 	mal := watch("mal")
 	w.Run(time.Second)

@@ -38,9 +38,10 @@ func everyUpheaval(t *testing.T, test func(t *testing.T, s *site)) {
 			}
 			s.upheaval = func() {
 				w.Run(2 * time.Second)
-				if fate == "restarts" {
+				switch fate {
+				case "restarts":
 					s.restart()
-				} else if fate == "fails over" {
+				case "fails over":
 					s.node.host.Crash()
 					s.node = spares[1]
 				}

@@ -12,10 +12,11 @@ import (
 )
 
 func TestTheDelayIsNeverShorterThanAsked(t *testing.T) {
+	const ms = time.Millisecond
 	base := (&wire.Rules{TickRate: 10, InputScale: 2, InputOffset: 3}).Timebase()
-	for asked, want := range map[time.Duration]time.Duration{1: 400, 800: 800, 801: 1200} {
-		g := New(base, asked*time.Millisecond)
-		assert.Equal(t, want*time.Millisecond, g.Delay())
+	for asked, want := range map[time.Duration]time.Duration{ms: 400 * ms, 800 * ms: 800 * ms, 801 * ms: 1200 * ms} {
+		g := New(base, asked)
+		assert.Equal(t, want, g.Delay())
 	}
 }
 
