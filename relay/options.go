@@ -71,7 +71,8 @@ type Options struct {
 	// OnEnd hears how a match ended, after its Recorder is closed. If its room
 	// closed under it, no seat has Reported. A match that has ended is reported
 	// again, with the same Setup, if its players stay and another relay or a
-	// restarted one rebuilds its room.
+	// restarted one rebuilds its room. So is a lone player's, if its room closed while
+	// the player was asleep, and the player comes back to finish it.
 	OnEnd func(Outcome)
 }
 
@@ -149,6 +150,9 @@ type Limits struct {
 	// SeatHold is how long a member's place is kept after its connection is lost:
 	// 2 minutes. A room is freed with its last member.
 	SeatHold time.Duration
+	// LoadTimeout is how long a match waits for a player who is slow to load, or cut off
+	// while loading: 30 seconds.
+	LoadTimeout time.Duration
 	// IdleRoom closes a room in which nobody joins and no frame is confirmed for
 	// this long: 1 hour.
 	IdleRoom time.Duration
@@ -172,6 +176,7 @@ func (l Limits) WithDefaults() Limits {
 		SeatHold:      cmp.Or(l.SeatHold, 2*time.Minute),
 		Memory:        cmp.Or(l.Memory, debug.SetMemoryLimit(-1)),
 		Lateness:      cmp.Or(l.Lateness, 5*time.Millisecond),
+		LoadTimeout:   cmp.Or(l.LoadTimeout, 30*time.Second),
 		IdleRoom:      cmp.Or(l.IdleRoom, time.Hour),
 	}
 }
@@ -180,7 +185,7 @@ func (l Limits) WithDefaults() Limits {
 func (l Limits) budget() int64 { return max(l.Memory/2, 1) }
 
 func (l Limits) validate() error {
-	if l.Rooms < 0 || l.Spectators < 0 || l.SnapshotBytes < 0 || l.SeatHold < 0 || l.IdleRoom < 0 || l.Memory < 0 {
+	if l.Rooms < 0 || l.Spectators < 0 || l.SnapshotBytes < 0 || l.SeatHold < 0 || l.LoadTimeout < 0 || l.IdleRoom < 0 || l.Memory < 0 {
 		return fmt.Errorf("relay: no limit may be negative: %+v", l)
 	}
 	if l.SnapshotBytes > 1<<30 {

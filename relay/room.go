@@ -84,7 +84,7 @@ func (r *room) newSequencer(now time.Time, checkpoint []byte) (*lockstep.Sequenc
 	cfg := lockstep.SequencerConfig{
 		Rules: r.Rules, Seed: r.server.random(), Epoch: r.epoch, Key: r.FrameKey(opts.TicketKey),
 		Rebuild: r.rebuilt(), Checkpoint: checkpoint, MaxSnapshot: opts.Limits.SnapshotBytes,
-		Policy:           r.Settings.RoomPolicy(),
+		Policy: r.Settings.RoomPolicy(), LoadTimeout: opts.Limits.LoadTimeout,
 		OnMemo:           r.keepMemo,
 		MayHoldSnapshots: r.account.mayHoldSnapshots,
 		OnDrop:           r.dropped,

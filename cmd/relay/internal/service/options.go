@@ -43,6 +43,7 @@ func (s *service) options() relay.Options {
 			Spectators:    int(cfg.MaxSpectators),
 			SnapshotBytes: int(cfg.MaxSnapshot),
 			SeatHold:      time.Duration(cfg.SeatHold),
+			LoadTimeout:   time.Duration(cfg.LoadTimeout),
 			IdleRoom:      time.Duration(cfg.IdleRoom),
 		},
 	}

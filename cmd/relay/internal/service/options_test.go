@@ -20,9 +20,9 @@ func optionsFor(t *testing.T, flags string) relay.Options {
 }
 
 func TestEachLimitReachesItsOwnOption(t *testing.T) {
-	opts := optionsFor(t, `--max-rooms 1 --max-spectators 2 --max-snapshot 3 --seat-hold 4s --idle-room 5s
+	opts := optionsFor(t, `--max-rooms 1 --max-spectators 2 --max-snapshot 3 --seat-hold 4s --idle-room 5s --load-timeout 90s
 		--max-connections 6 --logins-per-minute 7 --packets-per-second 8 --bytes-per-second 9 --resume-window 10s`)
-	assert.Equal(t, relay.Limits{Rooms: 1, Spectators: 2, SnapshotBytes: 3, SeatHold: 4 * time.Second, IdleRoom: 5 * time.Second}, opts.Limits)
+	assert.Equal(t, relay.Limits{Rooms: 1, Spectators: 2, SnapshotBytes: 3, SeatHold: 4 * time.Second, IdleRoom: 5 * time.Second, LoadTimeout: 90 * time.Second}, opts.Limits)
 	listen := opts.Listen
 	assert.Equal(t, []int{6, 7, 8, 9}, []int{listen.MaxConns, listen.LoginsPerMinute, listen.PacketsPerSecond, listen.BytesPerSecond})
 	assert.Equal(t, 10*time.Second, listen.ResumeWindow)

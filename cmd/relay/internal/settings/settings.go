@@ -93,6 +93,7 @@ type Limits struct {
 	BytesPerSecond   Size           `placeholder:"SIZE" help:"Bytes from one connection. Default: 64MiB."`
 	ResumeWindow     Span           `placeholder:"TIME" help:"Keep a connection through an outage this long. Default: 30s."`
 	SeatHold         Span           `placeholder:"TIME" help:"Then keep its player's seat, and so their room, this long. Default: 2m."`
+	LoadTimeout      Span           `placeholder:"TIME" help:"Wait this long for a player to load a match. Default: 30s."`
 	IdleRoom         Span           `placeholder:"TIME" help:"Close a room in which nothing has happened for this long. Default: 1h."`
 }
 
