@@ -48,3 +48,12 @@ func TestTheGuidesMenuIsTheCompiledExampleInUnder40Lines(t *testing.T) {
 	assert.Less(t, strings.Count(menu, "\n"), 40)
 	assert.Contains(t, strings.ReplaceAll(examples, "\n\t", "\n"), nearest)
 }
+
+func TestTheSnippetsAboutRoomsAreFromCompiledExamples(t *testing.T) {
+	examples := strings.ReplaceAll(read(t, "../relay/example_host_test.go")+read(t, "../lockstep/local_test.go"), "\n\t", "\n")
+	snippets := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(read(t, "rooms.md"), -1)
+	require.NotEmpty(t, snippets)
+	for _, code := range snippets {
+		assert.Contains(t, examples, code[1])
+	}
+}
