@@ -83,14 +83,14 @@ func keyboardAlone(b tab) {
 	assert.Equal(b, "false wade", b.eval(`menu.hidden + " " + room.elements.player.value`))
 }
 
-// spot returns a point in an element, as shares of its width and height, after scrolling to it.
-func (b tab) spot(finger float64, selector string, across, down float64) *input.TouchPoint {
+// spot scrolls to an element, and returns a point on its middle line, that share of its height down.
+func (b tab) spot(finger float64, selector string, down float64) *input.TouchPoint {
 	point := &input.TouchPoint{ID: &finger}
 	_, err := fmt.Sscan(b.eval(fmt.Sprintf(`(e => {
 		e.scrollIntoView({ block: "nearest" });
 		const box = e.getBoundingClientRect();
-		return box.width ? (box.x + %v * box.width) + " " + (box.y + %v * box.height) : "hidden";
-	})(document.querySelector(%q))`, across, down, selector)), &point.X, &point.Y)
+		return box.width ? (box.x + box.width / 2) + " " + (box.y + %v * box.height) : "hidden";
+	})(document.querySelector(%q))`, down, selector)), &point.X, &point.Y)
 	require.NoError(b, err, "%s is not shown", selector)
 	return point
 }
@@ -115,12 +115,12 @@ func (s *site) touch(b tab) {
 	b.awaitTrue("craft")
 	assert.Equal(b, "390", b.eval(width))
 
-	thumb, other := b.spot(0, "#stick", 0.5, 0.1), b.spot(1, "[data-action=boost]", 0.5, 0.5)
+	thumb, other := b.spot(0, "#stick", 0.1), b.spot(1, "[data-action=boost]", 0.5)
 	b.fingers(input.DispatchTouchEventTypeTouchStart, thumb)
 	b.awaitTrue("!bot.checked && craft.y > 5")
-	b.fingers(input.DispatchTouchEventTypeTouchMove, b.spot(0, "#stick", 0.5, 1.2))
+	b.fingers(input.DispatchTouchEventTypeTouchMove, b.spot(0, "#stick", 1.2))
 	b.awaitTrue("craft.y < -5 && craft.energy === 1")
-	b.fingers(input.DispatchTouchEventTypeTouchStart, b.spot(0, "#stick", 0.5, 1.2), other)
+	b.fingers(input.DispatchTouchEventTypeTouchStart, b.spot(0, "#stick", 1.2), other)
 	b.awaitTrue("craft.energy < 1")
 	b.fingers(input.DispatchTouchEventTypeTouchEnd)
 	b.awaitTrue("craft.energy === 1")
