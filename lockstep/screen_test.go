@@ -43,7 +43,7 @@ func fixedRate(screen float64, wobble time.Duration) loop {
 		var due time.Duration
 		return func(free time.Duration) time.Duration {
 			due += tick60
-			refresh := (due/hertz(screen) + 1) * hertz(screen)
+			refresh := due.Truncate(hertz(screen)) + hertz(screen)
 			return max(free, refresh+time.Duration(dice.Int64N(int64(2*wobble+1))))
 		}
 	}

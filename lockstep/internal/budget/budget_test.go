@@ -14,7 +14,7 @@ const (
 )
 
 // refreshes returns how long a frame with that much work lasts on a screen at the tick rate.
-func refreshes(work time.Duration) time.Duration { return max((work+tick-1)/tick, 1) * tick }
+func refreshes(work time.Duration) time.Duration { return max((work + tick - 1).Truncate(tick), tick) }
 
 func TestAGaugeFindsHowManyStepsFit(t *testing.T) {
 	for _, c := range []struct {
