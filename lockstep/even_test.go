@@ -39,6 +39,18 @@ func TestNearlyEveryFrameRunsTheSameNumberOfTicks(t *testing.T) {
 	}
 }
 
+func TestAGameThatTicksFasterThanItsScreenIsEvenToo(t *testing.T) {
+	for _, rate := range []int{120, 240} {
+		rules := padRules(2)
+		rules.TickRate = rate
+		w := newWorld(t, "clean", lockstep.SequencerConfig{Rules: rules})
+		a := w.sit(0, goodLink, vsync(60, 2*ms), lockstep.Config{})
+		w.sit(1, goodLink, vsync(60, 2*ms), lockstep.Config{})
+		w.watch(3*time.Second, 20*time.Second, a)
+		require.LessOrEqual(t, a.frames-a.ticks[lockstep.Tick(rate/60)], 3, "%d Hz: %v", rate, a.ticks)
+	}
+}
+
 func TestDrawnTimeMovesAtTheReportedPace(t *testing.T) {
 	for _, rate := range []float64{30, 59.94, 75, 90, 120, 144} {
 		w := duelWorld(t, 1)

@@ -39,12 +39,13 @@ const (
 // All its numbers are in ticks.
 type Cadence struct {
 	base    wire.Timebase
-	refresh float64 // the mean time between Updates, not counting skipped refreshes
+	refresh float64 // the mean time between Updates, or the part of it that is nearest to a tick
 	owed    float64 // how far the given times are ahead of the smoothed ones
 
-	gaps    [keptGaps]float64
-	updates int
-	gap     float64
+	gaps     [keptGaps]float64
+	updates  int
+	gap      float64
+	shortGap float64 // the shortest, but for oddGaps
 }
 
 // NewCadence expects an Update for each tick, until it learns otherwise.
@@ -53,7 +54,9 @@ func NewCadence(base wire.Timebase) Cadence { return Cadence{base: base, refresh
 // Smooth takes the time since the last Update, and returns how many ticks to count for it.
 func (c *Cadence) Smooth(elapsed time.Duration) (passed float64) {
 	given := c.base.Ticks(elapsed)
-	refreshes := max(math.Floor(given/c.refresh+1-skippedRefresh), 1)
+	// A loop that always takes several beats wobbles about that many, and not about one.
+	usual := max(math.Round(c.shortGap/c.refresh), 1)
+	refreshes := usual * max(math.Floor(given/c.refresh/usual+1-skippedRefresh), 1)
 	c.refresh += (given/refreshes - c.refresh) * refreshGain
 	c.refresh = max(c.refresh, 1.0/(2*maxBeats))
 
@@ -74,6 +77,7 @@ func (c *Cadence) noteGap(gap float64) {
 	slices.Sort(gaps[:])
 	if c.updates > oddGaps {
 		c.gap = gaps[keptGaps-1-oddGaps]
+		c.shortGap = gaps[oddGaps]
 	}
 }
 

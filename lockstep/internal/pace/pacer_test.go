@@ -90,6 +90,16 @@ func TestACadenceTakesWobbleOutOfABeatAndPassesOtherTimesThrough(t *testing.T) {
 	}
 }
 
+func TestACadenceAllowsASlowScreenWobbleOfMoreThanHalfATick(t *testing.T) {
+	c := NewCadence(rules.Timebase())
+	for i := range 200 {
+		wobble := time.Duration(i%3-1) * 6 * ms
+		if passed := c.Smooth(40*ms + wobble); i > 100 {
+			require.InDelta(t, 4, passed, 1e-9)
+		}
+	}
+}
+
 func TestACadenceSendsEarlyForASlowLoopAndNotForAHitch(t *testing.T) {
 	c := NewCadence(rules.Timebase())
 	for _, elapsed := range []time.Duration{10 * ms, 10 * ms, 10 * ms, time.Second, 10 * ms, 100 * ms} {
