@@ -103,6 +103,7 @@ func TestMistakesAreExplained(t *testing.T) {
 		{"demo --path pigeon", 2, "websocket"},
 		{"demo --ticks=-1", 2, "--ticks"},
 		{"demo --delay 61", 2, "--delay"},
+		{"demo --step-cost 1s", 2, "--step-cost"},
 		{"demo --late never", 2, "deadline"},
 		{"demo --inputs missing.txt", 1, "missing.txt"},
 		{"bot", 2, "<url>"},

@@ -33,8 +33,8 @@ func (*demoCommand) Help() string {
 }
 
 func (c *demoCommand) Validate() error {
-	if c.Mode == "authority" && (c.Delay != nil || c.Late != lockstep.Deadline) {
-		return errors.New("--delay and --late belong to lockstep: leave them out with --mode authority")
+	if c.Mode == "authority" && (c.Delay != nil || c.StepCost != 0 || c.Late != lockstep.Deadline) {
+		return errors.New("--delay, --late and --step-cost belong to lockstep: leave them out with --mode authority")
 	}
 	return cmp.Or(c.validate(), validateTicks(c.Ticks))
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/stepwire/stepwire/cmd/arena/internal/game"
 	"github.com/stepwire/stepwire/cmd/arena/internal/player"
@@ -16,14 +17,16 @@ import (
 const (
 	defaultPlayers = 2
 	maxDelay       = game.TickRate
+	maxStepCost    = 100 * time.Millisecond
 )
 
 // matchFlags are shared by every command that plays.
 type matchFlags struct {
-	Players *int                `placeholder:"2" help:"Seats in the match, from 1 to 64."`
-	Path    session.Path        `default:"auto" enum:"auto,udp,websocket,hybrid,dtls,webrtc" help:"How messages travel: ${enum}."`
-	Delay   *int                `placeholder:"TICKS" help:"Input delay, from 0 to 60 (default: 2)."`
-	Late    lockstep.LatePolicy `placeholder:"deadline|wait" help:"Play on without a late input, or wait for it (default: deadline)."`
+	Players  *int                `placeholder:"2" help:"Seats in the match, from 1 to 64."`
+	Path     session.Path        `default:"auto" enum:"auto,udp,websocket,hybrid,dtls,webrtc" help:"How messages travel: ${enum}."`
+	Delay    *int                `placeholder:"TICKS" help:"Input delay, from 0 to 60 (default: 2, or more if steps are heavy)."`
+	StepCost time.Duration       `placeholder:"6ms" help:"Make each step take this long, up to 100ms, as a heavy game's would."`
+	Late     lockstep.LatePolicy `placeholder:"deadline|wait" help:"Play on without a late input, or wait for it (default: deadline)."`
 }
 
 func (f *matchFlags) validate() error {
@@ -32,6 +35,8 @@ func (f *matchFlags) validate() error {
 		return fmt.Errorf("--players must be from 1 to %d, not %d", game.MaxSeats, f.seats())
 	case f.Delay != nil && (*f.Delay < 0 || *f.Delay > maxDelay):
 		return fmt.Errorf("--delay must be from 0 to %d ticks, not %d", maxDelay, *f.Delay)
+	case f.StepCost < 0 || f.StepCost > maxStepCost:
+		return fmt.Errorf("--step-cost must be from 0 to %v, not %v", maxStepCost, f.StepCost)
 	}
 	return nil
 }
@@ -45,7 +50,7 @@ func (f *matchFlags) seats() int {
 
 // options returns what the flags say about a player in a room.
 func (f *matchFlags) options(room string) player.Options {
-	opts := player.Options{Join: relay.JoinOptions{
+	opts := player.Options{StepCost: f.StepCost, Join: relay.JoinOptions{
 		Room:  room,
 		Rules: game.Rules(f.seats(), f.Late),
 		Dial:  session.DialOptions{Options: sessionOptions(), Path: f.Path},

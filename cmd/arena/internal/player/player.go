@@ -30,6 +30,7 @@ type Controls func(w *game.World, tick lockstep.Tick, seat int) game.Pad
 type Options struct {
 	Join     relay.JoinOptions
 	Delay    lockstep.Delay
+	StepCost time.Duration // how long to make each step take
 	Ticks    lockstep.Tick // stop once so many are confirmed; zero plays to the match's end
 	Controls Controls      // nil means the built-in bot
 
@@ -112,13 +113,16 @@ func (p *Player) config(opts Options) lockstep.Config {
 				return nil, err
 			}
 			p.smoothed = newSmoothedWorld(p.world)
-			return p.smoothed, nil
+			return heavyWorld{p.smoothed, opts.StepCost}, nil
 		},
 		Input: func(tick lockstep.Tick, seat int, dst []byte) { controls(p.world, tick, seat).Encode(dst) },
 		OnConfirmed: func(f *lockstep.Frame, checksum uint64) {
 			p.hashes[(f.Tick+1)%keptHashes] = tickHash{f.Tick + 1, checksum}
 			p.frames.Add(f)
 		},
+	}
+	if opts.StepCost > 0 {
+		cfg.Clock = time.Now
 	}
 	if opts.Record != nil {
 		p.recorder = replay.Record(&cfg, game.Name, func(lockstep.Setup) (io.WriteCloser, error) {

@@ -42,6 +42,8 @@ type Report struct {
 	ReplayedTicks int           `json:"replayed_ticks"`
 	StalledTicks  int           `json:"stalled_ticks"`
 	Forced        int           `json:"forced"`
+	Delay         int           `json:"delay"` // of inputs, in ticks
+	StepCost      float64       `json:"step_cost_ms"`
 	Link
 
 	Notice string `json:"-"` // why play is held up, if it is
@@ -65,6 +67,8 @@ func (p *Player) Report() Report {
 		ReplayedTicks: status.ReplayedTicks,
 		StalledTicks:  status.StalledTicks,
 		Forced:        status.Forced,
+		Delay:         status.Delay,
+		StepCost:      math.Round(status.StepCost.Seconds()*1e4) / 10,
 		Link:          link,
 		Notice:        p.notice(status, conn.Connected),
 	}
