@@ -42,10 +42,10 @@ type Cadence struct {
 	refresh float64 // the mean time between Updates, or the part of it that is nearest to a tick
 	owed    float64 // how far the given times are ahead of the smoothed ones
 
-	gaps     [keptGaps]float64
-	updates  int
-	gap      float64
-	shortGap float64 // the shortest, but for oddGaps
+	gaps    [keptGaps]float64
+	updates int
+	gap     float64
+	meanGap float64 // without the oddGaps at either end
 }
 
 // NewCadence expects an Update for each tick, until it learns otherwise.
@@ -55,7 +55,7 @@ func NewCadence(base wire.Timebase) Cadence { return Cadence{base: base, refresh
 func (c *Cadence) Smooth(elapsed time.Duration) (passed float64) {
 	given := c.base.Ticks(elapsed)
 	// A loop that always takes several beats wobbles about that many, and not about one.
-	usual := max(math.Round(c.shortGap/c.refresh), 1)
+	usual := max(math.Round(c.meanGap/c.refresh), 1)
 	refreshes := usual * max(math.Floor(given/c.refresh/usual+1-skippedRefresh), 1)
 	c.refresh += (given/refreshes - c.refresh) * refreshGain
 	c.refresh = max(c.refresh, 1.0/(2*maxBeats))
@@ -77,7 +77,10 @@ func (c *Cadence) noteGap(gap float64) {
 	slices.Sort(gaps[:])
 	if c.updates > oddGaps {
 		c.gap = gaps[keptGaps-1-oddGaps]
-		c.shortGap = gaps[oddGaps]
+	}
+	c.meanGap = 0
+	for _, gap := range gaps[oddGaps : keptGaps-oddGaps] {
+		c.meanGap += gap / (keptGaps - 2*oddGaps)
 	}
 }
 
