@@ -65,6 +65,7 @@ func TestAHeavyGameThatHasNeverRolledBackCatchesUpWithoutLosingInputs(t *testing
 func TestACheapGameKeepsItsDelayWhateverElseMakesFramesLate(t *testing.T) {
 	for name, l := range map[string]loop{
 		"a few drops": dropping(0.02), "many drops": dropping(0.3), "45 Hz": vsync(45, 3*ms), "20 Hz": vsync(20, 2*ms),
+		"12 Hz": vsync(12, 6*ms),
 	} {
 		for seed := range seeds.Count(t, 2) {
 			w, a := heavyDuel(t, seed, 0, vsync(60, 0), lockstep.Config{Input: []func(lockstep.Tick, int, []byte){pad, noise}[seed%2]})

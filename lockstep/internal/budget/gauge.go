@@ -98,7 +98,7 @@ func (g *gauge) compare(light, heavy *frame) {
 	slower := late(heavy.took, light.took)
 	switch {
 	case slower && heavy.steps > max(light.steps, 1):
-		g.blame(heavy)
+		g.blame(heavy, light)
 	case slower || late(light.took, heavy.took):
 		if !g.limited {
 			g.suspicion -= doubt
@@ -106,6 +106,9 @@ func (g *gauge) compare(light, heavy *frame) {
 		return
 	case heavy.steps >= 2*max(light.steps, 1):
 		// Twice the steps made no difference, so this is the loop's own speed.
+		if light.took > g.period*3/2 {
+			g.suspicion -= doubt
+		}
 		g.period += (light.took - g.period) / 2
 	default:
 		return
@@ -113,8 +116,8 @@ func (g *gauge) compare(light, heavy *frame) {
 	g.uncompared = 0
 }
 
-// blame notes a frame that its steps seem to have made late.
-func (g *gauge) blame(f *frame) {
+// blame notes a frame that its steps seem to have made later than a light one.
+func (g *gauge) blame(f, light *frame) {
 	if f.blamed || !late(f.took, g.period) {
 		return
 	}
@@ -137,7 +140,7 @@ func (g *gauge) blame(f *frame) {
 	g.beyond = min(g.beyond, f.steps)
 	g.cost = min(cost, time.Duration(float64(g.cost)*costCreep))
 	g.suspicion++
-	if float64(f.took) > float64(g.period)*veryLateFactor {
+	if float64(f.took) > float64(g.period)*veryLateFactor && late(f.took-g.period/2, light.took) {
 		g.suspicion++
 	}
 }
