@@ -31,6 +31,13 @@ func TestBotsAgreeOnEveryPath(t *testing.T) {
 	together(t, tests)
 }
 
+func TestABotWithCostlyStepsAgreesAndReportsTheCost(t *testing.T) {
+	t.Parallel()
+	v := newVenue(t)
+	results := v.requireAgreement(60, v.bot(v.url, "--ticks", "60", "--step-cost", "2ms"), v.bot(v.url, "--ticks", "60"))
+	assert.GreaterOrEqual(t, results[0].StepCost, 2.0)
+}
+
 func TestOnlyBotsThatBothAskGetADirectPath(t *testing.T) {
 	t.Parallel()
 	v := newVenue(t)

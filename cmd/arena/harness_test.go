@@ -43,6 +43,8 @@ func arena(t *testing.T, args ...string) (status int, stdout, stderr string) {
 
 // result is the JSON of bot and replay, spelled as users' scripts spell it.
 type result struct {
+	StepCost float64 `json:"step_cost_ms"`
+
 	Seat, Ticks, Rollbacks, Forced, Resumes, Verified int
 	Hash, Path, Room, Error                           string
 	Complete, Direct                                  bool
