@@ -50,7 +50,7 @@ func (s *Server) returning(req *session.Request) bool {
 	return err == nil && a.Ticket != nil && a.Hello.List == nil
 }
 
-// findRoom settles which room the applicant is to enter, and gives its hello that name.
+// findRoom settles which room the applicant is to enter.
 func (s *Server) findRoom(ctx context.Context, a *seating.Applicant) (*room, error) {
 	switch {
 	case a.Ticket != nil:

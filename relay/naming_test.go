@@ -27,7 +27,7 @@ func TestACodeIsFoundHoweverItIsTyped(t *testing.T) {
 }
 
 func TestCreateOnlyAndJoinOnly(t *testing.T) {
-	aloneAndInACluster(t, func(t *testing.T, w *world, a, b *node) {
+	aloneAndInACluster(t, func(_ *testing.T, w *world, a, b *node) {
 		join := relay.JoinOptions{Mode: relay.JoinOnly, Room: "friday", Rules: duel}
 		create := relay.JoinOptions{Mode: relay.Create, Room: "friday", Rules: duel}
 		w.refused(a.url(), join, relay.ErrNoRoom, `there is no room "friday" (no-room)`)
@@ -58,7 +58,8 @@ func TestNamesThatLookTheSameOpenOneRoom(t *testing.T) {
 }
 
 func TestARoomOfTheFirstReleaseKeepsItsSpelling(t *testing.T) {
-	for old, typed := range map[string]string{"friday ": "friday ", "cafe\u0301": "café"} {
+	for _, spellings := range [][2]string{{"friday ", "friday "}, {"cafe\u0301", "café"}} {
+		old, typed := spellings[0], spellings[1]
 		aloneAndInACluster(t, func(t *testing.T, w *world, a, b *node) {
 			ticket := proto.Ticket{
 				Room: proto.Room{Name: old, ID: 7, Rules: duel.WithDefaults()}, Place: proto.Place{ID: 1, Seats: 1},

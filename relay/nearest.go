@@ -68,9 +68,9 @@ func measure(ctx context.Context, url string, opts session.DialOptions) (time.Du
 	if err != nil {
 		return 0, err
 	}
-	defer conn.Disconnect(session.ErrClosed, "measured") // which frees the relay's probe at once
 	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
 	defer cancel()
+	defer conn.Close(ctx, "measured") // which frees the relay's probe, and leaves nothing running here
 	start := time.Now()
 	go ping(ctx, conn, start)
 

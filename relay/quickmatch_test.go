@@ -255,7 +255,7 @@ func TestAPlayerCanBeMovedToARoomOfAnEarlierEpoch(t *testing.T) {
 }
 
 func TestQuickMatchOutlivesItsRelay(t *testing.T) {
-	aloneAndInACluster(t, func(t *testing.T, w *world, a, b *node) {
+	aloneAndInACluster(t, func(_ *testing.T, w *world, a, b *node) {
 		pair := []*player{w.join(a.url(), quick(duel)), w.join(a.url(), quick(duel))}
 		waiting := w.join(a.url(), quick(duel))
 		w.playOn(5*time.Second, pair...)
