@@ -153,6 +153,7 @@ func (c *Client) receiveNotice(msg []byte) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	notice.Waiting = notice.Waiting && c.welcome.Waiting // a wait that has ended never begins again
 	c.welcome.Notice = notice
 	c.search.Learn(notice.Relays, c.via)
 }

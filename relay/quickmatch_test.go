@@ -254,6 +254,24 @@ func TestAPlayerCanBeMovedToARoomOfAnEarlierEpoch(t *testing.T) {
 	assert.EqualValues(t, 1, rebuilt.status.Epoch.Number)
 }
 
+func TestAPlayerWhoIsCutOffDuringARebuildIsStillWaitingForAMatch(t *testing.T) {
+	w := newWorld(t, 1)
+	n := w.relay(relay.Options{})
+	away := w.join(n.url(), quick(trio))
+	first := w.join(n.url(), quick(trio))
+	w.Run(time.Second)
+	first.host.SetFaults(netsim.Blackout()) // so that the rebuild takes its time
+	n.restart()
+	w.await(5*time.Second, "the welcome", func() bool { return away.Stats().Epoch.Number == 2 })
+	away.host.SetFaults(netsim.Blackout())
+	first.host.SetFaults(netsim.Faults{})
+	w.Run(12 * time.Second)
+	w.playOn(10*time.Second, first, w.join(n.url(), quick(trio)), w.join(n.url(), quick(trio)))
+
+	away.host.SetFaults(netsim.Faults{})
+	w.playOn(30*time.Second, away, w.join(n.url(), quick(trio)), w.join(n.url(), quick(trio)))
+}
+
 func TestQuickMatchOutlivesItsRelay(t *testing.T) {
 	aloneAndInACluster(t, func(_ *testing.T, w *world, a, b *node) {
 		pair := []*player{w.join(a.url(), quick(duel)), w.join(a.url(), quick(duel))}

@@ -182,6 +182,7 @@ func (c *Client) welcomed(now time.Time, a *search.Attempt) error {
 	c.hangUp()
 	c.conn = a.Conn
 	c.via = a
+	w.Waiting = w.Waiting && (c.welcome.Waiting || c.state() == clientJoining)
 	c.welcome = w
 	c.search.Succeeded(a, w)
 	_ = c.conn.Send(proto.NoticeChannel, proto.Notice{}.Encode()) // if the connection has ended already, Poll finds out

@@ -19,7 +19,7 @@ const (
 func (r *room) noticeFor(now time.Time, m *seating.Member) proto.Notice {
 	state, _ := r.roster.State()
 	ticket := proto.Ticket{Room: r.Room, Place: m.Place, State: state, Epoch: r.epoch, Issued: now}
-	return proto.Notice{Ticket: ticket.Sign(r.server.opts.TicketKey), Relays: r.server.cluster.view().relays, Waiting: r.public.waiting()}
+	return proto.Notice{Ticket: ticket.Sign(r.server.opts.TicketKey), Relays: r.server.cluster.view().relays, Waiting: r.public.mayBeWaiting()}
 }
 
 // sendNotices sends every connected member a new notice.

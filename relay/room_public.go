@@ -57,6 +57,12 @@ func (p *publicRoom) waiting() bool {
 	return preparing && !r.match.hasStarted() && (status.Match == 1 || !r.rebuilt())
 }
 
+// mayBeWaiting is what the members are told. A room that is being rebuilt does not know
+// yet, but each client knows whether it was waiting before.
+func (p *publicRoom) mayBeWaiting() bool {
+	return p.waiting() || p != nil && p.room.Settings.Quick && p.room.sequencer.Status().Rebuilding
+}
+
 // wake follows each batch of the room's events. A match that is under way pays only
 // for the comparison.
 func (p *publicRoom) wake(now time.Time, sweepDue bool) {
@@ -78,7 +84,7 @@ func (p *publicRoom) wake(now time.Time, sweepDue bool) {
 func (p *publicRoom) advertise(now time.Time, relist bool) {
 	r := p.room
 	phase, held := r.sequencer.Status().Phase, r.roster.Held()
-	if waiting := p.waiting(); waiting != p.wasWaiting {
+	if waiting := p.mayBeWaiting(); waiting != p.wasWaiting {
 		p.wasWaiting = waiting
 		r.sendNotices(now)
 	}
