@@ -93,11 +93,21 @@ func (l *Listener) Close() error {
 	if again {
 		return l.closedError("close")
 	}
-	for s, err := l.sessions.Accept(l.ctx); err == nil; s, err = l.sessions.Accept(l.ctx) {
-		s.Disconnect(errStopping.Code, errStopping.Reason)
-	}
+	go l.sendAway()
 	l.release()
 	return nil
+}
+
+// sendAway ends the streams that nobody will accept, until the port is released. A
+// login that was under way at Close may add one at any time.
+func (l *Listener) sendAway() {
+	for {
+		s, err := l.sessions.Accept(context.Background())
+		if err != nil {
+			return
+		}
+		s.Disconnect(errStopping.Code, errStopping.Reason)
+	}
 }
 
 func (l *Listener) release() {
