@@ -29,18 +29,25 @@ func Compare[T any](root string, a, b T, ignore []string) []Difference {
 		entered: map[containers]bool{}, listed: map[object]bool{},
 	}
 	c.compare(reflect.ValueOf(&a).Elem(), reflect.ValueOf(&b).Elem(), &path{step: root, shape: &shape{name: root}})
-	for len(c.pointers)+len(c.parts) > 0 {
-		if len(c.pointers) > 0 {
-			next := c.pointers[0]
-			c.pointers = c.pointers[1:]
-			c.follow(next)
-		} else {
-			next := c.parts[0]
-			c.parts = c.parts[1:]
+	for {
+		switch {
+		case len(c.pointers) > 0:
+			c.follow(pop(&c.pointers))
+		case len(c.parts) > 0:
+			next := pop(&c.parts)
 			c.compare(next.a, next.b, next.at)
+		case len(c.keyedByPointer) > 0:
+			c.compareByPointer(pop(&c.keyedByPointer))
+		default:
+			return c.found
 		}
 	}
-	return c.found
+}
+
+func pop(queue *[]pair) pair {
+	first := (*queue)[0]
+	*queue = (*queue)[1:]
+	return first
 }
 
 type comparer struct {
@@ -48,8 +55,10 @@ type comparer struct {
 	found  []Difference
 
 	// Pointers wait until all that is nearer has been compared, and the parts of package
-	// snapshot wait longest. So a field gets the name that the game's own code has for it.
+	// snapshot wait longer. So a field gets the name that the game's own code has for it.
 	pointers, parts []pair
+	// These maps come last, when it is known which object stands for which.
+	keyedByPointer []pair
 
 	metInA, metInB map[object]meeting
 	entered        map[containers]bool
@@ -170,10 +179,12 @@ func (c *comparer) follow(p pair) {
 }
 
 func (c *comparer) compareStructs(a, b reflect.Value, at *path) {
-	if stateA, ok := partState(a); ok {
-		stateB, _ := partState(b)
-		c.compare(stateA, stateB, at)
-		return
+	for _, open := range []func(reflect.Value) (reflect.Value, bool){partState, sharedContents} {
+		inA, okA := open(a)
+		if inB, okB := open(b); okA && okB {
+			c.compare(inA, inB, at)
+			return
+		}
 	}
 	for i := range a.NumField() {
 		if field := at.field(a.Type(), i, c.ignore); !field.shape.ignored {

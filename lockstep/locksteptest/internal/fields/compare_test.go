@@ -5,6 +5,7 @@ import (
 	"math"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -100,6 +101,49 @@ func TestAGraphInWhichAllKnowAllIsWalkedOnce(t *testing.T) {
 	b[150].value = 1
 	b[7].peers[9] = b[8]
 	assert.Equal(t, []string{"g[150].value: 0 | 1 +0", "g[7].peers[9]: a pointer to g[9] | a pointer to g[8] +0"}, lines(a, b))
+}
+
+func TestASetOfUnitsIsComparedByWhichUnitsItHolds(t *testing.T) {
+	type army struct {
+		units    []*node
+		selected map[*node]bool
+		reserve  map[*node]bool // and nowhere else
+	}
+	newArmy := func() *army {
+		units := []*node{{}, {}, {}}
+		return &army{units, map[*node]bool{units[0]: true, units[1]: true}, map[*node]bool{{}: true}}
+	}
+	for want, change := range map[string]func(*army){
+		"g.units[1].value: 0 | 7 +0":                func(a *army) { a.units[1].value = 7 },
+		"g.selected[&g.units[1]]: true | absent +0": func(a *army) { delete(a.selected, a.units[1]) },
+		"g.reserve[a key].value: 0 | 7 +0":          func(a *army) { a.reserve = map[*node]bool{{value: 7}: true} },
+		"g.selected[a key]: a pointer to g.units[1] | a pointer to g.units[2] +0": func(a *army) {
+			a.selected = map[*node]bool{a.units[0]: true, a.units[2]: true}
+		},
+		"g.selected[a key]: a pointer to g.units[1] | a pointer to an object of its own +0": func(a *army) {
+			a.units[1] = new(node) // as a Load that forgets the set
+		},
+	} {
+		changed := newArmy()
+		change(changed)
+		assert.Equal(t, []string{want}, lines(newArmy(), changed))
+	}
+}
+
+func TestSharedContainersAreComparedByWhatTheyHold(t *testing.T) {
+	type world struct {
+		scores sync.Map
+		level  atomic.Pointer[node]
+		unset  atomic.Pointer[node]
+	}
+	newWorld := func(value int) *world {
+		w := new(world)
+		w.scores.Store("red", value)
+		w.level.Store(&node{value: value})
+		return w
+	}
+	assert.Empty(t, lines(newWorld(1), newWorld(1)))
+	assert.Equal(t, []string{`g.scores[string("red")]: 1 | 2 +0`, "g.level.value: 1 | 2 +0"}, lines(newWorld(1), newWorld(2)))
 }
 
 func TestALongListGivesOneShortLine(t *testing.T) {

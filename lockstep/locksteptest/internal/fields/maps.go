@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"reflect"
 	"slices"
+	"unsafe"
 )
 
 type entry struct {
@@ -11,9 +12,13 @@ type entry struct {
 	key, value reflect.Value
 }
 
-// compareMaps pairs entries by key. A key that holds a pointer or a NaN equals none in the
+// compareMaps pairs entries by key. A key with a pointer or a NaN inside equals none in the
 // other game, so those are paired by how they read.
 func (c *comparer) compareMaps(a, b reflect.Value, at *path) {
+	if a.Type().Key().Kind() == reflect.Pointer {
+		c.keyedByPointer = append(c.keyedByPointer, pair{a, b, at})
+		return
+	}
 	unpaired := map[string][]entry{}
 	inB := entriesOf(b)
 	for _, e := range inB {
@@ -38,6 +43,47 @@ func (c *comparer) compareMaps(a, b reflect.Value, at *path) {
 			c.report(at.key(e.name), func() (string, string) { return "absent", shorten(describe(left.value)) })
 		}
 		delete(unpaired, e.name)
+	}
+}
+
+// compareByPointer is compareMaps for keys that are pointers, as in a set of units. An object
+// that has been met is paired with its partner. The others are paired in the order of how they
+// read, and compared themselves.
+func (c *comparer) compareByPointer(maps pair) {
+	inB := entriesOf(maps.b)
+	unpaired := map[unsafe.Pointer]entry{}
+	for _, e := range inB {
+		unpaired[e.key.UnsafePointer()] = e
+	}
+	var strangers []entry
+	for _, e := range entriesOf(maps.a) {
+		partner := e.key.UnsafePointer() // if both games share the object
+		if met, ok := c.metInA[object{e.key.Type().Elem(), partner}]; ok {
+			e.name = "&" + met.at.String()
+			partner = met.partner.address
+		}
+		if other, ok := unpaired[partner]; ok {
+			delete(unpaired, partner)
+			c.compare(e.value, other.value, maps.at.key(e.name))
+		} else {
+			strangers = append(strangers, e)
+		}
+	}
+	for _, other := range inB {
+		if _, ok := unpaired[other.key.UnsafePointer()]; !ok {
+			continue
+		}
+		if len(strangers) == 0 {
+			c.report(maps.at.key(other.name), func() (string, string) { return "absent", shorten(describe(other.value)) })
+			continue
+		}
+		e := strangers[0]
+		strangers = strangers[1:]
+		c.compare(e.key, other.key, maps.at.key("a key"))
+		c.compare(e.value, other.value, maps.at.key(e.name))
+	}
+	for _, e := range strangers {
+		c.report(maps.at.key(e.name), func() (string, string) { return shorten(describe(e.value)), "absent" })
 	}
 }
 
