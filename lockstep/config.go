@@ -108,8 +108,8 @@ type Config struct {
 	StopAt Tick
 	// DesyncMemory limits the bytes in which the last seconds' states are kept for
 	// Session.WriteDesyncReport. Zero means 32 MiB, and a negative number keeps none.
-	// A SlotGame is serialised for it with each checksum, but only while its state
-	// is within a 512th of the limit.
+	// A SlotGame that sums itself is serialised for it with each checksum, but only
+	// while its state is within 8 KiB, unless the limit is above 32 MiB.
 	DesyncMemory int
 
 	// Lobby makes the session unready for each match until SetReady(true).

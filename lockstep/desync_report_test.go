@@ -189,7 +189,7 @@ func TestAnEarlierReleaseIsSentNoEvidence(t *testing.T) {
 }
 
 func TestALargeSlotGameIsComparedAtItsNextSnapshot(t *testing.T) {
-	c := farmMatch{seats: 2, slots: true, lasting: true, soil: 1000, cfg: lockstep.Config{DesyncMemory: 100_000}}
+	c := farmMatch{seats: 2, slots: true, lasting: true, soil: 10_000}
 	for _, p := range c.play(t).players {
 		e := c.explain(t, p)
 		assert.Greater(t, e.StateTick, lockstep.Tick(slipTick+1))
@@ -198,10 +198,60 @@ func TestALargeSlotGameIsComparedAtItsNextSnapshot(t *testing.T) {
 }
 
 func TestAPassingSlipInALargeSlotGameNeedsTheMemoryThatTheExplanationAsksFor(t *testing.T) {
-	c := farmMatch{seats: 2, slots: true, soil: 1000, cfg: lockstep.Config{DesyncMemory: 100_000}}
-	assert.Contains(t, c.explain(t, c.play(t).players...).String(), "set Config.DesyncMemory to 512 times its size")
-	c.cfg.DesyncMemory = 512 * len(c.newGame(false).(slottedFarm).Save(nil))
+	c := farmMatch{seats: 2, slots: true, soil: 10_000}
+	assert.Contains(t, c.explain(t, c.play(t).players...).String(), "raise Config.DesyncMemory above 32 MiB")
+	c.cfg.DesyncMemory = 33 << 20
 	assert.Contains(t, c.explain(t, c.play(t).players[1]).String(), "barn.door: 0 for seat 1, and 9 for seat 0")
+}
+
+// A countedFarm has slots and no checksum of its own. It counts how often it is serialised.
+type countedFarm struct {
+	*farm
+	slots      snapshot.Part
+	serialised int
+}
+
+func (g *countedFarm) SaveSlot(slot int) { g.slots.SaveSlot(slot) }
+func (g *countedFarm) LoadSlot(slot int) { g.slots.LoadSlot(slot) }
+
+func (g *countedFarm) AppendSlot(dst []byte, slot int) []byte {
+	g.serialised++
+	return g.slots.AppendSlot(dst, slot)
+}
+
+type summedFarm struct{ *countedFarm }
+
+func (g summedFarm) ChecksumSlot(slot int) uint64 { return g.slots.ChecksumSlot(slot) }
+
+func newCountedFarm(slips bool) *countedFarm {
+	g := &farm{soil: make([]byte, 10_000), slips: slips}
+	return &countedFarm{farm: g, slots: snapshot.Serialized(g)}
+}
+
+func TestByDefaultALargeGameIsNotSerialisedForAReport(t *testing.T) {
+	for name, wrap := range map[string]func(*countedFarm) lockstep.Stepper{
+		"the session sums it": func(g *countedFarm) lockstep.Stepper { return g },
+		"it sums itself":      func(g *countedFarm) lockstep.Stepper { return summedFarm{g} },
+	} {
+		serialised := func(cfg lockstep.Config) int {
+			w, g := newWorld(t, "clean", lockstep.SequencerConfig{Rules: padRules(2)}), newCountedFarm(false)
+			w.joinWith(lockstep.Attachment{Seats: lockstep.Seats(0)}, wrap(g), cfg, nil)
+			w.joinWith(lockstep.Attachment{Seats: lockstep.Seats(1)}, wrap(newCountedFarm(false)), cfg, nil)
+			w.reach(120)
+			return g.serialised
+		}
+		assert.Equal(t, serialised(lockstep.Config{DesyncMemory: -1}), serialised(lockstep.Config{}), name)
+	}
+}
+
+func TestTheBytesThatASlotGameIsSummedByAreKept(t *testing.T) {
+	w := newWorld(t, "loss5", lockstep.SequencerConfig{Rules: padRules(2)})
+	for seat := range 2 {
+		w.joinWith(lockstep.Attachment{Seats: lockstep.Seats(seat)}, newCountedFarm(seat == 0), lockstep.Config{}, nil)
+	}
+	w.Run(slipTick*tick60 + 4*time.Second)
+	e := explain(t, func() lockstep.Stepper { return newCountedFarm(false) }, w.players[1])
+	assert.Contains(t, e.String(), "barn.door: 0 for seat 1, and 9 for seat 0")
 }
 
 func TestAReportLeadsToAFieldThatIsNeverSaved(t *testing.T) {

@@ -11,7 +11,13 @@ import (
 	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
 
-const defaultDesyncMemory = 32 << 20
+const (
+	defaultDesyncMemory = 32 << 20
+
+	// cheapState is the most that a game is asked to serialise on every tick for the trail
+	// alone. Package snapshot takes about 25 µs for so much.
+	cheapState = 8 << 10
+)
 
 // A desyncCase is what a Session knows of its latest desync. It outlasts the match.
 type desyncCase struct {
@@ -82,9 +88,15 @@ func (s *Session) extendTrail(m *match, step *rollback.Step, sum uint64) {
 		if _, state, err := m.taken.Split(m.rules); err == nil {
 			m.trail.Keep(s.now, state)
 		}
-	case m.sim.ChecksumDue(step) && m.trail.Wants(s.now, !m.sim.States().HoldsBytes()):
+	case m.sim.ChecksumDue(step) && s.affordsState(m) && m.trail.Wants(s.now):
 		m.trail.Keep(s.now, m.sim.ViewState())
 	}
+}
+
+// affordsState reports whether the state that has just been summed is cheap to get, or the
+// application has asked for it at any price.
+func (s *Session) affordsState(m *match) bool {
+	return m.sim.States().HoldsBytes() || m.trail.StateSize() <= cheapState || s.cfg.DesyncMemory > defaultDesyncMemory
 }
 
 // openCase starts to gather evidence on a verdict. After a tie it offers the other side

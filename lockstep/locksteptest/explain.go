@@ -88,7 +88,7 @@ func (e *Explanation) compare(opts Options, d *dossier) error {
 	}
 	if len(d.exhibits) == 0 || d.exhibits[0].tick > d.tick+1 {
 		e.findings = "The state after that tick was not kept, and no later one in the report shows a difference. " +
-			"To keep every state of a large game, set Config.DesyncMemory to 512 times its size."
+			"To keep every state of a large game, raise Config.DesyncMemory above 32 MiB, to ten seconds' worth of its changes."
 		return nil
 	}
 	e.findings = "The report shows nothing wrong with " + d.exhibits[0].owner + ". Add the report of a player on the other side, " +

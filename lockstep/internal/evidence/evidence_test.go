@@ -60,7 +60,7 @@ func walk(trail *Trail, ticks, every wire.Tick, size int) {
 	for tick := range ticks {
 		now := time.Duration(tick) * 20 * time.Millisecond
 		trail.Add(Step{Record: wire.Sealed{byte(tick)}, Checksum: uint64(tick)})
-		if (tick+1)%every == 0 && trail.Wants(now, false) {
+		if (tick+1)%every == 0 && trail.Wants(now) {
 			trail.Keep(now, stateAt(tick+1, size))
 		}
 	}
@@ -90,6 +90,16 @@ func TestAFullTrailSkipsStatesAndKeepsItsFrames(t *testing.T) {
 	assert.Equal(t, stateAt(x.Start.Tick, size), x.Start.Data)
 	assert.Len(t, x.Steps, int(2000-x.Start.Tick))
 	assert.LessOrEqual(t, x.Start.Tick, wire.Tick(1750))
+}
+
+func TestAFullTrailKeepsStatesAtEvenIntervals(t *testing.T) {
+	trail := NewTrail(1_000_000) // 50 states to a stretch of 250 ticks
+	walk(trail, 2000, 1, 10_000)
+	for tick := wire.Tick(1750); tick < 1990; tick++ {
+		x := trail.Around(tick)
+		require.LessOrEqual(t, x.After.Tick-x.Before.Tick, wire.Tick(8), "around tick %d", tick)
+		require.Equal(t, stateAt(x.After.Tick, 10_000), x.After.Data)
+	}
 }
 
 func TestATrailThatIsGivenNoStatesStopsGrowing(t *testing.T) {

@@ -23,8 +23,8 @@ const (
 	recordBytes = 4 << 20
 	entryBytes  = 40
 
-	// A state that has to be serialised for the trail alone may take this share of the limit.
-	costlyShare = 512
+	// A stretch may use this share of its room at once, and gains the rest as time passes.
+	burstShare = 1.0 / 16
 )
 
 // A Step is one confirmed tick.
@@ -63,6 +63,8 @@ type entry struct {
 	start, recordEnd, end int // in data; there is a patch if the state after the tick was kept
 }
 
+func (e entry) hasState() bool { return e.end > e.recordEnd }
+
 func (s *stretch) size() int { return len(s.data) + entryBytes*len(s.entries) }
 
 func (s *stretch) restart(now time.Duration) {
@@ -94,13 +96,16 @@ func (t *Trail) Add(step Step) {
 	s.entries = append(s.entries, entry{before: step.Before, checksum: step.Checksum, start: start, recordEnd: len(s.data), end: len(s.data)})
 }
 
-// Wants reports whether the state after the latest tick is worth keeping. It is costly if
-// the game has not serialised it already.
-func (t *Trail) Wants(now time.Duration, costly bool) bool {
-	if costly && len(t.latest) > t.limit/costlyShare {
-		return false
-	}
-	return t.newer.size() < t.limit/2 || now-t.newer.began >= stretchTime
+// StateSize returns the size of the latest state that was kept.
+func (t *Trail) StateSize() int { return len(t.latest) }
+
+// Wants reports whether there is room for the state after the latest tick. A game that
+// changes too much has its states kept at even intervals, so that the work does not
+// come in bursts, and some state is near any tick.
+func (t *Trail) Wants(now time.Duration) bool {
+	passed := float64(now-t.newer.began) / float64(stretchTime)
+	share := burstShare + (1-burstShare)*passed
+	return passed >= 1 || float64(t.newer.size()) < share*float64(t.limit/2)
 }
 
 // Keep copies the state after the latest tick. Call it at most once for each.
@@ -134,33 +139,44 @@ func (t *Trail) Around(tick wire.Tick) Excerpt {
 		return Excerpt{}
 	}
 	var x Excerpt
+	after := t.keptAfter(tick)
 	state, at := bytes.Clone(t.latest), t.next
+	consider := func() {
+		switch {
+		case at == after:
+			x.After = &State{at, bytes.Clone(state)}
+		case at <= tick && x.Before == nil:
+			x.Before = &State{at, bytes.Clone(state)}
+		}
+	}
 	// Going back, state is always the last that was kept, up to the tick at.
 	for _, s := range []*stretch{&t.newer, &t.older} {
 		for _, e := range slices.Backward(s.entries) {
-			if patch := s.data[e.recordEnd:e.end]; len(patch) > 0 {
-				x.consider(tick, State{at, state})
-				state, _ = applyPatch(state, patch) // it is our own
+			if e.hasState() {
+				consider()
+				state, _ = applyPatch(state, s.data[e.recordEnd:e.end]) // it is our own
 			}
 			x.Steps = append(x.Steps, Step{Record: bytes.Clone(s.data[e.start:e.recordEnd]), Before: e.before, Checksum: e.checksum})
 			at--
 		}
 	}
+	consider()
 	slices.Reverse(x.Steps)
 	x.Start = State{at, state}
-	x.consider(tick, x.Start)
 	return x
 }
 
-// consider is given the states from the latest back.
-func (x *Excerpt) consider(tick wire.Tick, s State) {
-	switch {
-	case s.Tick > tick:
-		if x.After == nil {
-			x.After = new(State)
-		}
-		*x.After = State{s.Tick, append(x.After.Data[:0], s.Data...)}
-	case x.Before == nil:
-		x.Before = &State{s.Tick, bytes.Clone(s.Data)}
+// keptAfter returns the tick of the earliest state that is later than tick, or NoTick.
+func (t *Trail) keptAfter(tick wire.Tick) wire.Tick {
+	entries := slices.Concat(t.older.entries, t.newer.entries)
+	start := t.next - wire.Tick(len(entries))
+	if start > tick {
+		return start
 	}
+	for i, e := range entries {
+		if at := start + wire.Tick(i) + 1; at > tick && e.hasState() {
+			return at
+		}
+	}
+	return wire.NoTick
 }

@@ -1,16 +1,23 @@
 package rollback
 
-// HoldsBytes reports whether the saved states are serialised already.
-func (s *States) HoldsBytes() bool { return s.saver != nil }
+// HoldsBytes reports whether a state that has just been summed is serialised already.
+func (s *States) HoldsBytes() bool { return s.saver != nil || s.serializesToSum() }
 
-// View is Append without a copy. The bytes are valid until the next call of any method.
-func (s *States) View(slot int) []byte {
+func (s *States) serializesToSum() bool {
+	return s.serializer != nil && s.slotSummer == nil && s.summer == nil
+}
+
+// viewSummed is Append without a copy, for the slot that Checksum was last given.
+func (s *States) viewSummed(slot int) []byte {
 	if s.serializer == nil {
 		return s.saved[slot].data
 	}
-	s.scratch = s.serializer.AppendSlot(s.scratch[:0], slot)
+	if !s.serializesToSum() {
+		s.scratch = s.serializer.AppendSlot(s.scratch[:0], slot)
+	}
 	return s.scratch
 }
 
-// ViewState returns the confirmed state, when ChecksumDue, as States.View does.
-func (s *Simulation) ViewState() []byte { return s.states.View(s.slot(s.confirmed)) }
+// ViewState returns the confirmed state, straight after Checksum. The bytes are valid
+// until the next call of any method.
+func (s *Simulation) ViewState() []byte { return s.states.viewSummed(s.slot(s.confirmed)) }
