@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/stepwire/stepwire/auth"
 	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/relay"
 	"github.com/stepwire/stepwire/session/simnet"
@@ -178,9 +179,9 @@ func (n *node) starve() (stop func()) {
 }
 
 // crowd gives a relay enough members to be the cause of its own lateness.
-func (w *world) crowd(n *node) {
+func (w *world) crowd(n *node, prefix string) {
 	for i := range 32 {
-		_, err := w.loginFrom(w.host("client"), n.url(), inRoom(fmt.Sprint("lobby", i/2), trio))
+		_, err := w.loginFrom(w.host("client"), n.url(), inRoom(fmt.Sprint(prefix, i/2), trio))
 		require.NoError(w.t, err)
 	}
 }
@@ -189,7 +190,7 @@ func TestARelayThatIsShortOfTimeAdmitsOnlyThoseWhoWereThere(t *testing.T) {
 	w := newWorld(t, 1)
 	n := w.relay(relay.Options{})
 	players := w.match(duel, n.url())
-	w.crowd(n)
+	w.crowd(n, "lobby")
 	n.host.Freeze(time.Second)
 	w.Run(1100 * time.Millisecond)
 	require.NoError(t, n.Ready(), "one stall is no overload")
@@ -216,7 +217,7 @@ func TestABusyRelaySendsNewRoomsToOneThatIsNot(t *testing.T) {
 	w := newWorld(t, 1)
 	nodes := w.cluster(3, relay.Options{})
 	players := w.match(duel, nodes[2].url())
-	w.crowd(nodes[0])
+	w.crowd(nodes[0], "lobby")
 	nodes[0].starve()
 	w.Run(2 * time.Second)
 	require.False(t, w.join(nodes[0].url(), inRoom("new", duel)).on(nodes[0]))
@@ -228,4 +229,25 @@ func TestABusyRelaySendsNewRoomsToOneThatIsNot(t *testing.T) {
 	w.playOn(10*time.Second, players...)
 	require.True(t, players[0].on(nodes[0]), "it takes over a match that has nowhere else to go")
 	w.refused(nodes[0].url(), inRoom("another", duel), relay.ErrBusy, "short of CPU")
+}
+
+func TestAClusterOfBusyRelaysRefusesAndKeepsItsKeys(t *testing.T) {
+	w := newWorld(t, 1)
+	nodes := w.cluster(2, relay.Options{})
+	for i, n := range nodes {
+		w.crowd(n, fmt.Sprint("lobby", i, "-"))
+	}
+	for _, n := range nodes {
+		n.starve()
+	}
+	w.Run(3 * time.Second)
+	for _, n := range nodes {
+		w.refused(n.url(), inRoom("new", duel), relay.ErrBusy, "short of CPU")
+	}
+
+	stranger := w.newNode(relay.Options{})
+	stranger.opts.Store, stranger.opts.TicketKey = storeLink{stranger}, auth.TicketKey{2}
+	stranger.start()
+	w.Run(3 * time.Second)
+	require.ErrorContains(t, stranger.Ready(), "ticket key")
 }

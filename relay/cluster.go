@@ -98,23 +98,30 @@ func (c *cluster) successor() string {
 	return others[c.server.random()%uint64(len(others))]
 }
 
-// announce keeps this relay on the store's list, unless it is stopping, is full or has
-// the wrong keys, and learns who else is. So a successor is one that has room.
+// announce keeps this relay on the store's list, unless it is stopping, stands aside or
+// has the wrong keys, and learns who else is.
 func (c *cluster) announce(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
 	defer cancel()
-	before := c.view().standing
+	before, stoodAside := c.view().standing, c.standsAside()
 	listed, err := c.list(ctx)
 	if err == nil {
 		err = c.compareKeys(ctx, listed)
 	}
-	if err == nil && c.view().standing != before {
+	if err == nil && (c.view().standing != before || stoodAside && !c.standsAside()) {
 		_, err = c.list(ctx)
 	}
 	if err != nil {
 		c.observe(err)
 	}
 	return err
+}
+
+// standsAside reports whether this relay is full, and keeps off the list so that new
+// rooms are sent to the others. The last one stays, or a relay with the wrong keys would
+// take the cluster for gone.
+func (c *cluster) standsAside() bool {
+	return len(c.view().relays) > 1 && c.server.capacity.shortage() != nil
 }
 
 // list lists or unlists this relay, and returns those that were listed before.
@@ -124,7 +131,7 @@ func (c *cluster) list(ctx context.Context) ([]string, error) {
 	expectListed, member := c.announced, c.seen.standing == keycheck.Member
 	c.mu.Unlock()
 	var ttl time.Duration
-	if member && s.life.serving() && s.capacity.shortage() == nil {
+	if member && s.life.serving() && !c.standsAside() {
 		ttl = leaseTTL
 	}
 	listed, err := c.store.Announce(ctx, s.name, ttl)
