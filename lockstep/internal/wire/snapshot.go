@@ -11,7 +11,7 @@ import (
 // that travels comes before turn 0.
 const NoSnapshot Turn = 0
 
-// AnySnapshot, in a Follow, leaves the choice of the snapshot to the Sequencer.
+// AnySnapshot is what a Follow wants if it leaves the choice to the Sequencer.
 const AnySnapshot Turn = 1
 
 // ChunkBytes is the size of every chunk of a snapshot but the last, unless it is deflated.
