@@ -134,7 +134,7 @@ func TestSharedContainersAreComparedByWhatTheyHold(t *testing.T) {
 	type world struct {
 		scores sync.Map
 		level  atomic.Pointer[node]
-		unset  atomic.Pointer[node]
+		Unset  atomic.Pointer[node]
 	}
 	newWorld := func(value int) *world {
 		w := new(world)
