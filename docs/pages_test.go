@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -40,20 +41,63 @@ func TestEveryPageIsInTheReadmeAndEveryLinkLeadsSomewhere(t *testing.T) {
 	}
 }
 
-func TestTheGuidesMenuIsTheCompiledExampleInUnder40Lines(t *testing.T) {
-	snippets := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(read(t, "matchmaking.md"), -1)
-	require.Len(t, snippets, 2)
-	menu, nearest, examples := snippets[0][1], snippets[1][1], read(t, "../relay/example_menu_test.go")
-	assert.Contains(t, examples, menu)
-	assert.Less(t, strings.Count(menu, "\n"), 40)
-	assert.Contains(t, strings.ReplaceAll(examples, "\n\t", "\n"), nearest)
+func TestEveryLinkToASectionLeadsToAHeading(t *testing.T) {
+	pages, err := filepath.Glob("*.md")
+	require.NoError(t, err)
+	toSection := regexp.MustCompile(`\]\(([\w./-]+\.md)?#([\w-]+)\)`)
+	for _, page := range append(pages, "../README.md") {
+		for _, link := range toSection.FindAllStringSubmatch(read(t, page), -1) {
+			target := page
+			if link[1] != "" {
+				target = filepath.Join(filepath.Dir(page), link[1])
+			}
+			assert.Contains(t, anchors(read(t, target)), link[2], "a link from %s to %s", page, target)
+		}
+	}
 }
 
-func TestTheSnippetsAboutRoomsAreFromCompiledExamples(t *testing.T) {
-	examples := strings.ReplaceAll(read(t, "../relay/example_host_test.go")+read(t, "../lockstep/local_test.go"), "\n\t", "\n")
-	snippets := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(read(t, "rooms.md"), -1)
-	require.NotEmpty(t, snippets)
-	for _, code := range snippets {
-		assert.Contains(t, examples, code[1])
+// anchors returns the names that GitHub gives to a page's headings.
+func anchors(page string) (names []string) {
+	punctuation := regexp.MustCompile(`[^\w -]`)
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.+)$`).FindAllStringSubmatch(page, -1) {
+		name := punctuation.ReplaceAllString(strings.ToLower(heading[1]), "")
+		names = append(names, strings.ReplaceAll(name, " ", "-"))
+	}
+	return names
+}
+
+func snippets(t *testing.T, page string) (code []string) {
+	for _, block := range regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(read(t, page), -1) {
+		code = append(code, block[1])
+	}
+	return code
+}
+
+func TestTheGuidesMenuHasUnder40Lines(t *testing.T) {
+	code := snippets(t, "matchmaking.md")
+	menu := slices.IndexFunc(code, func(snippet string) bool { return strings.Contains(snippet, "func menu(") })
+	require.NotEqual(t, -1, menu)
+	assert.Less(t, strings.Count(code[menu], "\n"), 40)
+}
+
+func TestTheGuidesSnippetsAreFromCompiledExamples(t *testing.T) {
+	files := []string{"../lockstep/local_test.go"}
+	for _, pattern := range []string{"../*/example*_test.go", "../*/*/example*_test.go", "../*/*/*/example*_test.go"} {
+		found, err := filepath.Glob(pattern)
+		require.NoError(t, err)
+		files = append(files, found...)
+	}
+	indent := regexp.MustCompile(`(?m)^\t+`)
+	var examples strings.Builder
+	for _, file := range files {
+		examples.WriteString(indent.ReplaceAllString(read(t, file), ""))
+	}
+	for _, page := range []string{"desyncs.md", "entities.md", "matchmaking.md", "replays.md", "rooms.md", "sequencer.md"} {
+		code := snippets(t, page)
+		require.NotEmpty(t, code, page)
+		for _, snippet := range code {
+			compiled := strings.Contains(examples.String(), indent.ReplaceAllString(snippet, ""))
+			assert.True(t, compiled, "no example has this snippet of %s:\n%s", page, snippet)
+		}
 	}
 }
