@@ -66,22 +66,22 @@ type Config struct {
 	Input func(tick Tick, seat int, dst []byte)
 	// Delay is the input delay; Session.SetDelay changes it.
 	Delay Delay
-	// Predict guesses another seat's input for a tick, when none has arrived. The
-	// input holds that seat's for the tick before, itself perhaps a guess, and is
-	// to be changed in place. Without Predict, it stays the same. A guess may be
-	// asked for again, so make it from the arguments and not from the game's state.
-	// It never affects a confirmed frame.
+	// Predict guesses another seat's input for a tick, when none has arrived. It is
+	// given that seat's input for the tick before, which may itself be a guess, and
+	// changes it in place. Without Predict, the guess is that the input stays the same.
+	// It may be called twice for one tick, so use only the arguments, and not the
+	// game's state. It never affects a confirmed frame.
 	Predict func(tick Tick, seat int, input []byte)
-	// NoFairDuel stops this player from sharing rollback. Otherwise, while there
-	// are two players, the nearer to the relay takes on up to 4 ticks of the other's.
+	// NoFairDuel turns off the sharing of rollback in a duel. Otherwise the player who
+	// is nearer to the relay takes on up to 4 ticks of the other player's rollback.
 	NoFairDuel bool
 
 	// Clock, usually time.Now, lets the session time the game's steps. Without it
 	// the session reads no clock, and learns their cost from frames that come late.
 	Clock func() time.Time
 	// StepBudget is how long the steps of one Update should take at most, with
-	// their saves and loads. It needs a Clock. Zero means as long as leaves the
-	// frame on time.
+	// their saves and loads. It needs a Clock. Zero means that they may take any
+	// time that does not make the drawn frame late.
 	StepBudget time.Duration
 
 	// Window is how many ticks may be run on guesses, up to 240. It should
@@ -99,9 +99,9 @@ type Config struct {
 	// ExtraRollback repeats that many ticks in each Update that steps, up to
 	// 240, to show what rollback costs a game.
 	ExtraRollback int
-	// JumpAfter is how far a session may fall behind, without gaining, before
-	// it asks for a snapshot. Zero means 3 s, and a negative time never. One that
-	// is joining also asks if that is quicker than running the frames.
+	// JumpAfter is how far a session may fall behind, without catching up, before it
+	// asks for a snapshot. Zero means 3 s, and a negative time never. A session that is
+	// joining also asks for one if that is quicker than running the frames.
 	JumpAfter time.Duration
 	// StopAt, if positive, is the number of ticks to run. Status.Done says when
 	// all are confirmed. The match itself goes on.

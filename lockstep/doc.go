@@ -4,14 +4,14 @@
 //
 // # Playing
 //
-// A game needs only this:
+// To play a match, a game does four things:
 //
 //   - It implements [Game], whose Step is given a [Frame] for each tick.
 //   - It joins a room under some [Rules], usually with relay.Join.
 //   - It calls [NewSession] with a [Config] that reads the controls.
 //   - It calls [Session.Update] once for each drawn frame, and gets a [Status].
 //
-// The rest is there when it is wanted:
+// The rest of the package is optional:
 //
 //   - Sounds and scores that happen once: [Frame.Emit] and [EventReport].
 //   - Ending the match when the game is won: [Frame.End].
@@ -30,5 +30,6 @@
 // The package does no I/O, starts no goroutines and takes the time as an
 // argument, so a match can run on a virtual clock.
 //
-// The guide is docs/lockstep.md; the wire format is docs/lockstep-protocol.md.
+// The guide is docs/lockstep.md, and docs/glossary.md explains the terms. The wire
+// format is in docs/lockstep-protocol.md.
 package lockstep

@@ -5,9 +5,9 @@ package lockstep
 // may keep it. Later versions may add kinds, so ignore any that you do not know.
 type Notice interface{ notice() }
 
-// Restored says that the game has been loaded from a snapshot: on joining
-// late, on jumping ahead, or as a repair. If the room has none to give, it is
-// loaded with its own first state. Confirmed frames go on from Tick, which may be
+// Restored says that the game has been loaded from a snapshot, because the session
+// joined late, jumped ahead or was repaired. If the room has no snapshot, the game
+// is loaded with its own first state. Confirmed frames go on from Tick, which may be
 // earlier or later than before.
 type Restored struct {
 	Tick  Tick
@@ -36,10 +36,11 @@ type Desync struct {
 	// Culprits are the seats that were outvoted. It is empty if there was no
 	// majority, or if only a spectator differs.
 	Culprits SeatSet
-	// Ours and Theirs are the local and the other side's state before StateTick,
-	// if the game can serialise. When a tie halts the match, both sides usually
-	// get them, from straight after Tick. Otherwise the side that differs gets
-	// them, from up to a second later. Session.WriteDesyncReport has more.
+	// Ours is the local state before StateTick, and Theirs is the other side's. Both
+	// are nil unless the game can serialise. When a tie halts the match, both sides
+	// usually get the states from straight after Tick. Otherwise only the side that
+	// differs gets them, and they may be up to a second later than Tick.
+	// Session.WriteDesyncReport saves more.
 	StateTick    Tick
 	Ours, Theirs []byte
 }

@@ -25,8 +25,8 @@ const (
 // returns ErrLeft.
 //
 // The queued commands are sent first. If UnsentCommands is not zero afterwards,
-// either the transport is full, and each further Update sends more, or the session
-// is cut off or catching up, and they will never be sent. So wait only briefly.
+// the transport may be full, in which case each further Update sends more. But a
+// session that is cut off or catching up never sends them, so wait only briefly.
 func (s *Session) Leave() {
 	s.fail(ErrLeft)
 	if s.presence == staying && s.join.Greeted() {

@@ -108,10 +108,10 @@ func (s *Session) Publish(seat int, key, value string) error {
 }
 
 // Say sends up to 1,024 bytes to the holders of some seats, or to everybody
-// else in the room if to is empty. They get a Message, outside the simulation
-// and in order, unless a connection is replaced on the way, or they are sent more
-// than their link can spare. Past 4 KiB a second, or while there is no connection,
-// it returns ErrBacklog.
+// else in the room if to is empty. They get a Message, in order and outside the
+// simulation. A receiver can miss it if their connection is replaced, or if they
+// are sent more chat than their link can spare. Say returns ErrBacklog if it is
+// given more than 4 KiB a second, or while there is no connection.
 func (s *Session) Say(to SeatSet, data []byte) error {
 	if len(data) > wire.MaxChat {
 		return tooLarge("a message", len(data), wire.MaxChat)
@@ -129,7 +129,8 @@ func (s *Session) Start() error { return s.request(wire.VerbStart, "start a matc
 // Pause asks for the match to stop on its next frame; see Role.
 func (s *Session) Pause() error { return s.request(wire.VerbPause, "pause", Running) }
 
-// Resume ends a pause. A Player cannot end one that a Host still present made.
+// Resume ends a pause. If a Host made the pause and is still in the room, a Player
+// cannot end it.
 func (s *Session) Resume() error { return s.request(wire.VerbResume, "resume", Paused) }
 
 // End asks for the match to end on its next frame; see Role. To end on what
