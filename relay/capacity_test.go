@@ -150,7 +150,7 @@ func TestARelayThatIsShortOfMemoryAdmitsOnlyThoseWhoWereThere(t *testing.T) {
 	require.ErrorIs(t, fill(func() *netsim.Host { return w.host("client") }), relay.ErrLowMemory)
 	require.ErrorIs(t, n.Ready(), relay.ErrLowMemory)
 	w.refused(n.url(), watching, relay.ErrLowMemory, "limit on memory")
-	w.refused(n.url(), relay.JoinOptions{Mode: relay.QuickMatch, Rules: duel}, relay.ErrLowMemory, "limit on memory")
+	w.refused(n.url(), impatient(quick(duel)), relay.ErrLowMemory, "limit on memory")
 	clients = append(clients, w.join(n.url(), inRoom("room0", duel)).Client) // a lobby may fill
 
 	players[1].host.Crash()
@@ -201,7 +201,7 @@ func TestARelayThatIsShortOfTimeAdmitsOnlyThoseWhoWereThere(t *testing.T) {
 	require.True(t, n.Stats().Busy)
 	require.Greater(t, n.Stats().Load.Lateness, 10*time.Millisecond)
 	w.refused(n.url(), inRoom("new", duel), relay.ErrBusy, "short of CPU")
-	w.refused(n.url(), relay.JoinOptions{Mode: relay.QuickMatch, Rules: duel}, relay.ErrBusy, "short of CPU")
+	w.refused(n.url(), impatient(quick(duel)), relay.ErrBusy, "short of CPU")
 	w.refused(n.url(), watching, relay.ErrBusy, "short of CPU")
 	w.join(n.url(), inRoom("lobby0", trio))
 	players[1].host.Crash()

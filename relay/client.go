@@ -24,6 +24,8 @@ type Client struct {
 	opts  JoinOptions
 	hello proto.Hello // a newcomer's
 	now   func() time.Time
+	// queueTime limits joining in place of Dial.Timeout, once quick match has reached a relay.
+	queueTime time.Duration
 
 	mu         sync.Mutex
 	conn       *session.Conn   // nil between connections

@@ -31,6 +31,7 @@ const (
 	// QuickMatch enters a waiting room with the same Game, Rules and Tag, or opens one.
 	// It finds the rooms that it has opened, and listed ones. Until the first match
 	// starts, the relay may move the player to a fuller room, and so to other seats.
+	// If the relay is full, the Client keeps asking for 2 minutes, or for Dial.Timeout.
 	QuickMatch Mode = Mode(proto.QuickMatch)
 )
 
@@ -92,6 +93,10 @@ type JoinOptions struct {
 	Dial session.DialOptions
 }
 
+// queueTimeout is how long quick match waits for a relay that is full or crowded, unless
+// the Client is told otherwise.
+const queueTimeout = 2 * time.Minute
+
 // joinPoll is how often Join looks whether another login is due.
 const joinPoll = 50 * time.Millisecond
 
@@ -133,6 +138,7 @@ func Connect(url string, opts JoinOptions) (*Client, error) {
 		return nil, fmt.Errorf("%w%.0w", proto.Refuse(ErrBadRequest, "%v", err), err)
 	}
 	opts.Reconnect = cmp.Or(opts.Reconnect, 2*time.Minute)
+	queueTime := cmp.Or(opts.Dial.Timeout, queueTimeout)
 	opts.Dial.Timeout = cmp.Or(opts.Dial.Timeout, loginTimeout)
 	opts.Dial.Protocol = proto.Name
 	opts.Dial.Token = strings.TrimSpace(cmp.Or(opts.Token, opts.Dial.Token))
@@ -149,7 +155,7 @@ func Connect(url string, opts JoinOptions) (*Client, error) {
 	if err := h.Validate(); err != nil {
 		return nil, err
 	}
-	c := &Client{opts: opts, now: clockOf(opts.Dial.Network), hello: h, search: search.New(invite, opts.Dial)}
+	c := &Client{opts: opts, queueTime: queueTime, now: clockOf(opts.Dial.Network), hello: h, search: search.New(invite, opts.Dial)}
 	if err := c.advance(nil); err != nil {
 		return nil, err
 	}

@@ -124,7 +124,7 @@ func (l *poolLeases) heldElsewhere(now time.Time, pool matching.Pool) bool {
 }
 
 // claim takes the pool's lease, or redirects to the relay that has it. A relay that
-// can open no rooms takes none.
+// could seat nobody takes none.
 func (l *poolLeases) claim(pool matching.Pool) error {
 	s, asked := l.cluster.server, l.now()
 	ctx, cancel := context.WithTimeout(context.Background(), storeTimeout)
@@ -139,7 +139,8 @@ func (l *poolLeases) claim(pool matching.Pool) error {
 		l.others[pool] = asked
 		return l.cluster.redirect(record.Owner)
 	}
-	if !l.mayHold() {
+	hasSeats := s.rooms.checkCapacity() == nil || l.offers.Has(pool)
+	if !l.mayHold() || !hasSeats {
 		return nil
 	}
 	epoch := lockstep.Epoch{Number: record.Epoch.Number + 1, Relay: s.id}
@@ -154,9 +155,11 @@ func (l *poolLeases) claim(pool matching.Pool) error {
 }
 
 // sync keeps the leases of the pools in which rooms wait here, and of no others. If
-// the store fails, they lapse; the cluster's own round reports that.
+// the store fails, they lapse; the cluster's own round reports that. A relay that is
+// full holds none, but still learns where to send the players who wait in it.
 func (l *poolLeases) sync() {
-	if l.renew() != nil || !l.mayHold() {
+	l.forgetOthers()
+	if l.renew() != nil || !l.takesPart() {
 		return
 	}
 	for _, pool := range l.lacking() {
@@ -213,7 +216,6 @@ func (l *poolLeases) lacking() []matching.Pool {
 	now, pools := l.now(), l.offers.Pools()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	maps.DeleteFunc(l.others, func(_ matching.Pool, seen time.Time) bool { return now.Sub(seen) >= time.Minute })
 	pools = slices.DeleteFunc(pools, func(pool matching.Pool) bool {
 		_, owned := l.own[pool]
 		return owned || now.Sub(l.others[pool]) < poolRecheck
@@ -222,10 +224,22 @@ func (l *poolLeases) lacking() []matching.Pool {
 	return pools[:min(len(pools), maxPoolClaims)]
 }
 
-// mayHold is false for a relay that is stopping or full, or whose keys are not its cluster's.
+// forgetOthers drops what is long out of date about other relays' leases.
+func (l *poolLeases) forgetOthers() {
+	now := l.now()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	maps.DeleteFunc(l.others, func(_ matching.Pool, seen time.Time) bool { return now.Sub(seen) >= time.Minute })
+}
+
+// takesPart is false for a relay that is stopping, or whose keys are not its cluster's.
+func (l *poolLeases) takesPart() bool {
+	return l.cluster.server.life.serving() && l.cluster.view().mismatch == nil
+}
+
+// mayHold is also false for a relay that is short of memory or time.
 func (l *poolLeases) mayHold() bool {
-	s := l.cluster.server
-	return s.life.serving() && s.capacity.shortage() == nil && l.cluster.view().mismatch == nil
+	return l.takesPart() && l.cluster.server.capacity.shortage() == nil
 }
 
 func (l *poolLeases) now() time.Time { return l.cluster.server.listener.Now() }

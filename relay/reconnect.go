@@ -92,9 +92,13 @@ func (c *Client) checkDeadline(state clientState, waited time.Duration) error {
 	if cause == nil {
 		return nil
 	}
+	joinTime := c.opts.Dial.Timeout
+	if c.search.Queued() {
+		joinTime = c.queueTime
+	}
 	switch {
-	case state == clientJoining && waited >= c.opts.Dial.Timeout:
-		return fmt.Errorf("relay: could not join within %v: %w", c.opts.Dial.Timeout, cause)
+	case state == clientJoining && waited >= joinTime:
+		return fmt.Errorf("relay: could not join within %v: %w", joinTime, cause)
 	case state == clientSearching && waited >= c.opts.Reconnect:
 		return fmt.Errorf("relay: room %q was not found again within %v (%w): %w", c.welcome.Room, c.opts.Reconnect, ErrRelayLost, cause)
 	}

@@ -15,9 +15,11 @@ const (
 	// firstRetryAfterMove is for a room whose relay has let it go in good order. Its
 	// next owner is a moment away.
 	firstRetryAfterMove = 30 * time.Millisecond
+	// longestInQueue keeps a crowd that waits for a full relay from adding to its load.
+	longestInQueue = 5 * time.Second
 )
 
-// A backoff spaces a resuming client's logins to one relay.
+// A backoff spaces the logins to one relay of a client that is resuming or queued.
 type backoff struct{ random *rand.Rand }
 
 // newBackoff draws its jitter from the client's own secret, so that a simulation
@@ -36,5 +38,15 @@ func (b *backoff) wait(lasted time.Duration, refused, moved bool) time.Duration 
 	if moved {
 		wait = min(wait, max(lasted/2, firstRetryAfterMove))
 	}
+	return b.jitter(wait)
+}
+
+// waitInQueue returns the pause after quick match was put off, in a round that has
+// lasted so long.
+func (b *backoff) waitInQueue(lasted time.Duration) time.Duration {
+	return b.jitter(min(max(lasted/2, retryAfterRefusal), longestInQueue))
+}
+
+func (b *backoff) jitter(wait time.Duration) time.Duration {
 	return wait*3/4 + time.Duration(b.random.Int64N(int64(wait/2)))
 }

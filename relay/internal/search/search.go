@@ -34,6 +34,7 @@ type Attempt struct {
 	target   *target
 	started  time.Time
 	resuming bool
+	quick    bool // it asks quick match for a new place
 }
 
 // Host returns the relay's host and port.
@@ -62,6 +63,7 @@ type round struct {
 	// own link worked from then on, so a relay that fails later is at fault itself.
 	answered *Attempt
 	moved    bool // the relay said that the room goes on elsewhere
+	queued   bool // a relay has put off a login for quick match
 }
 
 // New returns an idle search that knows only the invite's relay.
@@ -153,7 +155,10 @@ func (s *Search) login(now time.Time, t *target, h proto.Hello) error {
 	if err != nil {
 		return err
 	}
-	s.pending = append(s.pending, &Attempt{Conn: conn, Number: h.Attempt, target: t, started: now, resuming: h.Resuming})
+	s.pending = append(s.pending, &Attempt{
+		Conn: conn, Number: h.Attempt, target: t, started: now,
+		resuming: h.Resuming, quick: h.Mode == proto.QuickMatch && !h.Resuming,
+	})
 	return nil
 }
 
@@ -228,12 +233,14 @@ func (s *Search) Failed(now time.Time, a *Attempt, err error) {
 	}
 }
 
-// pause returns how long to leave a relay alone. A newcomer keeps a steady pace, since
-// it soon gives up.
+// pause returns how long to leave a relay alone. A newcomer who names a room keeps a
+// steady pace, since it soon gives up.
 func (s *Search) pause(now time.Time, a *Attempt, refused bool) time.Duration {
 	switch {
 	case a.resuming && s.round != nil:
 		return s.backoff.wait(now.Sub(s.round.began), refused, s.round.moved)
+	case a.quick && refused && s.round != nil:
+		return s.backoff.waitInQueue(now.Sub(s.round.began))
 	case refused:
 		return retryAfterRefusal
 	}
@@ -242,9 +249,13 @@ func (s *Search) pause(now time.Time, a *Attempt, refused bool) time.Duration {
 
 func (s *Search) answered(a *Attempt) {
 	a.target.failed = time.Time{}
-	if s.round != nil && s.round.answered == nil {
+	if s.round == nil {
+		return
+	}
+	if s.round.answered == nil {
 		s.round.answered = a
 	}
+	s.round.queued = s.round.queued || a.quick
 }
 
 // unanswered records a login that has failed or is overdue.
@@ -267,16 +278,27 @@ func (s *Search) Disconnected(cause error) { s.lastErr = cause }
 // Err returns the best explanation so far of why there is no connection, or nil.
 func (s *Search) Err() error { return s.lastErr }
 
+// Queued reports whether quick match has reached a relay in this round, and has yet to
+// be given a seat.
+func (s *Search) Queued() bool { return s.round != nil && s.round.queued }
+
 // WorthRetrying reports whether to go on after a login failed with err. A client
-// that is resuming has a match to lose, and so puts up with more.
+// that is resuming has a match to lose, and so puts up with more. One that is queued
+// expects to wait, and can have the next seat that comes free.
 func (s *Search) WorthRetrying(err error, resuming bool) bool {
 	otherRelays := len(s.targets) > 1
 	switch proto.CodeOf(err) {
 	case proto.ErrRedirect, proto.ErrRetry, proto.ErrConnected:
 		return true
-	case proto.ErrStoreDown, proto.ErrDraining, proto.ErrTooManyRooms, session.ErrLimit, session.ErrShutdown:
+	case proto.ErrBusy, proto.ErrLowMemory:
+		return s.Queued()
+	case proto.ErrTooManyRooms, session.ErrLimit:
+		return resuming || s.Queued()
+	case proto.ErrStoreDown, proto.ErrDraining, session.ErrShutdown:
 		return resuming // these pass
-	case "", session.ErrTimeout:
+	case session.ErrTimeout:
+		return otherRelays || resuming || s.Queued()
+	case "":
 		return otherRelays || resuming && !errors.Is(err, session.ErrFingerprint)
 	case session.ErrBadKey, proto.ErrBadToken, session.ErrVersion, session.ErrWrongProtocol, session.ErrUnknownPath:
 		return resuming && otherRelays // one misconfigured relay says nothing about the others
