@@ -11,6 +11,9 @@ import (
 	"github.com/stepwire/stepwire/auth"
 	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/relay"
+	"github.com/stepwire/stepwire/relay/internal/proto"
+	"github.com/stepwire/stepwire/session"
+	"github.com/stepwire/stepwire/session/simnet"
 )
 
 // granted mints a token for a minute and for no room.
@@ -86,4 +89,51 @@ func TestABackendChoosesWhoIsMatchedByTheTag(t *testing.T) {
 	late := league("dot", "gold")
 	w.Run(2 * time.Minute)
 	w.refused(url, late, relay.ErrTokenExpired, "expired")
+}
+
+// forge logs in with a hello that no Client would send, and returns how that ended.
+func (w *world) forge(url, token string, h proto.Hello) error {
+	h.Client = "forger"
+	h.Attempt = 1
+	conn, err := session.Connect(url, session.DialOptions{
+		Options: session.Options{Protocol: proto.Name, Network: simnet.On(w.host("forger"))}, Token: token, Hello: h.Encode(),
+	})
+	require.NoError(w.t, err)
+	w.Run(time.Second)
+	return conn.Err()
+}
+
+func TestAGuestCannotComeBackAsTheRoomsCreator(t *testing.T) {
+	w := newWorld(t, 1)
+	n := w.tokenRelay()
+	code := w.join(n.url(), relay.JoinOptions{Mode: relay.Create, Rules: trio, Host: true, Token: w.granted("ann", auth.GrantCreate)}).Room()
+	token := w.token(auth.Claims{Player: "bob", Role: "host", Grants: []auth.Grant{auth.GrantCreate, auth.GrantJoin}})
+	guest := w.join(n.url(), relay.JoinOptions{Room: code, Token: token})
+	w.Run(time.Second)
+	guest.leave()
+
+	require.NoError(t, w.forge(n.url(), token, proto.Hello{Mode: proto.Create, Room: code, Resuming: true, Ticket: guest.saved}))
+	members := n.Rooms()[0].Members
+	require.Len(t, members, 2)
+	assert.Equal(t, lockstep.Host, members[0].Role)
+	assert.Equal(t, lockstep.Player, members[1].Role)
+}
+
+func TestAGrantAndAVoidTicketDoNotOpenABackendsRoom(t *testing.T) {
+	w := newWorld(t, 1)
+	n := w.tokenRelay()
+	w.hostRoom(n)
+	bob := w.join(n.url(), relay.JoinOptions{Token: w.token(auth.Claims{Player: "bob"})})
+	w.Run(time.Second)
+	bob.leave()
+
+	again := proto.Hello{Mode: proto.QuickMatch, Room: "friday", Resuming: true, Ticket: bob.saved}
+	assert.ErrorIs(t, w.forge(n.url(), w.granted("cy", auth.GrantQuick), again), relay.ErrNoRoom)
+}
+
+// Such a login would otherwise lead a party, and its refusal be everybody's.
+func TestALoginThatResumesMustNameItsRoom(t *testing.T) {
+	w := newWorld(t, 1)
+	err := w.forge(w.relay(relay.Options{}).url(), "", proto.Hello{Mode: proto.QuickMatch, Rules: duel, Resuming: true})
+	assert.ErrorIs(t, err, relay.ErrBadRequest)
 }

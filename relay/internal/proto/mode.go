@@ -52,6 +52,8 @@ func (h *Hello) validateMode() error {
 	switch {
 	case !slices.Contains([]Mode{JoinOrCreate, JoinOnly, Create, QuickMatch}, h.Mode):
 		return fmt.Errorf("there is no mode %.32q", h.Mode)
+	case h.Resuming && h.Unnamed():
+		return errors.New("a login that resumes must name its room")
 	case h.Mode != QuickMatch || h.Resuming:
 		return nil
 	case h.Room != "":

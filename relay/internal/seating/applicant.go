@@ -37,12 +37,23 @@ type Applicant struct {
 	// Unnamed says that the client left its room to the relay. Hello.Room is then the
 	// ticket's, until the relay chooses one.
 	Unnamed bool
+	Credit  Credit
 
 	asksToHost bool   // whatever its token says
 	mark       uint64 // for an applicant without a token
 	grant      *grant // the token's, for TokenHolder and ExpiredToken
 	refusal    error  // of any new place, for Unproven and ExpiredToken
 }
+
+// A Credit is for how long a login's key or token would get it another place. The zero
+// value gets it none.
+type Credit struct {
+	byKey        bool
+	tokenExpires time.Time
+}
+
+// Lasts reports whether a login at that time would be given a new place.
+func (c Credit) Lasts(until time.Time) bool { return c.byKey || until.Before(c.tokenExpires) }
 
 // Keys are what a relay checks logins against.
 type Keys struct {
@@ -107,6 +118,7 @@ func (a *Applicant) presentKey(want, key string) {
 		a.refusal = proto.Refuse(session.ErrBadKey, "the URL's access key is wrong: ask for a new invite")
 	default:
 		a.Standing = KeyHolder
+		a.Credit = Credit{byKey: true}
 	}
 }
 
@@ -137,6 +149,7 @@ func (a *Applicant) presentToken(now time.Time, keys Keys, token string) {
 		return
 	}
 	a.Standing = TokenHolder
+	a.Credit = Credit{tokenExpires: claims.Expires}
 }
 
 // presentTicket keeps a ticket that is for what the hello asks. One that was
@@ -156,6 +169,9 @@ func (a *Applicant) presentTicket(t *proto.Ticket) {
 
 // isSubject reports whether a token vouches for the applicant's name.
 func (a *Applicant) isSubject() bool { return a.Standing == TokenHolder || a.Standing == ExpiredToken }
+
+// comesByGrant reports whether the applicant's token is not for the room that it asks for.
+func (a *Applicant) comesByGrant() bool { return a.isSubject() && a.grant.Room == "" }
 
 // isSubjectOf reports whether tokens vouched for the same name in both.
 func (a *Applicant) isSubjectOf(p proto.Place) bool {

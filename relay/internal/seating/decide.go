@@ -177,11 +177,14 @@ func (r Room) enrol(now time.Time, a *Applicant) (Decision, error) {
 	return d, nil
 }
 
-// roleFor makes a host of whoever has a host's token, or opens the room and asks.
+// roleFor makes a host of whoever has a host's token for the room, or opens it and asks.
+// One who comes by a grant is the host again if its ticket shows that it was.
 func (r Room) roleFor(a *Applicant) lockstep.Role {
 	opensRoom := !r.Rebuilt && r.Roster.unused()
+	wasHost := a.Ticket != nil && a.Ticket.Room.ID == r.ID && a.Ticket.Place.Role == lockstep.Host
+	vouchedFor := a.isSubject() && (!a.comesByGrant() || wasHost)
 	switch {
-	case a.Hello.Host && (a.isSubject() || opensRoom):
+	case a.Hello.Host && (vouchedFor || opensRoom):
 		return lockstep.Host
 	case a.Hello.Spectate:
 		return lockstep.Spectator

@@ -5,13 +5,12 @@ import "github.com/stepwire/stepwire/relay/internal/proto"
 // checkEntry refuses a newcomer who did not mean this room, or may not know of it.
 func (r Room) checkEntry(a *Applicant) error {
 	h := &a.Hello
-	byGrant := a.isSubject() && a.grant.Room == ""
+	named := !h.Resuming && !a.Unnamed
+	openToGrants := r.Settings.Coded || r.Settings.Listed || r.Settings.Quick && !named
 	switch {
-	case h.Resuming || a.Unnamed:
-		return nil
-	case h.Mode == proto.Create && h.Client != r.Opener:
+	case named && h.Mode == proto.Create && h.Client != r.Opener:
 		return proto.Refuse(proto.ErrRoomExists, "there is a room %q already", r.Name)
-	case byGrant && !r.Settings.Coded && !r.Settings.Listed:
+	case a.comesByGrant() && !openToGrants:
 		return NoRoom(r.Name) // a backend's own rooms are for their own tokens
 	}
 	return nil

@@ -98,7 +98,7 @@ func (g *grant) narrowRoom(h *proto.Hello) error {
 	h.Host = h.Mode == proto.Create && (h.Host || g.Host)
 	g.LocalPlayers = g.SeatCount()
 	g.Seats = nil
-	g.Room = "" // which shows checkEntry that the bearer comes by a grant
+	g.Room = "" // which shows that the bearer comes by a grant
 	return nil
 }
 
