@@ -17,6 +17,7 @@ type connection struct {
 	attached *lockstep.Member
 	charge   *budget.Charge
 	mode     proto.Mode // in which its client chose the room
+	credit   seating.Credit
 
 	playedAt time.Time // when its Session was last heard, if ever
 

@@ -121,6 +121,28 @@ func TestQuickMatchFillsAListedRoom(t *testing.T) {
 	})
 }
 
+func TestAPlayerWhoWaitsMovesToAListedRoomThatOpensLater(t *testing.T) {
+	w := newWorld(t, 1)
+	url := w.relay(relay.Options{}).url()
+	waiting := w.join(url, quick(duel))
+	w.playOn(5*time.Second, waiting, w.join(url, relay.JoinOptions{Room: "friday", Rules: duel, Listed: true}))
+}
+
+func TestAPlayerWhoseTokenHasExpiredIsNotSentToAskAgain(t *testing.T) {
+	w := newWorld(t, 1)
+	n := w.relay(relay.Options{TokenKeys: []auth.TokenKey{tokenKey(t)}})
+	opts := quick(duel)
+	opts.Token = w.granted("ann", auth.GrantQuick)
+	w.Run(56 * time.Second)
+	older := w.join(n.url(), quick(duel))
+	older.host.SetFaults(netsim.Blackout())
+	w.Run(2 * time.Second)
+	younger := w.join(n.url(), opts)
+	w.Run(3 * time.Second)
+	older.host.SetFaults(netsim.Faults{})
+	w.playOn(10*time.Second, older, younger)
+}
+
 func TestQuickMatchSeatsAPartyTogether(t *testing.T) {
 	w := newWorld(t, 1)
 	url := w.relay(relay.Options{}).url()

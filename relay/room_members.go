@@ -95,7 +95,10 @@ func (r *room) connect(now time.Time, m *seating.Member, p *session.Peer, a *sea
 	notice := r.noticeFor(now, m)
 	_, edition := r.roster.State()
 	m.Connect(now, a)
-	r.connections.add(&connection{member: m, peer: p, attached: attached, mode: a.Hello.Mode, noticeAt: now, relays: notice.Relays, edition: edition})
+	r.connections.add(&connection{
+		member: m, peer: p, attached: attached, mode: a.Hello.Mode, credit: a.Credit,
+		noticeAt: now, relays: notice.Relays, edition: edition,
+	})
 	r.charge(r.connections.byPeer[p], a.Addr)
 	r.lastActive = now
 

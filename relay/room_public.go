@@ -97,9 +97,9 @@ func (p *publicRoom) advertise(now time.Time, relist bool) {
 
 	p.promises.Expire(now)
 	if _, cutOff := p.census(now); phase == lockstep.Lobby && cutOff == 0 && !p.awaitsParty {
-		p.setOffer(p.freeSeats() - p.promises.Seats())
+		p.setOffer(p.freeSeats()-p.promises.Seats(), p.settled(now))
 	} else {
-		p.setOffer(0)
+		p.setOffer(0, false)
 	}
 	if relist && r.Settings.Listed {
 		p.post(now)
@@ -131,10 +131,11 @@ func (p *publicRoom) census(now time.Time) (heard, cutOff int) {
 	return heard, cutOff
 }
 
-func (p *publicRoom) setOffer(free int) {
+func (p *publicRoom) setOffer(free int, settled bool) {
 	last := p.offer
 	p.offer.Free = max(free, 0)
-	if p.offer.Free != last.Free {
+	p.offer.Settled = settled
+	if p.offer != last {
 		p.room.server.matcher.offers.Replace(p.pool, last, p.offer)
 	}
 }
@@ -160,7 +161,7 @@ func (p *publicRoom) withdraw() {
 	if p == nil {
 		return
 	}
-	p.setOffer(0)
+	p.setOffer(0, false)
 	if p.listing != nil && p.room.life == roomClosed { // otherwise the listing is the next owner's
 		p.room.server.lists.post(p.room.Room, nil)
 	}

@@ -15,6 +15,9 @@ import (
 // match. One who comes back later is found another room.
 const waitingHold = 5 * time.Second
 
+// moveTime allows for the login, and the redirect, that take a player to another room.
+const moveTime = 3 * time.Second
+
 // dismissCutOff frees the seats of players who have been cut off for waitingHold,
 // if somebody else is waiting.
 func (p *publicRoom) dismissCutOff(now time.Time) {
@@ -49,11 +52,7 @@ func (p *publicRoom) overstayed(now time.Time, m *seating.Member) bool {
 // unless newcomers happened to fill each of their rooms.
 func (p *publicRoom) merge(now time.Time) {
 	r, matcher := p.room, p.room.server.matcher
-	choseThisRoom := func(m *seating.Member) bool {
-		c := r.connections.byMember[m]
-		return c == nil || c.mode != proto.QuickMatch
-	}
-	if p.apart || p.offer.Free == 0 || p.promises.Seats() > 0 || slices.ContainsFunc(r.roster.Members(), choseThisRoom) {
+	if p.apart || p.offer.Free == 0 || p.offer.Settled || p.promises.Seats() > 0 {
 		return
 	}
 	elsewhere, sent := matcher.leases.heldElsewhere(now, p.pool), 0
@@ -63,6 +62,16 @@ func (p *publicRoom) merge(now time.Time) {
 			p.dismiss(now, m, "quick match has found a fuller room")
 		}
 	}
+}
+
+// settled reports whether the room's members must stay in it: because one of them chose
+// it, or has a token that would be too old to ask for another.
+func (p *publicRoom) settled(now time.Time) bool {
+	r := p.room
+	return !r.Settings.Quick || slices.ContainsFunc(r.roster.Members(), func(m *seating.Member) bool {
+		c := r.connections.byMember[m]
+		return c == nil || c.mode != proto.QuickMatch || !c.credit.Lasts(now.Add(moveTime))
+	})
 }
 
 // dismiss ends a member's place, and has its client ask for another.

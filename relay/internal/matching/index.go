@@ -39,11 +39,19 @@ type Offer struct {
 	Room   string
 	Free   int
 	Opened time.Time
+	// Settled says that the room's players cannot move, so others must come to them.
+	Settled bool
 }
 
-// compare puts first the room that is nearest to a start, and then the one that has
-// waited longest.
+// compare puts first the room that is nearest to a start, then a settled one, and then
+// the one that has waited longest.
 func compare(a, b Offer) int {
+	if a.Free == b.Free && a.Settled != b.Settled {
+		if a.Settled {
+			return -1
+		}
+		return 1
+	}
 	return cmp.Or(cmp.Compare(a.Free, b.Free), a.Opened.Compare(b.Opened), cmp.Compare(a.Room, b.Room))
 }
 

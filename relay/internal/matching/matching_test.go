@@ -32,7 +32,7 @@ func TestTheIndexAgreesWithAPlainTable(t *testing.T) {
 	table := map[string]Offer{}
 	for range 3000 {
 		number := random.IntN(8)
-		next := Offer{Room: fmt.Sprint(number), Free: random.IntN(5), Opened: start.Add(time.Duration(number % 3))}
+		next := Offer{Room: fmt.Sprint(number), Free: random.IntN(5), Opened: start.Add(time.Duration(number % 3)), Settled: random.IntN(2) == 0}
 		index.Replace("pool", table[next.Room], next)
 		table[next.Room] = next
 
@@ -53,7 +53,7 @@ func TestTheIndexAgreesWithAPlainTable(t *testing.T) {
 
 func TestTheYoungerOrEmptierRoomGivesWay(t *testing.T) {
 	var index Index
-	older, younger, emptier := Offer{"z", 1, start}, Offer{"a", 1, start.Add(1)}, Offer{"b", 3, start.Add(-1)}
+	older, younger, emptier := Offer{"z", 1, start, false}, Offer{"a", 1, start.Add(1), false}, Offer{"b", 3, start.Add(-1), false}
 	for _, o := range []Offer{older, younger, emptier} {
 		index.Replace("pool", Offer{}, o)
 	}
@@ -61,6 +61,10 @@ func TestTheYoungerOrEmptierRoomGivesWay(t *testing.T) {
 	assert.True(t, index.Outranked("pool", younger, 1))
 	assert.True(t, index.Outranked("pool", emptier, 1))
 	assert.False(t, index.Outranked("pool", younger, 2), "two would fit only in a room that comes later")
+
+	settled := Offer{"c", 1, start.Add(2), true}
+	index.Replace("pool", Offer{}, settled)
+	assert.True(t, index.Outranked("pool", older, 1), "the settled room's players cannot come to it")
 }
 
 func TestPromisesEndOnArrivalOrInTime(t *testing.T) {
