@@ -294,6 +294,22 @@ func TestAPlayerWhoIsCutOffDuringARebuildIsStillWaitingForAMatch(t *testing.T) {
 	w.playOn(30*time.Second, away, w.join(n.url(), quick(trio)), w.join(n.url(), quick(trio)))
 }
 
+func TestARebuiltRoomWhoseMatchFailsToLoadIsStillWaiting(t *testing.T) {
+	w := newWorld(t, 1)
+	nodes := w.cluster(2, relay.Options{})
+	dead := w.join(nodes[0].url(), quick(duel))
+	w.Run(time.Second)
+	dead.host.Crash()
+	left := w.join(nodes[0].url(), quick(duel))
+	w.await(time.Second, "the loading", func() bool { return left.status.Phase == lockstep.Loading })
+	w.Run(500 * time.Millisecond)
+	nodes[0].host.Crash()
+	w.await(5*time.Second, "the failover", func() bool { return left.on(nodes[1]) })
+	nodes[0].start()
+	w.Run(3 * time.Second)
+	w.playOn(15*time.Second, left, w.connect(nodes[0].url(), quick(duel)))
+}
+
 func TestQuickMatchOutlivesItsRelay(t *testing.T) {
 	aloneAndInACluster(t, func(_ *testing.T, w *world, a, b *node) {
 		pair := []*player{w.join(a.url(), quick(duel)), w.join(a.url(), quick(duel))}

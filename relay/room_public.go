@@ -22,6 +22,8 @@ type publicRoom struct {
 	phaseSince time.Time
 	held       lockstep.SeatSet
 	wasWaiting bool
+	// firstMatchSeen says that this epoch has been preparing the room's first match.
+	firstMatchSeen bool
 
 	offer    matching.Offer
 	promises matching.Promises
@@ -41,20 +43,20 @@ func newPublicRoom(r *room) *publicRoom {
 	}
 	return &publicRoom{
 		room: r, pool: matching.PoolOf(r.Game, r.Rules, r.Settings), offer: matching.Offer{Room: r.Name, Opened: r.opened},
-		awaitsParty: r.Settings.Quick && !r.rebuilt(),
+		awaitsParty: r.Settings.Quick && !r.rebuilt(), firstMatchSeen: !r.rebuilt(),
 	}
 }
 
 // waiting reports whether quick match opened the room, and no match has started in it.
-// A lobby opens again under the next number if loading fails, but a rebuilt room cannot
-// tell that from a rematch.
+// A lobby opens again under the next number if loading fails, but a rebuilt room can
+// tell that from a rematch only if it has itself seen the first.
 func (p *publicRoom) waiting() bool {
 	if p == nil || !p.room.Settings.Quick {
 		return false
 	}
 	r, status := p.room, p.room.sequencer.Status()
 	preparing := status.Phase == lockstep.Lobby || status.Phase == lockstep.Loading
-	return preparing && !r.match.hasStarted() && (status.Match == 1 || !r.rebuilt())
+	return preparing && !r.match.hasStarted() && (status.Match == 1 || p.firstMatchSeen)
 }
 
 // mayBeWaiting is what the members are told. A room that is being rebuilt does not know
@@ -84,6 +86,7 @@ func (p *publicRoom) wake(now time.Time, sweepDue bool) {
 func (p *publicRoom) advertise(now time.Time, relist bool) {
 	r := p.room
 	phase, held := r.sequencer.Status().Phase, r.roster.Held()
+	p.firstMatchSeen = p.firstMatchSeen || p.waiting()
 	if waiting := p.mayBeWaiting(); waiting != p.wasWaiting {
 		p.wasWaiting = waiting
 		r.sendNotices(now)

@@ -64,11 +64,11 @@ func (p *publicRoom) merge(now time.Time) {
 	}
 }
 
-// settled reports whether the room's members must stay in it: because one of them chose
-// it, or has a token that would be too old to ask for another.
+// settled reports whether the room's members must stay in it: because they have played
+// there, or one of them chose it or has a token that is too old to ask for another.
 func (p *publicRoom) settled(now time.Time) bool {
 	r := p.room
-	return !r.Settings.Quick || slices.ContainsFunc(r.roster.Members(), func(m *seating.Member) bool {
+	return !p.waiting() || slices.ContainsFunc(r.roster.Members(), func(m *seating.Member) bool {
 		c := r.connections.byMember[m]
 		return c == nil || c.mode != proto.QuickMatch || !c.credit.Lasts(now.Add(moveTime))
 	})
