@@ -31,7 +31,8 @@ const (
 	// QuickMatch enters a waiting room with the same Game, Rules and Tag, or opens one.
 	// It finds the rooms that it has opened, and listed ones. Until the first match
 	// starts, the relay may move the player to a fuller room, and so to other seats.
-	// If the relay is full, the Client keeps asking for 2 minutes, or for Dial.Timeout.
+	// If the relay is full or lacks its store, the Client keeps asking for 2 minutes, or
+	// for Dial.Timeout.
 	QuickMatch Mode = Mode(proto.QuickMatch)
 )
 

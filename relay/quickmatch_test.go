@@ -348,7 +348,12 @@ func TestQuickMatchNeedsTheStoreOnlyToOpenARoom(t *testing.T) {
 	n.storeDown = true
 	w.Run(2 * time.Second)
 	assert.Equal(t, first.Room(), w.join(n.url(), quick(duel)).Room())
-	w.refused(n.url(), quick(duel), relay.ErrStoreDown, "cannot use its store")
+	w.refused(n.url(), impatient(quick(duel)), relay.ErrStoreDown, "cannot use its store")
+
+	players := w.queue(2, n)
+	w.Run(15 * time.Second)
+	n.storeDown = false
+	w.playOn(15*time.Second, players...)
 }
 
 func TestASavedTicketTakesBackAQuickSeatOrElseIsIgnored(t *testing.T) {

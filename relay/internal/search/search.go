@@ -292,9 +292,9 @@ func (s *Search) WorthRetrying(err error, resuming bool) bool {
 		return true
 	case proto.ErrBusy, proto.ErrLowMemory:
 		return s.Queued()
-	case proto.ErrTooManyRooms, session.ErrLimit:
+	case proto.ErrTooManyRooms, proto.ErrStoreDown, session.ErrLimit:
 		return resuming || s.Queued()
-	case proto.ErrStoreDown, proto.ErrDraining, session.ErrShutdown:
+	case proto.ErrDraining, session.ErrShutdown:
 		return resuming // these pass
 	case session.ErrTimeout:
 		return otherRelays || resuming || s.Queued()
