@@ -39,6 +39,16 @@ func TestNearlyEveryFrameRunsTheSameNumberOfTicks(t *testing.T) {
 	}
 }
 
+func TestALinkThatWaversDoesNotMakeStepsUneven(t *testing.T) {
+	const drift = 4
+	for seed := range seeds.Count(t, 7) {
+		w, l := duelWorld(t, seed), vsync(59.94, 2*ms)
+		a, b := w.sit(0, "wander", l, lockstep.Config{}), w.sit(1, "wander", l, lockstep.Config{})
+		w.watch(time.Second, time.Minute, a, b)
+		require.LessOrEqual(t, max(a.frames-a.ticks[1], b.frames-b.ticks[1]), drift+10, "seed %d", seed)
+	}
+}
+
 func TestAGameThatTicksFasterThanItsScreenIsEvenToo(t *testing.T) {
 	for _, rate := range []int{120, 240} {
 		rules := padRules(2)

@@ -63,10 +63,11 @@ type Pacer struct {
 	wait    float64 // until the stretch is taken in
 	caution float64
 	pace    float64
+	seesaw  seesaw
 }
 
 // NewPacer returns a Pacer that is stopped.
-func NewPacer(base wire.Timebase) Pacer { return Pacer{base: base, pace: 1} }
+func NewPacer(base wire.Timebase) Pacer { return Pacer{base: base, pace: 1, seesaw: newSeesaw(base)} }
 
 // Running reports whether the positions follow the clock.
 func (p *Pacer) Running() bool { return p.running }
@@ -83,6 +84,7 @@ func (p *Pacer) Move(passed float64, g Goal) {
 		p.start(g)
 		return
 	}
+	before, _ := p.Target()
 	p.due += passed
 	sudden := p.base.Ticks(suddenChange)
 	switch change := g.Input - p.due; {
@@ -107,6 +109,8 @@ func (p *Pacer) Move(passed float64, g Goal) {
 	if passed > 0 {
 		p.pace = 1 + p.steer(passed, g)/passed
 	}
+	after, _ := p.Target()
+	p.seesaw.note(passed, after-before)
 }
 
 func (p *Pacer) start(g Goal) {
@@ -133,6 +137,9 @@ func (p *Pacer) steer(passed float64, g Goal) (moved float64) {
 	p.caution = max(p.caution-passed/cautionDecay, 0)
 	off := g.Lead + p.caution - p.lead
 	gained := clamp(off-clamp(off, p.base.Ticks(Slack)), passed*gentleSlew)
+	if p.seesaw.resting() {
+		gained = max(gained, 0)
+	}
 	p.lead += gained
 
 	if math.Abs(g.Delay-p.aim) > delayHysteresis {

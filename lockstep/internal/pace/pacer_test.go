@@ -111,3 +111,19 @@ func TestACadenceSendsEarlyForASlowLoopAndNotForAHitch(t *testing.T) {
 	require.InDelta(t, 8+0.4, c.Margin(4), 1e-6)
 	require.Equal(t, maxCopies, c.Copies(4))
 }
+
+func TestAPacerRestsAfterATickHasGoneThereAndBack(t *testing.T) {
+	f := follower{Pacer: NewPacer(rules.Timebase())}
+	f.run(600, 0.9, 2)
+	f.run(1500, -0.9, 2)
+	require.Less(t, f.slowest, 1.0, "a first tick is given back at once")
+	for !f.seesaw.resting() {
+		require.Less(t, f.ticks, 4000.0)
+		f.run(1, 0.9, 2)
+	}
+
+	f.run(int(f.base.Ticks(restTime))-1, -0.9, 2)
+	require.InDelta(t, 1, f.slowest, 1e-9)
+	f.run(2000, -0.9, 2)
+	require.InDelta(t, -0.9, f.input()-f.ticks, 0.41, "a link that stays better is believed")
+}
