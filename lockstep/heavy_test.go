@@ -47,6 +47,34 @@ func TestHeavyStepsKeepTheFrameRateOnTheDefaults(t *testing.T) {
 	}
 }
 
+func TestAHeavyMatchFindsItsDelayQuicklyAndDoesNotOvershoot(t *testing.T) {
+	for name, l := range map[string]loop{"vsync": vsync(60, ms), "sleeping": sleeping(60)} {
+		for seed := range seeds.Count(t, 6) {
+			w, a := heavyDuel(t, seed, 8*ms, l, lockstep.Config{Input: noise})
+			w.watch(0, 10*time.Second, a)
+
+			where := fmt.Sprintf("%s, seed %d", name, seed)
+			require.GreaterOrEqual(t, a.fps(), 57.0, where)
+			require.Less(t, a.forced(), 0.005, where)
+			require.LessOrEqual(t, a.longestDelay, 11, where)
+		}
+	}
+}
+
+func TestAGameThatTicksSlowlyKeepsItsScreensRate(t *testing.T) {
+	for cost, delay := range map[time.Duration]int{0: 1, 8 * ms: 5} {
+		rules := padRules(2)
+		rules.TickRate = 30
+		w := newWorld(t, "clean", lockstep.SequencerConfig{Rules: rules})
+		a := w.sit(0, badLink, vsync(60, ms), lockstep.Config{})
+		w.sit(1, badLink, vsync(60, ms), lockstep.Config{})
+		a.cost = cost
+		w.watch(0, 20*time.Second, a)
+		require.GreaterOrEqual(t, a.fps(), 57.0, "%v", cost)
+		require.LessOrEqual(t, a.longestDelay, delay, "%v", cost)
+	}
+}
+
 func TestAHeavyGameThatHasNeverRolledBackCatchesUpWithoutLosingInputs(t *testing.T) {
 	w := duelWorld(t, 1)
 	a := w.sit(0, "delay=2ms", vsync(60, 0), lockstep.Config{})

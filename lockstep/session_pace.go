@@ -36,7 +36,7 @@ func newPacing(rules *wire.Rules, known *rollback.Knowledge) pacing {
 func (s *Session) keepPace(m *match, elapsed time.Duration) {
 	usual := m.cadence.Gap()
 	m.passed = m.cadence.Smooth(elapsed)
-	m.budget.Passed(m.base.Span(m.passed))
+	m.budget.Passed(elapsed, m.base.Span(m.passed))
 	m.share.Expect(m.base.Ticks(s.clock.RTT()))
 	if !m.sync.Following() || s.room.phase != Running {
 		m.pacer.Stop()

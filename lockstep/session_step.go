@@ -42,7 +42,8 @@ func (s *Session) step(m *match) {
 	left := max(min(target, reach)-next, 0)
 	m.budget.Did(budget.Work{
 		Replayed: replayed, Fresh: fresh, Left: int(left), Took: took,
-		Delay: m.pacer.Delay() + float64(max(dueBefore-before, 0)),
+		Delay:    m.pacer.Delay() + float64(max(dueBefore-before, 0)),
+		Lateness: s.frameTime(m) + max(m.pacer.Lead(), 0),
 	})
 	if m.pacer.FellBehind(left) {
 		m.target, st.Fraction = m.pacer.Target()

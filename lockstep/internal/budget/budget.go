@@ -16,23 +16,20 @@ import (
 const Unlimited = math.MaxInt32
 
 const (
-	// A rollback that does not fit adds up to coverGain ticks of delay, and each second
-	// takes coverDecay off. That settles at one late frame in about five seconds. The
-	// gain doubles with each such rollback that comes within streakTime of the last.
-	coverGain  = 0.5
-	coverDecay = 0.08
+	// A rollback that does not fit adds up to coverGain of delay, and each second takes
+	// coverDecay off. That settles at one late frame in about five seconds. The gain
+	// doubles with each such rollback that comes within streakTime of the last.
+	coverGain  = smoothFrame / 2
+	coverDecay = smoothFrame * 8 / 100
 	streakTime = 300 * time.Millisecond
 	// Once no rollback has filled a frame for idleTime, the delay is plainly too long.
 	idleTime  = 2 * time.Second
-	idleDecay = 0.6
+	idleDecay = smoothFrame * 6 / 10
 
 	// Catching up starts with firstStride steps more than are due.
 	firstStride = 3
 	// After a stride has made a frame late, each that does not adds strideCreep.
 	strideCreep = 1.0 / 32
-
-	// trialAfter is how many late frames, all with much the same work, lead to a trial.
-	trialAfter = 4
 
 	costGain = 1.0 / 8
 )
@@ -44,6 +41,8 @@ type Work struct {
 	Left int
 	// Delay is the input delay before the Update, in ticks, with any that were left then.
 	Delay float64
+	// Lateness is how late the link makes a remote input, in ticks.
+	Lateness float64
 	// Took is how long the steps took, or 0 if that was not measured.
 	Took time.Duration
 }
@@ -121,12 +120,15 @@ func (b *Budget) Did(w Work) {
 	b.cost += time.Duration(float64(min(cost, 2*b.cost)-b.cost) * costGain)
 }
 
-// Passed notes the time from that Update to the next.
-func (b *Budget) Passed(d time.Duration) {
-	w := b.work
+// Passed notes the time from that Update to the next, as it was given and without the
+// loop's wobble. The latter says whether the frame was late, but only the former by how much.
+func (b *Budget) Passed(given, smoothed time.Duration) {
+	w, d := b.work, smoothed
+	if late(smoothed, b.gauge.period) {
+		d = given
+	}
 	b.gauge.observe(w.steps(), d)
 	b.adjustStride(w, late(d, max(b.strideTime, b.gauge.period)))
-
 	b.adjustCover(w, d)
 }
 
@@ -140,18 +142,24 @@ func (b *Budget) adjustCover(w Work, d time.Duration) {
 	if b.roomy > idleTime {
 		decay = idleDecay
 	}
-	b.cover = max(b.cover-decay*d.Seconds(), 0)
-	if w.Replayed <= depth {
+	b.cover = max(b.cover-b.ticks(decay)*d.Seconds(), 0)
+	// A game that ticks more slowly than it draws has frames with no new tick to make room for.
+	betweenTicks := b.gauge.period < b.tick && w.Fresh+w.Left == 0
+	if w.Replayed <= depth || betweenTicks && w.Replayed <= b.room() {
 		b.fitting += d
 		return
 	}
-	b.gain = max(min(2*b.gain, float64(w.Replayed)), coverGain)
+	leastGain := b.ticks(coverGain)
+	b.gain = max(min(2*b.gain, float64(w.Replayed)), leastGain)
 	if b.fitting > streakTime {
-		b.gain = coverGain
+		b.gain = leastGain
 	}
 	b.fitting = 0
 	had, needed := w.Delay+float64(depth), w.Delay+float64(w.Replayed)
-	b.cover = max(b.cover, min(max(b.cover, had)+b.gain, needed))
+	// Late frames make inputs later themselves, at both ends. That passes once rollbacks
+	// fit, so the cover leaps only as far as the link explains, and creeps from there.
+	leap := min(max(b.cover, had)+b.gain, w.Lateness)
+	b.cover = max(b.cover, min(max(leap, b.cover+leastGain), needed))
 }
 
 // adjustStride doubles the pace of catching up until that makes a frame late.
@@ -183,10 +191,12 @@ func (b *Budget) room() int {
 }
 
 // due returns how many ticks fall due in a frame that is on time.
-func (b *Budget) due() int { return wholeTicks(float64(b.gauge.period) / float64(b.tick)) }
+func (b *Budget) due() int { return wholeTicks(b.ticks(b.gauge.period)) }
 
-// wholeTicks rounds up, except from just over a whole number.
-func wholeTicks(ticks float64) int { return int(math.Ceil(ticks - 0.1)) }
+func (b *Budget) ticks(d time.Duration) float64 { return float64(d) / float64(b.tick) }
+
+// wholeTicks rounds up, except from just over a whole number, and to at least one.
+func wholeTicks(ticks float64) int { return max(int(math.Ceil(ticks-0.1)), 1) }
 
 // depth returns the deepest rollback that fits.
 func (b *Budget) depth() int { return max(b.room()-b.due(), 0) }
@@ -204,8 +214,8 @@ func (b *Budget) Plan(gap float64, delay Delay) Plan {
 		p.room = min(p.room, w.steps()) // proven or not, do not make the next frame later still
 	}
 	switch {
-	case b.gauge.uncompared >= trialAfter && w.steps() >= 2*b.due():
-		b.gauge.uncompared = 0
+	case b.gauge.wantsTrial() && w.steps() >= 2*b.due():
+		b.gauge.beginTrial()
 		p = Plan{Trial: true, room: w.steps() / 2, most: p.most}
 	case delay == Growing:
 		p.least = 0 // to fall behind is the quickest way there

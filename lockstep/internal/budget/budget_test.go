@@ -55,7 +55,7 @@ func TestWhenEveryFrameIsAlikeTrialsShowWhetherTheStepsAreToBlame(t *testing.T) 
 				trials++
 			}
 			b.Did(w)
-			b.Passed(took(w.steps()))
+			b.Passed(took(w.steps()), took(w.steps()))
 		}
 		require.Equal(t, heavy, b.Cost() > 0)
 		require.LessOrEqual(t, trials, 5)
@@ -70,9 +70,30 @@ func TestCatchingUpSpeedsUpUntilAFrameIsLate(t *testing.T) {
 			fresh := b.Plan(1, Settled).Fresh(0)
 			strides = append(strides, fresh)
 			b.Did(Work{Fresh: fresh, Left: 100})
-			b.Passed(refreshes(time.Duration(fresh) * step))
+			took := refreshes(time.Duration(fresh) * step)
+			b.Passed(took, took)
 		}
 		require.Equal(t, want, strides)
+	}
+}
+
+func TestTheNeededDelayLeapsOnlyAsFarAsTheLinkExplains(t *testing.T) {
+	b := New(tick, 3*ms)
+	for range 6 {
+		b.Did(Work{Replayed: 12, Fresh: 1, Delay: 2, Lateness: 7, Took: 13 * ms})
+		b.Passed(tick, tick)
+	}
+	require.InDelta(t, 7-2+3*b.ticks(coverGain), b.Need(), 0.01, "three leaps, and three small gains")
+}
+
+func TestARollbackBetweenSlowTicksHasTheWholeFrame(t *testing.T) {
+	for fresh, fits := range []bool{true, false} {
+		b := New(100*ms, 0)
+		for range 30 {
+			b.Did(Work{Replayed: 1, Fresh: fresh, Delay: 1, Lateness: 2, Took: time.Duration(1+fresh) * 10 * ms})
+			b.Passed(tick, tick)
+		}
+		require.Equal(t, fits, b.Need() < 1, "with %d new ticks", fresh)
 	}
 }
 
@@ -80,13 +101,13 @@ func TestTheNeededDelayFollowsUsualRollbacksAndNotARareOne(t *testing.T) {
 	b := New(tick, 3*ms)
 	play := func(frames, replayed int) {
 		for range frames {
-			b.Did(Work{Replayed: replayed, Fresh: 1, Delay: 2, Took: time.Duration(replayed+1) * ms})
-			b.Passed(tick)
+			b.Did(Work{Replayed: replayed, Fresh: 1, Delay: 2, Lateness: 9, Took: time.Duration(replayed+1) * ms})
+			b.Passed(tick, tick)
 		}
 	}
 	play(100, 2)
 	play(1, 12)
-	require.InDelta(t, 2+coverGain, b.Need(), 0.01)
+	require.InDelta(t, 2+b.ticks(coverGain), b.Need(), 0.01)
 	play(10, 7)
 	require.InDelta(t, 7, b.Need(), 0.01, "which leaves rollbacks of 2")
 	require.Equal(t, [3]int{1, 0, 2}, [3]int{b.Plan(1, Settled).Fresh(7), b.Plan(1, Growing).Fresh(7), b.Plan(1, Fixed).Fresh(7)})

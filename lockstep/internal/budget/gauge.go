@@ -6,6 +6,10 @@ import (
 )
 
 const (
+	// Delay is worth adding to draw a frame for each tick, and for each smoothFrame
+	// in a game that ticks more slowly and draws between its states.
+	smoothFrame = time.Second / 60
+
 	// A frame is late if it takes lateFactor times as long as it should.
 	lateFactor = 1.12
 
@@ -17,6 +21,11 @@ const (
 	convicted      = 4
 	maxSuspicion   = 8
 	minSuspicion   = -6
+
+	// A trial follows trialAfter late frames that all did much the same work. While
+	// the steps are suspected, it follows suspectTrialAfter late frames in a row.
+	trialAfter        = 4
+	suspectTrialAfter = 2
 
 	// firstShrink is the room given up when a frame that should have fitted is late.
 	firstShrink = 0.25
@@ -38,10 +47,11 @@ type frame struct {
 // one that ran more keeps being the longer. From then on it only moves the limit, and
 // lifts it if frames beyond it keep being on time.
 type gauge struct {
-	tick       time.Duration // no frame need be shorter
+	shortest   time.Duration // no frame need be shorter
 	period     time.Duration // of a frame that the steps do not hold up
 	last       frame
 	uncompared int // late frames since a comparison last showed anything
+	lateRun    int // late frames in a row, since the last trial
 
 	suspicion int
 	limited   bool // the steps are to blame
@@ -54,7 +64,10 @@ type gauge struct {
 	missed int           // the steps of the frame for which it was last given up
 }
 
-func newGauge(tick time.Duration) gauge { return gauge{tick: tick, period: tick, shrink: firstShrink} }
+func newGauge(tick time.Duration) gauge {
+	shortest := min(tick, smoothFrame)
+	return gauge{shortest: shortest, period: shortest, last: frame{took: shortest}, shrink: firstShrink}
+}
 
 func late(took, due time.Duration) bool { return float64(took) > float64(due)*lateFactor }
 
@@ -66,15 +79,29 @@ func (g *gauge) fits() int {
 	return int(math.Round(g.room))
 }
 
+// wantsTrial reports whether a light frame is needed, to compare the late ones with.
+func (g *gauge) wantsTrial() bool {
+	suspected := g.suspicion > 0 && !g.limited
+	return g.uncompared >= trialAfter || suspected && g.lateRun >= suspectTrialAfter
+}
+
+// beginTrial notes that the next frame is that light one.
+func (g *gauge) beginTrial() {
+	g.uncompared = 0
+	g.lateRun = 0
+}
+
 // observe takes in the latest frame.
 func (g *gauge) observe(steps int, took time.Duration) {
-	f := frame{steps: steps, took: max(took, g.tick)}
+	f := frame{steps: steps, took: max(took, g.shortest)}
 	if f.took < g.period || steps == 0 {
 		g.period += (min(f.took, 2*g.period) - g.period) / 4
 	}
 	if late(f.took, g.period) {
 		g.uncompared++
+		g.lateRun++
 	} else {
+		g.lateRun = 0
 		g.fitted(steps)
 	}
 	if g.last.steps > steps {
