@@ -6,7 +6,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/stepwire/stepwire/cmd/bench/internal/link"
 	"github.com/stepwire/stepwire/cmd/bench/internal/report"
 	"github.com/stepwire/stepwire/cmd/bench/internal/rig"
 	"github.com/stepwire/stepwire/cmd/bench/internal/stats"
@@ -79,20 +78,10 @@ func (cfg Config) task(profile netsim.Profile, name transport.Name) rig.Task[Res
 		r.LinkResult = cell.Result(outcome.Link)
 		r.Transport = name
 		r.lossy = profile.Loss > 0 || profile.Outage > 0
-		r.BaseMs, r.LinkP99Ms = cfg.ownDelay(profile, cell)
+		r.BaseMs, r.LinkP99Ms = cell.OwnDelay(profile, time.Second/time.Duration(cfg.Rate))
 		return r, nil
 	}
 	return rig.Task[Result]{Label: cellName(cell.Link, name), Weight: cell.Clients * name.Weight(), Run: run}
-}
-
-// ownDelay returns the mean and the p99 of the link's delay while the cell is measured.
-func (cfg Config) ownDelay(profile netsim.Profile, cell rig.Cell) (meanMs, p99Ms float64) {
-	wire := link.Config{Profile: profile, Seed: cell.Seed, Lines: cell.Clients}
-	own := wire.OwnDelay(cell.Warmup, cell.Warmup+cell.Duration, time.Second/time.Duration(cfg.Rate))
-	if profile.Delays == nil && profile.Wander == 0 {
-		return stats.Ms(profile.Delay), own.Ms(0.99)
-	}
-	return own.MeanMs(), own.Ms(0.99)
 }
 
 func cellName(link string, name transport.Name) string {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/stepwire/stepwire/cmd/bench/internal/report"
+	"github.com/stepwire/stepwire/cmd/bench/internal/rig"
 	"github.com/stepwire/stepwire/cmd/bench/internal/stats"
 	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/udp/netsim"
@@ -50,21 +51,22 @@ type Feel struct {
 	DelayMean       float64 `json:"delay_mean"` // in ticks
 	ShowP50Ms       float64 `json:"press_to_screen_p50_ms"`
 	ShowP99Ms       float64 `json:"press_to_screen_p99_ms"`
-	ShowFloorMs     float64 `json:"press_to_screen_floor_ms"` // 0 for a link with recorded delays
+	ShowFloorMs     float64 `json:"press_to_screen_floor_ms"`
 	RollbackGap     float64 `json:"rollback_gap"`             // in ticks
 }
 
-func (f Felt) summarise(link netsim.Profile) Feel {
+func (f Felt) summarise(cell rig.Cell, link netsim.Profile) Feel {
 	if f.Frames == 0 {
 		return Feel{}
 	}
 	toShow := stats.NewDistribution(f.ToShow)
+	oneWayMs, _ := cell.OwnDelay(link, time.Second/tickRate)
 	feel := Feel{
 		FramesPerS:      float64(f.Frames) / f.Watched.Seconds(),
 		UnevenPerMinute: float64(f.Uneven) / f.Watched.Minutes(),
 		DelayMean:       float64(f.Delays) / float64(f.Frames),
 		ShowP50Ms:       toShow.Ms(0.5), ShowP99Ms: toShow.Ms(0.99),
-		ShowFloorMs: 2 * link.Delay.Seconds() * 1000,
+		ShowFloorMs: 2 * oneWayMs,
 	}
 	for _, gap := range f.DepthGaps {
 		feel.RollbackGap += gap / float64(len(f.DepthGaps))

@@ -6,9 +6,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/stepwire/stepwire/cmd/bench/internal/rig"
 	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/udp/netsim"
 )
+
+var duel = rig.Cell{Clients: 2, Seed: 1, Duration: time.Minute}
 
 func TestAPressIsTimedUntilItFirstShowsRightlyOnTheOtherScreen(t *testing.T) {
 	const frame = 20 * time.Millisecond
@@ -32,5 +35,11 @@ func TestAPressIsTimedUntilItFirstShowsRightlyOnTheOtherScreen(t *testing.T) {
 	felt.DepthGaps = depthGaps(eyes, 2)
 	require.Equal(t, Feel{
 		FramesPerS: 50, UnevenPerMinute: 1000, DelayMean: 3, ShowP50Ms: 61, ShowP99Ms: 61, ShowFloorMs: 40, RollbackGap: 3,
-	}, felt.summarise(netsim.Profile{Delay: frame}))
+	}, felt.summarise(duel, netsim.Profile{Delay: frame}))
+}
+
+func TestTheFloorCountsADelayThatWanders(t *testing.T) {
+	felt := Felt{Frames: 1, Watched: time.Second}
+	feel := felt.summarise(duel, netsim.MustProfile("delay=30ms,wander=40ms"))
+	require.InDelta(t, 2*(30+40/2), feel.ShowFloorMs, 6)
 }

@@ -83,7 +83,7 @@ func (cfg Config) task(profile netsim.Profile, kind Kind) rig.Task[Result] {
 		}
 		r := summarise(outcome.Clients)
 		r.LinkResult, r.Kind = cell.Result(outcome.Link), kind
-		r.Feel = outcome.Clients.Felt.summarise(profile)
+		r.Feel = outcome.Clients.Felt.summarise(cell, profile)
 		r.PacketsPerTick = r.PacketsPerS / tickRate
 		return r, nil
 	}

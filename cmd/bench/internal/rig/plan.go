@@ -38,6 +38,17 @@ func (p Plan) Cell(profile netsim.Profile, clients int) Cell {
 	}
 }
 
+// OwnDelay returns the mean and the p99 of the link's delay while the cell is measured, for packets
+// that are sent once a period.
+func (c Cell) OwnDelay(profile netsim.Profile, period time.Duration) (meanMs, p99Ms float64) {
+	wire := link.Config{Profile: profile, Seed: c.Seed, Lines: c.Clients}
+	own := wire.OwnDelay(c.Warmup, c.Warmup+c.Duration, period)
+	if profile.Delays == nil && profile.Wander == 0 {
+		return stats.Ms(profile.Delay), own.Ms(0.99)
+	}
+	return own.MeanMs(), own.Ms(0.99)
+}
+
 // Sweep runs a task for each of the kinds over each of the plan's links.
 func Sweep[Kind, Result any](ctx context.Context, con *cli.Console, title string, p Plan, kinds []Kind,
 	task func(netsim.Profile, Kind) Task[Result],
