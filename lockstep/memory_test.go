@@ -33,7 +33,7 @@ func TestSnapshotsStayWithinWhatTheOwnerAllows(t *testing.T) {
 		require.LessOrEqual(t, w.q.Memory().Snapshots, allowed)
 	}
 	w.Run(15 * time.Second)
-	require.Equal(t, 1, w.q.Status().ForgoneSnapshots)
+	require.Equal(t, 1, w.q.Status().SnapshotsForgone)
 	first := w.joinNoisy(lockstep.Attachment{Role: lockstep.Spectator})
 	w.agree()
 	require.NotNil(t, first.at(0).frame, "it ran the frames instead")
@@ -41,7 +41,7 @@ func TestSnapshotsStayWithinWhatTheOwnerAllows(t *testing.T) {
 	allowed = noiseBytes * 3 / 2
 	w.Run(40 * time.Second)
 	require.Equal(t, 1, w.q.Status().Snapshots, "a second would not fit beside it")
-	require.Equal(t, 2, w.q.Status().ForgoneSnapshots)
+	require.Equal(t, 2, w.q.Status().SnapshotsForgone)
 	require.InDelta(t, noiseBytes, w.q.Memory().Snapshots, 1000)
 	w.agree()
 }

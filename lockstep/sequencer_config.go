@@ -123,7 +123,7 @@ type SequencerStatus struct {
 	BadMessages      int
 	BadSnapshots     int
 	Snapshots        int
-	ForgoneSnapshots int // for want of memory
+	SnapshotsForgone int // for want of memory
 	Desyncs          int
 	ChatShed         int // messages that were not passed on, because the receiver had too many waiting
 	Holds            int // times that the match clock was stopped for want of inputs

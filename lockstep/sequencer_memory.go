@@ -62,7 +62,7 @@ func (q *Sequencer) affords(more int) bool {
 		return true
 	}
 	q.round.Forgo(q.now)
-	q.status.ForgoneSnapshots++
+	q.status.SnapshotsForgone++
 	return false
 }
 

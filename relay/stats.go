@@ -146,7 +146,7 @@ func (r *room) count(now time.Time) {
 	if status.BadSnapshots != last.BadSnapshots {
 		r.log.Warn("refused a snapshot that was damaged or over the limit on snapshots", "limit", r.server.opts.Limits.SnapshotBytes)
 	}
-	if status.ForgoneSnapshots != last.ForgoneSnapshots {
+	if status.SnapshotsForgone != last.SnapshotsForgone {
 		r.log.Warn("did without a snapshot for want of memory, so players may be unable to join late")
 	}
 	r.counter.flush(status, &r.server.totals)
@@ -163,7 +163,7 @@ func (c *roomCounter) flush(status lockstep.SequencerStatus, to *totals) {
 	to.add(func(s *Stats) {
 		s.Frames += uint64(status.Frames - c.counted.Frames)
 		s.ForcedInputs += uint64(status.Forced - c.counted.Forced)
-		s.SnapshotsForgone += uint64(status.ForgoneSnapshots - c.counted.ForgoneSnapshots)
+		s.SnapshotsForgone += uint64(status.SnapshotsForgone - c.counted.SnapshotsForgone)
 		s.Desyncs += uint64(status.Desyncs - c.counted.Desyncs)
 		s.BadMessages += uint64(status.BadMessages-c.counted.BadMessages) + c.badMessages
 	})
