@@ -25,7 +25,7 @@ func (w *world) observe(p *player, c lockstep.Connection) {
 func (w *world) rebuild(memo []byte) {
 	w.crash()
 	w.restart(nil)
-	require.NoError(w.t, w.q.Recall(memo))
+	require.NoError(w.t, w.q.LoadMemo(memo))
 	for _, p := range w.players {
 		p.connect()
 	}
@@ -62,7 +62,7 @@ func TestARoomIsLockedByItsHostOrFromItsStart(t *testing.T) {
 	after(host.Start(), true)
 	w.rebuild(memo)
 	require.True(t, w.q.Status().Locked, "the unlocking was for the first match")
-	require.ErrorIs(t, w.q.Recall([]byte{1}), lockstep.ErrBadCheckpoint)
+	require.ErrorIs(t, w.q.LoadMemo([]byte{1}), lockstep.ErrBadCheckpoint)
 }
 
 func TestTheHostsRolePassesToSessionsOfEitherVersion(t *testing.T) {

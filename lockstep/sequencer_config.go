@@ -55,7 +55,7 @@ type SequencerConfig struct {
 	// released. Do not let its holder back, and Release the holder's other seats.
 	OnKickAway func(seat int)
 	// OnMemo is given up to 200 bytes whenever they change: the room's lock, and what
-	// each seat has used of Policy.HoldLimit. Keep the latest for Sequencer.Recall.
+	// each seat has used of Policy.HoldLimit. Keep the latest for Sequencer.LoadMemo.
 	OnMemo func(memo []byte)
 	// OnStart is called when a match starts, or goes on after a rebuild.
 	OnStart func(Setup)

@@ -99,9 +99,9 @@ func (q *Sequencer) reportMemo() {
 	}
 }
 
-// Recall takes back what an earlier Sequencer of the room gave to its OnMemo, during
+// LoadMemo takes back what an earlier Sequencer of the room gave to its OnMemo, during
 // the rebuild or after it. Its error matches ErrBadCheckpoint.
-func (q *Sequencer) Recall(memo []byte) error {
+func (q *Sequencer) LoadMemo(memo []byte) error {
 	parsed, ok := wire.ParseMemo(memo)
 	if !ok {
 		return fmt.Errorf("%w: its memo is malformed", ErrBadCheckpoint)

@@ -17,7 +17,7 @@ func (r *room) recallMemo() {
 	if state.Memo == nil {
 		return
 	}
-	if err := r.sequencer.Recall(state.Memo); err != nil {
+	if err := r.sequencer.LoadMemo(state.Memo); err != nil {
 		r.log.Warn("the room's lock is forgotten", "error", err)
 	}
 }
