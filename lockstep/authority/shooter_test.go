@@ -181,7 +181,7 @@ func TestAimedShotsUsuallyHitOverALinkThatMotionWouldFlood(t *testing.T) {
 	assert.Less(t, missed[len(missed)/2], 0.05)
 }
 
-var _, _ entity.MeteredLink = (*session.Conn)(nil), (*session.Peer)(nil)
+var _, _ entity.RatedLink = (*session.Conn)(nil), (*session.Peer)(nil)
 
 func TestAThinLinkCarriesThePlayersOwnStatesFirst(t *testing.T) {
 	for _, link := range []string{"loss5,rate=256kbit", "wander,rate=256kbit"} {

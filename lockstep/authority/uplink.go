@@ -12,8 +12,8 @@ const (
 	longestSpacing = 4
 )
 
-// A meteredLink is entity.MeteredLink's own method.
-type meteredLink interface {
+// A ratedLink is entity.RatedLink's own method.
+type ratedLink interface {
 	Throughput() (available int, accepted uint64)
 }
 
@@ -21,14 +21,14 @@ type meteredLink interface {
 // inputs, so a queue makes bundles larger, and they would make the queue longer still. Each one
 // repeats the last, so sending fewer loses nothing.
 type uplink struct {
-	meter    meteredLink // nil if the link is not one
+	meter    ratedLink // nil if the link is not one
 	tickRate float64
 	owed     float64 // steps until the link has carried the last bundle
 }
 
 func newUplink(host lockstep.Link, pacer *Pacer) uplink {
 	u := uplink{tickRate: defaultTickRate}
-	u.meter, _ = host.(meteredLink)
+	u.meter, _ = host.(ratedLink)
 	if pacer != nil {
 		u.tickRate = float64(positiveOr(pacer.TickRate, defaultTickRate))
 	}

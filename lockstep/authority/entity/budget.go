@@ -31,10 +31,10 @@ const (
 	warmUpMotion = 4000
 )
 
-// A MeteredLink is a link that knows how much it can carry. *session.Conn and *session.Peer are
-// MeteredLinks. A [Viewer] without a Budget takes only what the game's other messages leave of
+// A RatedLink is a link that knows how much it can carry. *session.Conn and *session.Peer are
+// RatedLinks. A [Viewer] without a Budget takes only what the game's other messages leave of
 // that, so a player's own states come first.
-type MeteredLink interface {
+type RatedLink interface {
 	lockstep.Link
 	// Throughput returns the bytes a second that the path carries, headers included, or zero
 	// while no limit is known; and the bytes in all the messages that the link has accepted.
@@ -43,8 +43,8 @@ type MeteredLink interface {
 
 // A budget decides how many bytes each publication may send to one client.
 type budget struct {
-	fixed    int         // zero to follow the link
-	link     MeteredLink // nil if the link is not one
+	fixed    int       // zero to follow the link
+	link     RatedLink // nil if the link is not one
 	tickRate float64
 
 	age     float64 // in seconds, at the last publication
@@ -56,7 +56,7 @@ type budget struct {
 
 func newBudget(to lockstep.Link, fixed, tickRate int) budget {
 	b := budget{fixed: fixed, tickRate: float64(cmp.Or(tickRate, defaultTickRate))}
-	if link, ok := to.(MeteredLink); ok {
+	if link, ok := to.(RatedLink); ok {
 		b.link = link
 		_, b.others = link.Throughput()
 	}

@@ -121,7 +121,7 @@ func (m *meter) Throughput() (available int, accepted uint64) {
 	return m.available, m.total + stats.DiffBytes + stats.MotionBytes
 }
 
-func TestTheDefaultBudgetTakesWhatTheGameLeavesOfAMeteredLink(t *testing.T) {
+func TestTheDefaultBudgetTakesWhatTheGameLeavesOfARatedLink(t *testing.T) {
 	h := newHost(t)
 	c := h.join(ViewerConfig[thing]{})
 	c.viewer.Leave()
@@ -158,7 +158,7 @@ func TestTheDefaultBudgetTakesWhatTheGameLeavesOfAMeteredLink(t *testing.T) {
 	assert.InDelta(t, 2000, h.churn(c, 10), 2)
 }
 
-func TestMotionStartsGentlyOnAMeteredLinkWhileDiffsDoNot(t *testing.T) {
+func TestMotionStartsGentlyOnARatedLinkWhileDiffsDoNot(t *testing.T) {
 	h := newHost(t)
 	c := h.join(ViewerConfig[thing]{})
 	c.viewer.Leave()

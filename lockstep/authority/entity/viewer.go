@@ -33,7 +33,7 @@ type ViewerConfig[E any] struct {
 	// change the world.
 	Priority func(id ID, e *E) float64
 	// Budget is the bytes that one Publish may send, on average. Zero means 3,000, which is
-	// 1.44 Mbit/s at 60 a second, or less if that is all that a [MeteredLink] has left after the
+	// 1.44 Mbit/s at 60 a second, or less if that is all that a [RatedLink] has left after the
 	// game's other messages.
 	Budget int
 	// TickRate is the host's ticks in a second, by which a link's rate becomes a budget. Zero means 60.
