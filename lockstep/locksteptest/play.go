@@ -24,8 +24,8 @@ type Seat struct {
 	Game   lockstep.Stepper // as NewGame returned it, after the last tick
 	Status lockstep.Status  // with its checksum, rollbacks and mispredictions
 
-	// LateFrames counts the refreshes that its screen missed, because of Options.StepCost.
-	LateFrames int
+	// MissedRefreshes counts the refreshes that its screen missed, because of Options.StepCost.
+	MissedRefreshes int
 }
 
 // Play plays a match with a real session for each seat and a real sequencer,
@@ -139,7 +139,7 @@ func (m *match) seat(seat int, predict bool) error {
 	m.clock.AfterFunc(period*time.Duration(seat)/time.Duration(len(m.players)), func() {
 		m.clock.Every(period, func() {
 			if m.clock.Elapsed() < busyUntil {
-				p.LateFrames++
+				p.MissedRefreshes++
 				return
 			}
 			if err := m.update(seat, session); err != nil && m.err == nil {

@@ -19,10 +19,10 @@ func TestPlayShowsWhatHeavyStepsCostAPlayer(t *testing.T) {
 		return seats[0]
 	}
 	cheap, heavy := play(0, lockstep.Delay{}), play(7*time.Millisecond, lockstep.Delay{})
-	require.Zero(t, cheap.LateFrames)
+	require.Zero(t, cheap.MissedRefreshes)
 	require.Equal(t, 2, cheap.Status.Delay)
-	require.Less(t, heavy.LateFrames, 60)
+	require.Less(t, heavy.MissedRefreshes, 60)
 	require.Greater(t, heavy.Status.Delay, 4)
 	require.Equal(t, heavy.Status, play(7*time.Millisecond, lockstep.Delay{}).Status, "a seed repeats")
-	require.Greater(t, play(7*time.Millisecond, lockstep.FixedDelay(2)).LateFrames, 600)
+	require.Greater(t, play(7*time.Millisecond, lockstep.FixedDelay(2)).MissedRefreshes, 600)
 }
