@@ -129,6 +129,18 @@ func TestALocalMatchObeysInTheNextUpdate(t *testing.T) {
 	assert.Len(t, seeds, 3)
 }
 
+func TestTheEndOfAMatchIsNotBlamedOnTheNetwork(t *testing.T) {
+	s := newSofa(t, sofaRules, lockstep.Config{})
+	for range 60 {
+		s.update(tick60)
+	}
+	require.NoError(t, s.End())
+	st := s.update(tick60)
+	require.True(t, st.Done)
+	require.NotZero(t, st.Forced, "the last turn waits for no input")
+	assert.Equal(t, lockstep.NoLag, st.LagCause)
+}
+
 func TestALocalMatchKeepsItsRateInAnyLoop(t *testing.T) {
 	for _, rules := range []lockstep.Rules{
 		sofaRules, {Seats: 2, InputSize: 1, TickRate: 10}, {Seats: 8, InputSize: 64, TickRate: 240}, {Seats: 2, InputSize: 1, InputScale: 3, InputOffset: 5, Late: lockstep.Wait},

@@ -72,7 +72,9 @@ func (s *Session) checkOwnInputs(m *match, turn wire.Turn, r *wire.Record) {
 	if forced := r.Forced & s.local; forced != 0 {
 		s.status.Forced += forced.Len()
 		m.pacer.Forced()
-		m.causes.Network(s.now)
+		if !r.Flags.Has(wire.FlagEnd) { // the last turn waits for no input, so none was late
+			m.causes.Network(s.now)
+		}
 	}
 	if _, sent := m.known.Inputs(s.local.First()).Get(turn); sent {
 		s.status.ConfirmTime = m.sender.Age(s.now, turn)

@@ -97,7 +97,8 @@ type Stats struct {
 	// StalledTicks counts ticks that could not be run when they fell due, because
 	// prediction was at its limit.
 	StalledTicks int
-	// Forced counts the local seats' forced inputs.
+	// Forced counts the local seats' forced inputs. The last turn of a match waits
+	// for no input, so it can add one for each seat even on a perfect link.
 	Forced int
 	// Predictions counts the turns that were first run on a guess, and
 	// Mispredictions those of them at which the guesses went wrong.
