@@ -82,7 +82,7 @@ func FuzzLogin(f *testing.F) {
 
 // FuzzSideChannels sends a notice or a direct message each way, in a real room.
 func FuzzSideChannels(f *testing.F) {
-	for _, name := range []string{"notice", "offer", "signal", "directory"} {
+	for _, name := range []string{"notice", "notice-waiting", "offer", "signal", "directory"} {
 		f.Add(golden(f, name))
 	}
 	f.Fuzz(func(t *testing.T, msg []byte) {

@@ -148,6 +148,7 @@ func FuzzReplica(f *testing.F) {
 func FuzzViewer(f *testing.F) {
 	f.Add(request{number: 1, kind: spawnRequest, template: crab, data: encodedThing}.message(nil), []byte{5, 1, 3})
 	f.Add(request{number: 2, data: []byte("jump")}.message(nil), []byte{5, 0, 0})
+	f.Add([]byte{0x81, 1}, []byte{5, 1, 3})
 	f.Fuzz(func(t *testing.T, request, receipt []byte) {
 		h := newHost(t)
 		c := h.join(ViewerConfig[thing]{Spawn: allowSpawns, Action: func([]byte) error { return nil }})

@@ -50,8 +50,9 @@ func TestATicketCarriesTheStateWithTheLatestBansThatFit(t *testing.T) {
 }
 
 func FuzzState(f *testing.F) {
-	f.Add(golden(f, "head-1-state"))
-	f.Add(golden(f, "head-1-sleepers"))
+	for _, name := range []string{"state", "sleepers", "settings", "earlier"} {
+		f.Add(golden(f, "head-1-"+name))
+	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if head, _ := ParseHead(data); head != nil {
 			key := auth.TicketKey{1}
