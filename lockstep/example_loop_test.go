@@ -10,12 +10,12 @@ import (
 // A game that owns its loop updates once for each refresh of the screen.
 func ExampleSession_Update_vsync() {
 	var (
-		session *lockstep.Session
+		match   *lockstep.Session
 		draw    func(fraction float64) // between the last two states
 		present func()                 // waits for the screen
 	)
 	for {
-		status, err := session.Update(time.Now())
+		status, err := match.Update(time.Now())
 		if err != nil {
 			log.Fatal(err)
 		}
@@ -27,11 +27,11 @@ func ExampleSession_Update_vsync() {
 // An engine that calls the game at a fixed rate is set to the tick rate.
 func ExampleSession_Update_fixedRate() {
 	var (
-		session *lockstep.Session
-		run     func(perSecond int, update func() error) error // the engine
+		match *lockstep.Session
+		run   func(perSecond int, update func() error) error // the engine
 	)
 	log.Fatal(run(60, func() error {
-		_, err := session.Update(time.Now())
+		_, err := match.Update(time.Now())
 		return err
 	}))
 }

@@ -72,8 +72,8 @@ func Example() {
 
 // A game with a lobby is built from the frozen set-up, anew for each match.
 func ExampleConfig_lobby() {
-	var transport lockstep.Transport // from relay.Join
-	session, err := lockstep.NewSession(transport, nil, lockstep.Config{
+	var room lockstep.Transport // from relay.Join
+	match, err := lockstep.NewSession(room, nil, lockstep.Config{
 		Lobby: true,
 		NewGame: func(setup lockstep.Setup) (lockstep.Stepper, error) {
 			fmt.Printf("seat 0 plays as %q, with seed %d\n", setup.Choices[0], setup.Seed)
@@ -84,12 +84,12 @@ func ExampleConfig_lobby() {
 		log.Fatal(err)
 	}
 	for now := range time.Tick(time.Second / 60) {
-		status, err := session.Update(now)
+		status, err := match.Update(now)
 		if err != nil {
 			log.Fatal(err)
 		}
-		if status.Phase == lockstep.Lobby && session.Choose(status.Seat, []byte("knight")) == nil {
-			session.SetReady(true)
+		if status.Phase == lockstep.Lobby && match.Choose(status.Seat, []byte("knight")) == nil {
+			match.SetReady(true)
 		}
 	}
 }

@@ -24,12 +24,12 @@ func ExampleNewLocalSession() {
 		},
 		StopAt: 101,
 	}
-	session, err := lockstep.NewLocalSession(rules, game, cfg)
+	match, err := lockstep.NewLocalSession(rules, game, cfg)
 	if err != nil {
 		log.Fatal(err)
 	}
-	for now := time.Now(); !session.Status().Done; now = now.Add(time.Second / 60) {
-		if _, err := session.Update(now); err != nil {
+	for now := time.Now(); !match.Status().Done; now = now.Add(time.Second / 60) {
+		if _, err := match.Update(now); err != nil {
 			log.Fatal(err)
 		}
 	}

@@ -14,20 +14,20 @@ import (
 // minutes of pauses for each host.
 func ExampleJoinOptions_policy() {
 	var invite string // from relay serve
-	client, err := relay.Join(context.Background(), invite, relay.JoinOptions{
+	room, err := relay.Join(context.Background(), invite, relay.JoinOptions{
 		Room: "final", Rules: lockstep.Rules{Seats: 4, InputSize: 2}, Host: true,
 		Policy: lockstep.Policy{LockAtStart: true, SpectatorDelay: time.Minute, HoldLimit: 2 * time.Minute},
 	})
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer client.Close(context.Background())
+	defer room.Close(context.Background())
 }
 
 // A lobby's screen shows who is there, and how well each player is connected.
 func Example_connections() {
-	var session *lockstep.Session // on a relay.Client
-	for seat, p := range session.Players() {
+	var match *lockstep.Session // on a relay.Client
+	for seat, p := range match.Players() {
 		switch {
 		case p.Connected():
 			fmt.Printf("%d: %s, %v, %.0f%% loss, by %s\n", seat, p.Name, p.RTT, 100*p.Loss, p.Path)
@@ -35,5 +35,5 @@ func Example_connections() {
 			fmt.Printf("%d: reconnecting\n", seat)
 		}
 	}
-	fmt.Println(len(session.Spectators()), "watching")
+	fmt.Println(len(match.Spectators()), "watching")
 }
