@@ -14,12 +14,12 @@ import (
 // server's lock.
 func servedPeer(t *testing.T, profile string) (w *world, client *session.Conn, do func(func(*session.Peer))) {
 	var peer *session.Peer
-	join := func(_ time.Time, p *session.Peer) ([]byte, error) {
+	admission := session.Admission{Identity: "ann", Join: func(_ time.Time, p *session.Peer) ([]byte, error) {
 		peer = p
 		return nil, nil
-	}
+	}}
 	w = newWorld(t, 1, session.ListenOptions{Handler: new(bouncer), Login: func(context.Context, *session.Request) (session.Admission, error) {
-		return session.Admission{Identity: "ann", Join: join}, nil
+		return admission, nil
 	}})
 	client = w.try(w.newHost(profile), w.listener.URL().String(), session.DialOptions{})
 	return w, client, func(f func(*session.Peer)) { peer.Group().Do(func(time.Time) { f(peer) }) }

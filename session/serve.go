@@ -32,8 +32,8 @@ const (
 	bindAttempts   = 16 // to find a port number that is free for both TCP and UDP
 	maxHeaderBytes = 16 << 10
 
-	// codeBadOrigin is only counted. A browser tells a page nothing of why it was refused.
-	codeBadOrigin Code = "bad-origin"
+	// errBadOrigin is only counted. A browser tells a page nothing of why it was refused.
+	errBadOrigin Code = "bad-origin"
 )
 
 // serve binds a server's port, and starts to answer on it.
@@ -140,7 +140,7 @@ func (d *sockets) serveHTTP(w http.ResponseWriter, r *http.Request, opts *Listen
 		return
 	}
 	if page := r.Header.Get("Origin"); !origin.Allowed(page, r.Host, opts.Origins) {
-		d.e.counters.refused(codeBadOrigin)
+		d.e.counters.refused(errBadOrigin)
 		warnings.Do(func() {
 			opts.Logger.Warn("refused a web page whose origin is not allowed", "origin", fmt.Sprintf("%.200s", page), "allowed", opts.Origins)
 		})

@@ -52,7 +52,7 @@ type Feel struct {
 	ShowP50Ms       float64 `json:"press_to_screen_p50_ms"`
 	ShowP99Ms       float64 `json:"press_to_screen_p99_ms"`
 	ShowFloorMs     float64 `json:"press_to_screen_floor_ms"`
-	RollbackGap     float64 `json:"rollback_gap"`             // in ticks
+	RollbackGap     float64 `json:"rollback_gap"` // in ticks
 }
 
 func (f Felt) summarise(cell rig.Cell, link netsim.Profile) Feel {
