@@ -10,8 +10,9 @@ const (
 	maxHoldLimit      = time.Hour
 )
 
-// A Policy says how a room looks after itself. The Sequencer alone enforces it, so
-// unlike Rules it needs nobody's agreement. The zero Policy restricts nothing.
+// A Policy says when a room locks, and limits its spectators and pauses. The Sequencer
+// alone enforces it, so players need not agree on it as they must on Rules. The zero
+// Policy restricts nothing.
 type Policy struct {
 	// LockAtStart locks the room whenever it leaves the lobby; see Session.SetLocked.
 	LockAtStart bool

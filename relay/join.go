@@ -28,11 +28,11 @@ const (
 	// Create opens the named room, or fails with [ErrRoomExists]. Without a name, the
 	// relay makes a code of eight characters, which [Client.Room] returns.
 	Create Mode = Mode(proto.Create)
-	// QuickMatch enters a waiting room with the same Game, Rules and Tag, or opens one.
-	// It finds the rooms that it has opened, and listed ones. Until the first match
-	// starts, the relay may move the player to a fuller room, and so to other seats.
-	// If the relay is full or lacks its store, the Client keeps asking for 2 minutes, or
-	// for Dial.Timeout.
+	// QuickMatch enters a waiting room with the same Game, Rules, Policy and Tag, or opens
+	// one. It looks among listed rooms and those that quick match opened. Until the first
+	// match starts, the relay may move the player to a fuller room, and so to other seats.
+	// If the relay is full or cannot reach its store, the Client keeps asking for
+	// 2 minutes, or for Dial.Timeout if that is set.
 	QuickMatch Mode = Mode(proto.QuickMatch)
 )
 
@@ -40,8 +40,8 @@ const (
 type JoinOptions struct {
 	// Mode says how the room is chosen. By default, the first to name a room opens it.
 	Mode Mode
-	// Room is the room's name, of up to 128 bytes, or its code in either case. Names
-	// that look the same are the same. A Token can supply it.
+	// Room is the room's name, of up to 128 bytes, or its code in either case. Extra
+	// spaces and invisible marks in a name are ignored. A Token can supply the name.
 	Room string
 	// Rules must be the room's. Leave them zero to adopt those of a room that
 	// exists, or of the Token.
@@ -58,8 +58,8 @@ type JoinOptions struct {
 	// Values go with a Listed room: up to 8, of 512 bytes in all with their keys.
 	Values map[string]string
 
-	// Policy says how the room looks after itself, if this login opens it. A relay of the
-	// first release refuses any with session.ErrVersion.
+	// Policy sets the room's lock and its limits on spectators and pauses, if this login
+	// opens it. A relay of the first release refuses a policy with session.ErrVersion.
 	Policy lockstep.Policy
 
 	// Seats asks for particular seats, counted from 0.

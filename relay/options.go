@@ -138,8 +138,8 @@ type Outcome struct {
 	lockstep.Outcome
 }
 
-// Limits bound a [Server]. Zero means the default. The limits on connections
-// are in session.ListenOptions.
+// Limits bound a [Server]. Zero means the default, which each field gives after a colon.
+// The limits on connections are in session.ListenOptions.
 type Limits struct {
 	// Rooms is the most rooms at once: 10,000.
 	Rooms int
