@@ -7,6 +7,7 @@ import (
 
 	"github.com/stepwire/stepwire/cmd/arena/internal/web"
 	"github.com/stepwire/stepwire/cmd/internal/cli"
+	"github.com/stepwire/stepwire/cmd/internal/wasm"
 	"github.com/stepwire/stepwire/relay"
 	"github.com/stepwire/stepwire/session"
 )
@@ -23,7 +24,7 @@ func (*webCommand) Help() string {
 
 func (c *webCommand) Run(ctx context.Context, con *cli.Console) error {
 	fmt.Fprintln(con.Err, "compiling the page; the first time takes a while")
-	program, err := web.Build(ctx)
+	program, err := wasm.Build(ctx, web.Package)
 	if err != nil {
 		return err
 	}

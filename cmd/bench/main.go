@@ -18,6 +18,7 @@ type commands struct {
 	Latency   latencyCommand   `cmd:"" help:"Time reliable messages over impaired links."`
 	Bulk      bulkCommand      `cmd:"" help:"Time a large message, and what it does to the small ones beside it."`
 	Match     matchCommand     `cmd:"" help:"Play lockstep matches through the relay over impaired links."`
+	Browser   browserCommand   `cmd:"" help:"Time reliable messages, and play duels, from a page in a real browser."`
 	Load      loadCommand      `cmd:"" help:"Measure a server's CPU, allocations and memory."`
 	Authority authorityCommand `cmd:"" help:"Measure catch-up, traffic and allocations in authority mode."`
 	All       allCommand       `cmd:"" help:"Run latency, match, load and authority, and write an HTML report."`

@@ -12,8 +12,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/stepwire/stepwire/cmd/internal/wasm"
 	"github.com/stepwire/stepwire/session"
 )
+
+// Package is the page's Go half.
+const Package = "github.com/stepwire/stepwire/cmd/arena/internal/web/page"
 
 //go:embed static
 var embedded embed.FS
@@ -24,14 +28,14 @@ const policy = "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; worker
 
 // Handler serves the page. It is for the port of a relay without TLS, whose
 // access key it gives to whoever can load the page.
-func Handler(p *Program, accessKey string) http.Handler {
+func Handler(p *wasm.Program, accessKey string) http.Handler {
 	static, err := fs.Sub(embedded, "static")
 	if err != nil {
 		panic(err) // the name is valid
 	}
 	mux := http.NewServeMux()
 	mux.Handle("GET /", http.FileServerFS(static))
-	for name, content := range map[string][]byte{"arena.wasm": p.wasm, "wasm_exec.js": p.loader} {
+	for name, content := range map[string][]byte{"arena.wasm": p.Code, "wasm_exec.js": p.Loader} {
 		built := time.Now()
 		mux.HandleFunc("GET /"+name, func(w http.ResponseWriter, r *http.Request) {
 			http.ServeContent(w, r, name, built, bytes.NewReader(content))

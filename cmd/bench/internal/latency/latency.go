@@ -81,7 +81,7 @@ func (cfg Config) task(profile netsim.Profile, name transport.Name) rig.Task[Res
 		r.BaseMs, r.LinkP99Ms = cell.OwnDelay(profile, time.Second/time.Duration(cfg.Rate))
 		return r, nil
 	}
-	return rig.Task[Result]{Label: cellName(cell.Link, name), Weight: cell.Clients * name.Weight(), Run: run}
+	return rig.Task[Result]{Label: cellName(cell.Link, name), Weight: cell.Weight(name.Weight()), Run: run}
 }
 
 func cellName(link string, name transport.Name) string {

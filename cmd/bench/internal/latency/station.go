@@ -79,6 +79,9 @@ func serve(ctx context.Context, side *rig.Server, s spec) (logbook, error) {
 	if err != nil {
 		return logbook{}, err
 	}
+	if side.Browser != nil {
+		t = transport.ForPages(s.Transport)
+	}
 	st := newStation(side.Cell, s, "down", "up")
 	server, err := t.Listen(ctx, side.Host(), st.receive)
 	if err != nil {

@@ -87,7 +87,7 @@ func (cfg Config) task(profile netsim.Profile, kind Kind) rig.Task[Result] {
 		r.PacketsPerTick = r.PacketsPerS / tickRate
 		return r, nil
 	}
-	return rig.Task[Result]{Label: cellName(cell.Link, kind), Weight: cell.Clients * kind.Path.Weight(), Run: run}
+	return rig.Task[Result]{Label: cellName(cell.Link, kind), Weight: cell.Weight(kind.Path.Weight()), Run: run}
 }
 
 func cellName(link string, kind Kind) string {

@@ -42,8 +42,12 @@ type Report struct {
 const tickRate = 60
 
 func serve(_ context.Context, side *rig.Server, s Spec) (Report, error) {
+	listen := s.Path.ListenOptions()
+	if side.Browser != nil {
+		transport.AdmitPages(&listen)
+	}
 	server, err := relay.Listen(netip.AddrPortFrom(side.Host(), 0).String(), relay.Options{
-		Listen: s.Path.ListenOptions(),
+		Listen: listen,
 		Limits: relay.Limits{Lateness: -1}, // the load is what is being measured
 	})
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/stepwire/stepwire/cmd/bench/internal/link"
 	"github.com/stepwire/stepwire/cmd/bench/internal/stats"
+	"github.com/stepwire/stepwire/cmd/bench/internal/tab"
 	"github.com/stepwire/stepwire/cmd/internal/cli"
 	"github.com/stepwire/stepwire/udp/netsim"
 )
@@ -23,6 +24,8 @@ type Plan struct {
 	Duration time.Duration // zero means Usual, or the whole of a trace
 	Usual    time.Duration
 	Parallel int // the most clients to run at once, over all cells
+
+	Browser *tab.Browser // if set, the clients run in a page of it
 }
 
 // Cell returns the cell for one of the plan's links. Every cell has the same seed, so each
@@ -33,7 +36,7 @@ func (p Plan) Cell(profile netsim.Profile, clients int) Cell {
 		duration = profile.Trace.Duration()
 	}
 	return Cell{
-		Link: profile.String(), Shaper: p.Shaper, Seed: p.Seed, Clients: clients,
+		Link: profile.String(), Shaper: p.Shaper, Seed: p.Seed, Clients: clients, Browser: p.Browser,
 		Warmup: p.Warmup, Duration: cmp.Or(p.Duration, duration),
 	}
 }
@@ -47,6 +50,15 @@ func (c Cell) OwnDelay(profile netsim.Profile, period time.Duration) (meanMs, p9
 		return stats.Ms(profile.Delay), own.Ms(0.99)
 	}
 	return own.MeanMs(), own.Ms(0.99)
+}
+
+// Weight returns how many ordinary clients a cell counts for, if each of its own counts for each.
+func (c Cell) Weight(each int) int {
+	const browser = 30 // about two cores' worth
+	if c.Browser != nil {
+		return browser + c.Clients*each
+	}
+	return c.Clients * each
 }
 
 // Sweep runs a task for each of the kinds over each of the plan's links.

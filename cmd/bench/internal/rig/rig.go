@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/stepwire/stepwire/cmd/bench/internal/link"
+	"github.com/stepwire/stepwire/cmd/bench/internal/tab"
 	"github.com/stepwire/stepwire/cmd/bench/internal/transport"
 	"github.com/stepwire/stepwire/cmd/bench/internal/worker"
 )
@@ -39,6 +40,7 @@ type Cell struct {
 	Clients int
 
 	ServerCores int
+	Browser     *tab.Browser // if set, the clients run in a page of it
 
 	Warmup, Duration time.Duration
 }
@@ -82,6 +84,7 @@ type order[Spec any] struct {
 // Registered is any Experiment.
 type Registered interface {
 	register(jobs map[string]worker.Job)
+	pageJob(name string) worker.Job
 }
 
 // Serve returns at once unless this process was started as part of a cell; then it plays that part
@@ -100,6 +103,9 @@ func (e Experiment[Spec, Report]) register(jobs map[string]worker.Job) {
 		return e.Server(context.Background(), &Server{s}, o.Spec)
 	})
 	jobs[e.Name+clientsJob] = sideJob(func(s side, o order[Spec]) (Report, error) {
+		if o.Cell.Browser != nil {
+			return e.hostPage(&Clients{s, o.Invite}, o)
+		}
 		return e.Clients(context.Background(), &Clients{s, o.Invite}, o.Spec)
 	})
 }

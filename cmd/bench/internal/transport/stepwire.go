@@ -20,6 +20,16 @@ import (
 type stepwire struct {
 	path       Name
 	redundancy ack.Redundancy
+	forPages   bool
+}
+
+// ForPages returns Stepwire on one of its paths, with a server that a page can reach.
+func ForPages(path Name) Transport { return stepwire{path: path, forPages: true} }
+
+// AdmitPages lets in a page that was served on loopback. It turns TLS off, since a page cannot pin a certificate.
+func AdmitPages(opts *session.ListenOptions) {
+	opts.Plain = true
+	opts.Origins = []string{"127.0.0.1:*"}
 }
 
 const (
@@ -85,6 +95,9 @@ func (t stepwire) Listen(ctx context.Context, host netip.Addr, handle Handler) (
 	s := &groupServer{handle: handle, conns: map[*session.Peer]Conn{}}
 	opts := t.path.ListenOptions()
 	opts.Redundancy = t.redundancy
+	if t.forPages {
+		AdmitPages(&opts)
+	}
 	opts.Login = func(context.Context, *session.Request) (session.Admission, error) {
 		s.ready.Wait()
 		return session.Admission{Group: s.group, Join: s.join}, nil

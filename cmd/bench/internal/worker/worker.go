@@ -16,6 +16,7 @@ import (
 	"os/exec"
 	"strings"
 	"sync"
+	"time"
 )
 
 const (
@@ -38,6 +39,11 @@ type Pipe struct {
 	in  *gob.Decoder
 }
 
+// NewPipe returns a pipe that reads from in and writes to out.
+func NewPipe(in io.Reader, out io.Writer) *Pipe {
+	return &Pipe{gob.NewEncoder(out), gob.NewDecoder(in)}
+}
+
 // Send passes a value that encoding/gob can encode.
 func (p *Pipe) Send(value any) error { return p.out.Encode(value) }
 
@@ -55,7 +61,7 @@ func Serve(jobs map[string]Job) {
 		return
 	}
 	go func() {
-		if err := job(&Pipe{gob.NewEncoder(os.Stdout), gob.NewDecoder(os.Stdin)}); err != nil {
+		if err := job(NewPipe(os.Stdin, os.Stdout)); err != nil {
 			fmt.Fprintln(os.Stderr, err)
 			os.Exit(1)
 		}
@@ -72,7 +78,7 @@ type Options struct {
 
 // A Process is a running worker, seen from its parent.
 type Process struct {
-	pipe     Pipe
+	pipe     *Pipe
 	cmd      *exec.Cmd
 	stderr   tail
 	lifeline *os.File
@@ -110,7 +116,7 @@ func (p *Process) start(opts Options) error {
 	if err != nil {
 		return err
 	}
-	p.pipe = Pipe{gob.NewEncoder(in), gob.NewDecoder(out)}
+	p.pipe = NewPipe(out, in)
 	return launch(p.cmd, opts)
 }
 
@@ -157,4 +163,16 @@ func (t *tail) Write(p []byte) (int, error) {
 	t.kept.Write(p)
 	t.kept.Next(max(0, t.kept.Len()-tailSize))
 	return len(p), nil
+}
+
+// RunAttached runs another program, which is killed if this process ends first, however that
+// happens. It returns how the program ended and its last words, and so never nil.
+func RunAttached(cmd *exec.Cmd) error {
+	var words tail
+	cmd.Stderr = &words
+	cmd.WaitDelay = time.Second // its own children may hold the stream open
+	if err := runAttached(cmd); cmd.ProcessState == nil {
+		return err
+	}
+	return fmt.Errorf("%s: %s", cmd.ProcessState, strings.TrimSpace(words.kept.String()))
 }

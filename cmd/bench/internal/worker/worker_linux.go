@@ -92,3 +92,9 @@ func CPUTime() time.Duration {
 	_ = unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &t) // every Linux that Go runs on has this clock
 	return time.Duration(t.Nano())
 }
+
+// runAttached holds a thread, since the signal comes when the thread that started the child ends.
+func runAttached(cmd *exec.Cmd) error {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	return OnOwnThread(cmd.Run)
+}

@@ -14,3 +14,5 @@ func CPUs() []int { return nil }
 
 // CPUTime is only meaningful in a worker, and so only on Linux.
 func CPUTime() time.Duration { return 0 }
+
+func runAttached(*exec.Cmd) error { return ErrNotLinux }

@@ -1,4 +1,5 @@
-package web
+// Package wasm compiles the Go half of a command's web page.
+package wasm
 
 import (
 	"bytes"
@@ -12,39 +13,37 @@ import (
 	"strings"
 )
 
-const pagePackage = "github.com/stepwire/stepwire/cmd/arena/internal/web/page"
-
-// A Program is the page's Go half, compiled.
+// A Program is a page's Go half, compiled.
 type Program struct {
-	wasm   []byte
-	loader []byte // Go's wasm_exec.js, which must be of the compiler's version
+	Code   []byte
+	Loader []byte // Go's wasm_exec.js, which must be of the compiler's version
 }
 
-// Build compiles the page's Go half with the go command. That needs Stepwire's
-// source, which it looks for where arena was built, and then in the working
+// Build compiles a main package with the go command. That needs Stepwire's
+// source, which it looks for where the command was built, and then in the working
 // directory. Go's build cache makes every time but the first quick.
-func Build(ctx context.Context) (*Program, error) {
+func Build(ctx context.Context, pkg string) (*Program, error) {
 	if _, err := exec.LookPath("go"); err != nil {
 		return nil, errors.New("the page is compiled when it is served, so Go must be installed and on the PATH")
 	}
-	scratch, err := os.MkdirTemp("", "arena-web")
+	scratch, err := os.MkdirTemp("", "stepwire-page")
 	if err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(scratch) //nolint:errcheck // what stays behind is only a copy
-	wasm := filepath.Join(scratch, "arena.wasm")
-	if _, err := runGo(ctx, "build", "-buildvcs=false", "-ldflags=-s -w", "-o", wasm, pagePackage); err != nil {
-		return nil, fmt.Errorf("compiling the page (run arena web in a checkout of Stepwire): %w", err)
+	wasm := filepath.Join(scratch, "page.wasm")
+	if _, err := runGo(ctx, "build", "-buildvcs=false", "-ldflags=-s -w", "-o", wasm, pkg); err != nil {
+		return nil, fmt.Errorf("compiling the page (run this command in a checkout of Stepwire): %w", err)
 	}
 	root, err := runGo(ctx, "env", "GOROOT")
 	if err != nil {
 		return nil, err
 	}
 	p := new(Program)
-	if p.wasm, err = os.ReadFile(wasm); err != nil {
+	if p.Code, err = os.ReadFile(wasm); err != nil {
 		return nil, err
 	}
-	p.loader, err = os.ReadFile(filepath.Join(root, "lib", "wasm", "wasm_exec.js"))
+	p.Loader, err = os.ReadFile(filepath.Join(root, "lib", "wasm", "wasm_exec.js"))
 	return p, err
 }
 
