@@ -1,6 +1,7 @@
 package webrtc
 
 import (
+	"errors"
 	"net/netip"
 
 	"github.com/pion/webrtc/v4"
@@ -13,7 +14,8 @@ func clientAPI([]netip.AddrPort) *webrtc.API { return webrtc.NewAPI() }
 func meshAPI([]netip.AddrPort) *webrtc.API { return webrtc.NewAPI() }
 
 // A browser has no port to serve on.
-type port struct {
-	api    *webrtc.API
-	public []netip.AddrPort
+type port struct{ public []netip.AddrPort }
+
+func (*port) answer(string, func([]byte)) (datagramChannel, string, error) {
+	return nil, "", errors.ErrUnsupported
 }

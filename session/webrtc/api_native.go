@@ -15,6 +15,9 @@ import (
 	"github.com/pion/webrtc/v4"
 )
 
+// flightInterval is how soon a flight of the DTLS handshake is first sent again.
+const flightInterval = 200 * time.Millisecond
+
 // quiet keeps pion off the program's standard streams.
 var quiet = &logging.DefaultLoggerFactory{DefaultLogLevel: logging.LogLevelDisabled, Writer: io.Discard}
 
@@ -23,7 +26,7 @@ func newAPI(settings webrtc.SettingEngine) *webrtc.API {
 	settings.LoggerFactory = quiet
 	settings.SetICEMulticastDNSMode(ice.MulticastDNSModeDisabled)
 	settings.SetNetworkTypes([]webrtc.NetworkType{webrtc.NetworkTypeUDP4, webrtc.NetworkTypeUDP6})
-	settings.SetDTLSRetransmissionInterval(200 * time.Millisecond)
+	settings.SetDTLSRetransmissionInterval(flightInterval)
 	settings.SetPrflxAcceptanceMinWait(0)
 	// The layer above paces and repairs. SCTP must not also hold datagrams back.
 	settings.SetSCTPMinCwnd(maxBuffered)

@@ -13,7 +13,7 @@ import (
 // dropped, which the layer above takes for congestion.
 const maxBuffered = 256 << 10
 
-// A channel is one peer connection and its only data channel.
+// A channel is a client's end: one peer connection and its only data channel.
 type channel struct {
 	peer  *webrtc.PeerConnection
 	data  *webrtc.DataChannel
@@ -43,16 +43,12 @@ func newChannel(api *webrtc.API, config webrtc.Configuration, deliver func(datag
 }
 
 func (ch *channel) send(datagram []byte) {
-	if ch != nil && ch.data.ReadyState() == webrtc.DataChannelStateOpen && ch.data.BufferedAmount() < maxBuffered {
+	if ch.data.ReadyState() == webrtc.DataChannelStateOpen && ch.data.BufferedAmount() < maxBuffered {
 		_ = ch.data.Send(datagram) // a failure is a lost datagram
 	}
 }
 
-func (ch *channel) close() {
-	if ch != nil {
-		ch.peer.Close()
-	}
-}
+func (ch *channel) close() { ch.peer.Close() }
 
 // describe makes and adopts this end's offer or answer, and returns its text.
 func (ch *channel) describe(typ webrtc.SDPType) (string, error) {
@@ -74,8 +70,8 @@ func (ch *channel) accept(typ webrtc.SDPType, sdp string) error {
 	return ch.peer.SetRemoteDescription(webrtc.SessionDescription{Type: typ, SDP: withoutCandidates(sdp)})
 }
 
-// withoutCandidates keeps addresses out of a description. A server learns its
-// client's from the checks that arrive, so it cannot be aimed at a stranger.
+// withoutCandidates keeps addresses out of a description, so that checks go
+// only to those that the server has given or vetted.
 func withoutCandidates(sdp string) string {
 	var kept strings.Builder
 	for _, line := range strings.FieldsFunc(sdp, func(r rune) bool { return r == '\r' || r == '\n' }) {

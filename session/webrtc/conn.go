@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"context"
 	"net/netip"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/pion/webrtc/v4"
@@ -26,6 +26,12 @@ type signal struct {
 	Names   []string         `json:"names,omitempty"` // between clients: mDNS names, with ports
 }
 
+// A datagramChannel is either end of a data channel. It drops what it cannot send.
+type datagramChannel interface {
+	send(datagram []byte)
+	close()
+}
+
 // A conn carries datagrams over a succession of channels.
 type conn struct {
 	deliver  func(datagram []byte)
@@ -33,7 +39,9 @@ type conn struct {
 	cancel   context.CancelFunc
 	outgoing chan []byte
 	signals  chan signal
-	channel  atomic.Pointer[channel]
+
+	mu      sync.Mutex
+	channel datagramChannel // nil while there is none
 }
 
 func newConn(deliver func(datagram []byte)) *conn {
@@ -47,7 +55,7 @@ func (c *conn) start(run func()) {
 	go c.write()
 	go func() {
 		run()
-		c.channel.Swap(nil).close()
+		c.setChannel(nil)
 	}()
 }
 
@@ -65,18 +73,41 @@ func (c *conn) write() {
 	for {
 		select {
 		case datagram := <-c.outgoing:
-			c.channel.Load().send(datagram)
+			if ch := c.currentChannel(); ch != nil {
+				ch.send(datagram)
+			}
 		case <-c.ctx.Done():
 			return
 		}
 	}
 }
 
+func (c *conn) currentChannel() datagramChannel {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.channel
+}
+
+// setChannel closes the present channel, and sends on next from now on.
+func (c *conn) setChannel(next datagramChannel) {
+	c.mu.Lock()
+	old := c.channel
+	c.channel = next
+	c.mu.Unlock()
+	if old != nil {
+		old.close()
+	}
+}
+
 // replaceChannel closes the present channel, and starts another.
 func (c *conn) replaceChannel(api *webrtc.API, config webrtc.Configuration) (*channel, error) {
 	ch, err := newChannel(api, config, c.deliver)
-	c.channel.Swap(ch).close()
-	return ch, err
+	if err != nil {
+		c.setChannel(nil)
+		return nil, err
+	}
+	c.setChannel(ch)
+	return ch, nil
 }
 
 // dial keeps the conn supplied with a working channel. The function offer starts
@@ -100,7 +131,7 @@ func (c *conn) serve(gap time.Duration, answer func(offer signal) error) {
 	for c.ctx.Err() == nil {
 		c.await(time.Hour, func(offer signal) {
 			if answer(offer) != nil {
-				c.channel.Swap(nil).close()
+				c.setChannel(nil)
 			}
 			c.sleep(gap)
 		})

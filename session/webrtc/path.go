@@ -36,23 +36,25 @@ func (c pathConn) Signal(msg []byte) {
 	}
 }
 
-// sendDescription describes this end to the other.
-func (c pathConn) sendDescription(ch *channel, typ webrtc.SDPType, s signal) error {
-	sdp, err := ch.describe(typ)
-	if err != nil {
-		return err
-	}
-	s.SDP = sdp
+func (c pathConn) sendSignal(s signal) error {
 	msg, err := json.Marshal(s)
 	c.link.Signal(msg) // if it is lost, the client times out and offers again
 	return err
+}
+
+func (c pathConn) sendOffer(ch *channel, attempt int) error {
+	sdp, err := ch.describe(webrtc.SDPTypeOffer)
+	if err != nil {
+		return err
+	}
+	return c.sendSignal(signal{Attempt: attempt, SDP: sdp})
 }
 
 func (c pathConn) offer(attempt int, timeout time.Duration) (*channel, error) {
 	known := c.link.ServerAddrs()
 	ch, err := c.replaceChannel(clientAPI(known), webrtc.Configuration{})
 	if err == nil {
-		err = c.sendDescription(ch, webrtc.SDPTypeOffer, signal{Attempt: attempt})
+		err = c.sendOffer(ch, attempt)
 	}
 	c.await(timeout, func(answer signal) {
 		if err == nil && answer.Attempt == attempt {
@@ -74,12 +76,10 @@ func (ch *channel) connect(answer signal, known []netip.AddrPort) error {
 }
 
 func (c pathConn) answer(p *port, offer signal) error {
-	ch, err := c.replaceChannel(p.api, webrtc.Configuration{})
+	ch, sdp, err := p.answer(offer.SDP, c.deliver)
 	if err != nil {
 		return err
 	}
-	if err := ch.accept(webrtc.SDPTypeOffer, offer.SDP); err != nil {
-		return err
-	}
-	return c.sendDescription(ch, webrtc.SDPTypeAnswer, signal{Attempt: offer.Attempt, Addrs: p.public})
+	c.setChannel(ch)
+	return c.sendSignal(signal{Attempt: offer.Attempt, SDP: sdp, Addrs: p.public})
 }

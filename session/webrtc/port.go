@@ -4,15 +4,16 @@ package webrtc
 
 import (
 	"cmp"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
 	"net/netip"
 	"slices"
 
+	"github.com/pion/dtls/v3/pkg/crypto/selfsign"
 	"github.com/pion/ice/v4"
 	"github.com/pion/stun/v4"
-	"github.com/pion/webrtc/v4"
 
 	"github.com/stepwire/stepwire/session/internal/extension"
 	"github.com/stepwire/stepwire/session/internal/virtual"
@@ -24,10 +25,10 @@ const portQueue = 4096
 
 // A port is WebRTC's share of a server's UDP port.
 type port struct {
-	api    *webrtc.API
-	public []netip.AddrPort
-	v4, v6 *virtual.Conn
-	mux    *ice.MultiUDPMuxDefault
+	certificate tls.Certificate
+	public      []netip.AddrPort
+	v4, v6      *virtual.Conn
+	mux         *ice.MultiUDPMuxDefault
 }
 
 var _ extension.PortSharer = (*carrier)(nil)
@@ -36,7 +37,11 @@ func (c *carrier) SharePort(addr netip.AddrPort, write func(udp.Packet)) (extens
 	if c.port != nil {
 		return nil, errors.New("webrtc: this carrier already belongs to a server; make one for each")
 	}
-	p := &port{public: slices.Clone(c.public)}
+	certificate, err := selfsign.GenerateSelfSigned()
+	if err != nil {
+		return nil, fmt.Errorf("webrtc: making a certificate: %w", err)
+	}
+	p := &port{certificate: certificate, public: slices.Clone(c.public)}
 	for i, public := range p.public {
 		p.public[i] = netip.AddrPortFrom(public.Addr(), cmp.Or(public.Port(), addr.Port()))
 	}
@@ -54,10 +59,6 @@ func (c *carrier) SharePort(addr netip.AddrPort, write func(udp.Packet)) (extens
 		ice.NewUDPMuxDefault(ice.UDPMuxParams{UDPConn: p.v4, Logger: quiet.NewLogger("")}),
 		ice.NewUDPMuxDefault(ice.UDPMuxParams{UDPConn: p.v6, Logger: quiet.NewLogger("")}),
 	)
-	var settings webrtc.SettingEngine
-	settings.SetLite(true)
-	settings.SetICEUDPMux(p.mux)
-	p.api = newAPI(settings)
 	c.port = p
 	return p, nil
 }
