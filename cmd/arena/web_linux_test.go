@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -14,7 +13,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -24,16 +22,19 @@ import (
 	"github.com/stepwire/stepwire/udp/netsim"
 )
 
-const isolatedVariable = "ARENA_TEST_ISOLATED"
+const (
+	isolatedVariable = "ARENA_TEST_ISOLATED"
+	ownAddress       = "198.18.0.1" // of the test's namespace
+)
 
 // A browser sends mDNS and ICE checks on every interface, so the test runs itself
 // again in a network namespace whose one interface leads nowhere.
 func isolate(t *testing.T) {
 	t.Parallel()
-	cmdtest.Tool(t, "chromium")
+	cmdtest.Tool(t, "certutil")
 	host := cmdtest.NewHost(t)
 	host.IP("link add here type veth peer name nowhere", "link set nowhere up",
-		"addr add 198.18.0.1/24 dev here", "link set here up", "route add default dev here")
+		"addr add "+ownAddress+"/24 dev here", "link set here up", "route add default dev here")
 	self, err := os.Executable()
 	require.NoError(t, err)
 	cmd := exec.Command(self, "-test.v", "-test.run=^"+t.Name()+"$", "-test.timeout=8m")
@@ -46,12 +47,14 @@ func isolate(t *testing.T) {
 
 func TestInABrowser(t *testing.T) {
 	if os.Getenv(isolatedVariable) == "" {
+		cmdtest.Tool(t, "chromium")
 		isolate(t)
 		return
 	}
 	s := openSite(t)
+	browser := startChromium(t, s.authority)
 	// Loading the page costs more than any scene, so two tabs play them all.
-	first, second := s.open(t, ""), s.open(t, "#room")
+	first, second := browser.open(t, s.url), browser.open(t, s.url+"#room")
 	var meanwhile sync.WaitGroup
 	meanwhile.Go(func() {
 		second.scene(t, "a refusal is shown as text", s.refusal)
@@ -63,17 +66,17 @@ func TestInABrowser(t *testing.T) {
 	})
 	first.scene(t, "the lab plays, and obeys its controls", lab)
 	first.scene(t, "by keyboard alone", keyboardAlone)
-	first.scene(t, "with a native bot over WebRTC", func(b tab) { s.withBot(b, "open", netsim.Faults{}, session.WebRTC) })
+	first.scene(t, "over TLS and WebRTC, if the certificate is trusted", s.overTLS)
 	meanwhile.Wait()
-	first.scene(t, "a link invites, and a reload keeps the seat", func(b tab) { s.reload(b, tab{b.T, second.ctx}) })
-	first.scene(t, "two tabs open a direct path", func(b tab) { s.direct(b, tab{b.T, second.ctx}) })
+	first.scene(t, "a link invites, and a reload keeps the seat", func(b tab) { s.reload(b, tab{b.T, second.window}) })
+	first.scene(t, "two tabs open a direct path", func(b tab) { s.direct(b, tab{b.T, second.window}) })
 }
 
-// A site is arena web, and a browser.
+// A site is arena web.
 type site struct {
-	url     string
-	invite  session.URL
-	browser context.Context
+	url       string
+	invite    session.URL
+	authority *authority // that browsers and bots trust
 }
 
 func openSite(t *testing.T) *site {
@@ -88,7 +91,7 @@ func openSite(t *testing.T) *site {
 	t.Cleanup(func() { assert.Zero(t, <-stopped) })
 	line, err := bufio.NewReader(output).ReadString('\n')
 	require.NoError(t, err)
-	s := &site{url: strings.TrimSpace(line)}
+	s := &site{url: strings.TrimSpace(line), authority: newAuthority(t, "Stepwire's tests")}
 
 	status, invite := s.getInvite(t, "")
 	require.Equal(t, http.StatusOK, status)
@@ -96,15 +99,6 @@ func openSite(t *testing.T) *site {
 	require.NoError(t, err)
 	status, _ = s.getInvite(t, "rebound.example")
 	require.Equal(t, http.StatusForbidden, status)
-
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath("chromium"), chromedp.DisableGPU,
-		chromedp.WindowSize(900, 700), chromedp.Flag("force-device-scale-factor", "0.5"), // it draws without a GPU
-		chromedp.WSURLReadTimeout(cmdtest.Patience), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
-	allocator, cancel := chromedp.NewExecAllocator(t.Context(), options...)
-	t.Cleanup(cancel)
-	s.browser, cancel = chromedp.NewContext(allocator)
-	t.Cleanup(cancel)
-	require.NoError(t, chromedp.Do(s.browser))
 	return s
 }
 
@@ -120,16 +114,25 @@ func (s *site) getInvite(t *testing.T, host string) (status int, body string) {
 	return response.StatusCode, string(text)
 }
 
-type tab struct {
-	*testing.T
-	ctx context.Context
+// browserHome is not t.TempDir, which fails if a browser's helpers are still writing as it is removed.
+func browserHome(t *testing.T) string {
+	home, err := os.MkdirTemp("", "browser") //nolint:usetesting // see above
+	require.NoError(t, err)
+	t.Cleanup(func() {
+		cmdtest.Await(t, "the browser to let go of its files", func() bool { return os.RemoveAll(home) == nil })
+	})
+	return home
 }
 
-func (s *site) open(t *testing.T, fragment string) tab {
-	ctx, cancel := chromedp.NewContext(s.browser, chromedp.WithNewWindow(true))
-	t.Cleanup(cancel)
-	require.NoError(t, chromedp.Do(ctx, chromedp.Navigate(s.url+fragment)))
-	return tab{t, ctx}
+// A window is what every browser can be made to do.
+type window interface {
+	evaluate(expression string) (string, error)
+	reload() error
+}
+
+type tab struct {
+	*testing.T
+	window window
 }
 
 // scene runs a subtest in the tab, once the page has loaded.
@@ -145,10 +148,6 @@ func (b tab) awaitLoaded() {
 	b.await("#message", func(text string) bool { return text != "Loading…" })
 }
 
-func (b tab) do(actions ...chromedp.Action[chromedp.Void]) {
-	require.NoError(b, chromedp.Do(b.ctx, actions...))
-}
-
 func (b tab) nextFrame() {
 	b.eval("window.drawn = false, requestAnimationFrame(() => { window.drawn = true })")
 	b.awaitTrue("drawn")
@@ -159,7 +158,7 @@ func (b tab) awaitTrue(expression string) {
 }
 
 func (b tab) eval(script string) string {
-	result, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("String("+script+")"))
+	result, err := b.window.evaluate("String(" + script + ")")
 	require.NoError(b, err, script)
 	return result
 }
@@ -229,9 +228,19 @@ func lab(b tab) {
 	b.fill("lab", map[string]string{"beside": "bot"})
 }
 
+// offLoopback puts a proxy before the relay, since Firefox opens no data channel to a loopback address.
+func (s *site) offLoopback(t *testing.T) (*netsim.Proxy, session.URL) {
+	proxy, err := netsim.NewProxy(s.invite.Host, netsim.ProxyOptions{Listen: ownAddress + ":0"})
+	require.NoError(t, err)
+	t.Cleanup(func() { proxy.Close() })
+	invite := s.invite
+	invite.Host = proxy.Addr().String()
+	return proxy, invite
+}
+
 func (s *site) withBot(b tab, room string, faults netsim.Faults, path session.Path) {
 	const ticks = "180"
-	proxy, invite := detour(b.T, s.invite, netsim.Profile{})
+	proxy, invite := s.offLoopback(b.T)
 	proxy.SetFaults(faults)
 	b.join(invite, room, ticks, false)
 	b.await("[data-field=path]", containing(string(path)))
@@ -244,7 +253,7 @@ func (s *site) withBot(b tab, room string, faults netsim.Faults, path session.Pa
 // playBot has a native bot play a whole match, and returns its hash.
 func (s *site) playBot(b tab, room, ticks string) string {
 	bot := cmdtest.Self(b.T, "bot", s.invite.String(), "--room", room, "--ticks", ticks, "--path", "udp", "--json")
-	bot.Env = append(bot.Env, "XDG_CACHE_HOME="+b.TempDir())
+	bot.Env = append(bot.Env, "XDG_CACHE_HOME="+b.TempDir(), "SSL_CERT_FILE="+s.authority.file)
 	return decode[result](b.T, cmdtest.Start(b.T, bot).Succeed()).Hash
 }
 

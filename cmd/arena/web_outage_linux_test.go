@@ -53,7 +53,7 @@ func (b tab) awaitConnected(want bool) {
 func (s *site) hiddenOutage(b tab) {
 	const room, ticks = "hidden", "120"
 	b.eval(watchSockets)
-	proxy, invite := detour(b.T, s.invite, netsim.Profile{})
+	proxy, invite := s.offLoopback(b.T)
 	b.join(invite, room, ticks, false)
 	b.await("[data-field=path]", containing(string(session.WebRTC)))
 	b.eval(hideTab)

@@ -42,10 +42,10 @@ func (b tab) tabTo(selector string) {
 // holdUntil keeps a key down until an expression is true.
 func (b tab) holdUntil(key, expression string) {
 	events := kb.Encode([]rune(key)[0])
-	_, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, *events[0])
+	_, err := chromedp.Call(b.devTools(), input.DispatchKeyEvent, *events[0])
 	require.NoError(b, err)
 	b.awaitTrue(expression)
-	_, err = chromedp.Call(b.ctx, input.DispatchKeyEvent, *events[len(events)-1])
+	_, err = chromedp.Call(b.devTools(), input.DispatchKeyEvent, *events[len(events)-1])
 	require.NoError(b, err)
 }
 
@@ -96,7 +96,7 @@ func (b tab) spot(finger float64, selector string, down float64) *input.TouchPoi
 }
 
 func (b tab) fingers(event input.DispatchTouchEventType, points ...*input.TouchPoint) {
-	_, err := chromedp.Call(b.ctx, input.DispatchTouchEvent, input.DispatchTouchEventParams{
+	_, err := chromedp.Call(b.devTools(), input.DispatchTouchEvent, input.DispatchTouchEventParams{
 		Type: event, TouchPoints: append([]*input.TouchPoint{}, points...),
 	})
 	require.NoError(b, err)
@@ -145,7 +145,7 @@ func (s *site) reload(host, guest tab) {
 	before, err := strconv.Atoi(host.await("[data-field=ticks]", above(30)))
 	require.NoError(host, err)
 
-	host.do(chromedp.Reload())
+	require.NoError(host, host.window.reload())
 	host.awaitLoaded()
 	host.await("[data-field=ticks]", above(before))
 	assert.Equal(host, code, host.text("#code"))

@@ -36,6 +36,7 @@ func (n Name) Find() (string, error) {
 // firefoxSettings keep Firefox from calling home, and from opening pages of its own.
 const firefoxSettings = `
 user_pref("app.normandy.enabled", false);
+user_pref("app.shield.optoutstudies.enabled", false);
 user_pref("browser.aboutwelcome.enabled", false);
 user_pref("browser.newtabpage.enabled", false);
 user_pref("browser.preonboarding.enabled", false);
