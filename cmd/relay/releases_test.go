@@ -65,6 +65,27 @@ func TestTodaysClientsPlayOnAReleasesRelay(t *testing.T) {
 	})
 }
 
+// A release's two ends were both pion's, and today's server has an SCTP of its own.
+func TestDataChannelsOpenBetweenAReleaseAndToday(t *testing.T) {
+	eachRelease(t, func(t *testing.T, old *build) {
+		for _, ends := range []struct{ client, relay *build }{{old, today}, {today, old}} {
+			s := ends.relay.serve(t, t.TempDir())
+			frames := filepath.Join(t.TempDir(), "frames")
+			b := bot{Process: ends.client.arena(t, "bot", s.url(), "--room", "friday", "--players", "1",
+				"--path", "webrtc", "--frames", frames), framesFile: frames}
+			// A connection counts as webrtc only while its probes come back by the channel.
+			const onChannel = `stepwire_connections{path="webrtc"}`
+			s.awaitMetric(onChannel, 1)
+			opened := len(b.frames())
+			b.Await("the bot to play on", func() bool { return len(b.frames()) >= opened+180 })
+			s.awaitMetric(onChannel, 1)
+			b.Signal(os.Interrupt)
+			b.Succeed()
+			s.understoodAll()
+		}
+	})
+}
+
 func TestAReleasesRelaySaysThatItLacksTheNewWaysIn(t *testing.T) {
 	eachRelease(t, func(t *testing.T, old *build) {
 		s := old.serve(t, t.TempDir())
