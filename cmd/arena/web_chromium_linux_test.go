@@ -20,6 +20,7 @@ func startChromium(t *testing.T, trusted *authority) chromium {
 	trusted.install(t, filepath.Join(home, ".pki", "nssdb"))
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath("chromium"), chromedp.Env("HOME="+home), chromedp.DisableGPU,
 		chromedp.WindowSize(900, 700), chromedp.Flag("force-device-scale-factor", "0.5"), // it draws without a GPU
+		chromedp.Flag("disable-background-networking", true), chromedp.Flag("disable-component-update", true),
 		chromedp.WSURLReadTimeout(cmdtest.Patience), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
 	allocator, cancel := chromedp.NewExecAllocator(t.Context(), options...)
 	t.Cleanup(cancel)

@@ -40,6 +40,7 @@ func TestInFirefox(t *testing.T) {
 	first.scene(t, "with a native bot and UDP blocked", func(b tab) {
 		s.withBot(b, "blocked", netsim.Faults{BlockUDP: netsim.Both}, session.WebSocket)
 	})
+	first.scene(t, "a match outlasts its relay's restart", s.restart)
 	meanwhile.Wait()
 	first.scene(t, "a link invites, and a reload keeps the seat", func(b tab) { s.reload(b, tab{b.T, second.window}) })
 	first.scene(t, "two tabs open a direct path", func(b tab) { s.direct(b, tab{b.T, second.window}) })

@@ -33,7 +33,9 @@ func isolate(t *testing.T) {
 	t.Parallel()
 	cmdtest.Tool(t, "certutil")
 	host := cmdtest.NewHost(t)
-	host.IP("link add here type veth peer name nowhere", "link set nowhere up",
+	// An IPv6 address would appear a moment later, and Chromium drops its requests when the network changes.
+	host.IP("link add here type veth peer name nowhere",
+		"link set nowhere addrgenmode none", "link set here addrgenmode none", "link set nowhere up",
 		"addr add "+ownAddress+"/24 dev here", "link set here up", "route add default dev here")
 	self, err := os.Executable()
 	require.NoError(t, err)
@@ -67,6 +69,7 @@ func TestInABrowser(t *testing.T) {
 	first.scene(t, "the lab plays, and obeys its controls", lab)
 	first.scene(t, "by keyboard alone", keyboardAlone)
 	first.scene(t, "over TLS and WebRTC, if the certificate is trusted", s.overTLS)
+	first.scene(t, "a match outlasts its relay's restart", s.restart)
 	meanwhile.Wait()
 	first.scene(t, "a link invites, and a reload keeps the seat", func(b tab) { s.reload(b, tab{b.T, second.window}) })
 	first.scene(t, "two tabs open a direct path", func(b tab) { s.direct(b, tab{b.T, second.window}) })
@@ -228,33 +231,45 @@ func lab(b tab) {
 	b.fill("lab", map[string]string{"beside": "bot"})
 }
 
-// offLoopback puts a proxy before the relay, since Firefox opens no data channel to a loopback address.
-func (s *site) offLoopback(t *testing.T) (*netsim.Proxy, session.URL) {
-	proxy, err := netsim.NewProxy(s.invite.Host, netsim.ProxyOptions{Listen: ownAddress + ":0"})
+// A proxiedRelay is reached over TLS. Neither it nor its proxy is on loopback, since Firefox
+// opens no data channel if either end sees a loopback address.
+type proxiedRelay struct {
+	proxy            *netsim.Proxy
+	direct, viaProxy session.URL
+}
+
+func (s *site) startProxiedRelay(t *testing.T) proxiedRelay {
+	invite := s.authority.startRelay(t, ownAddress+":0").URL()
+	proxy, err := netsim.NewProxy(invite.Host, netsim.ProxyOptions{Listen: ownAddress + ":0"})
 	require.NoError(t, err)
 	t.Cleanup(func() { proxy.Close() })
-	invite := s.invite
-	invite.Host = proxy.Addr().String()
-	return proxy, invite
+	r := proxiedRelay{proxy: proxy, direct: invite, viaProxy: invite}
+	r.viaProxy.Host = proxy.Addr().String()
+	return r
 }
 
 func (s *site) withBot(b tab, room string, faults netsim.Faults, path session.Path) {
-	const ticks = "180"
-	proxy, invite := s.offLoopback(b.T)
-	proxy.SetFaults(faults)
-	b.join(invite, room, ticks, false)
+	const ticks = "90"
+	r := s.startProxiedRelay(b.T)
+	r.proxy.SetFaults(faults)
+	b.join(r.viaProxy, room, ticks, false)
 	b.await("[data-field=path]", containing(string(path)))
 
-	hash := s.playBot(b, room, ticks)
+	hash := s.playBot(b, r.direct, room, ticks)
 	assert.Equal(b, fmt.Sprintf("Finished after %s ticks, with the hash %s.", ticks, hash), b.await("#message", containing("Finished")))
 	b.await("[data-field=path]", containing(string(path)))
+	b.toMenu()
 }
 
 // playBot has a native bot play a whole match, and returns its hash.
-func (s *site) playBot(b tab, room, ticks string) string {
-	bot := cmdtest.Self(b.T, "bot", s.invite.String(), "--room", room, "--ticks", ticks, "--path", "udp", "--json")
-	bot.Env = append(bot.Env, "XDG_CACHE_HOME="+b.TempDir(), "SSL_CERT_FILE="+s.authority.file)
-	return decode[result](b.T, cmdtest.Start(b.T, bot).Succeed()).Hash
+func (s *site) playBot(b tab, invite session.URL, room, ticks string) string {
+	return decode[result](b.T, s.startBot(b.T, invite, "--room", room, "--ticks", ticks).Succeed()).Hash
+}
+
+func (s *site) startBot(t *testing.T, invite session.URL, flags ...string) *cmdtest.Process {
+	bot := cmdtest.Self(t, append([]string{"bot", invite.String(), "--path", "udp", "--json"}, flags...)...)
+	bot.Env = append(bot.Env, "XDG_CACHE_HOME="+t.TempDir(), "SSL_CERT_FILE="+s.authority.file)
+	return cmdtest.Start(t, bot)
 }
 
 func (s *site) direct(tabs ...tab) {

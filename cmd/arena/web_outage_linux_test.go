@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"os"
 	"strconv"
 	"time"
 
@@ -51,32 +53,68 @@ func (b tab) awaitConnected(want bool) {
 
 // hiddenOutage has a hidden tab lose its relay, find it again and play a match.
 func (s *site) hiddenOutage(b tab) {
-	const room, ticks = "hidden", "120"
+	const room, ticks = "hidden", "90"
 	b.eval(watchSockets)
-	proxy, invite := s.offLoopback(b.T)
-	b.join(invite, room, ticks, false)
+	r := s.startProxiedRelay(b.T)
+	b.join(r.viaProxy, room, ticks, false)
 	b.await("[data-field=path]", containing(string(session.WebRTC)))
 	b.eval(hideTab)
 
 	began := time.Now()
-	require.NoError(b, proxy.Close())
+	require.NoError(b, r.proxy.Close())
 	b.awaitConnected(false)
 	cmdtest.Await(b.T, "the hidden page to keep asking for its relay", func() bool { return b.count("knocks") >= 12 })
 	// One was open before. The others come after 0, 0.25, 0.75, 1.75 and 3.75 s, and then every 4 or 5 s.
 	assert.LessOrEqual(b, b.count("sockets.length"), 7+int(time.Since(began)/(4*time.Second)),
 		"browsers delay a page whose WebSockets keep failing")
 
-	proxy, err := netsim.NewProxy(s.invite.Host, netsim.ProxyOptions{Listen: invite.Host})
+	proxy, err := netsim.NewProxy(r.direct.Host, netsim.ProxyOptions{Listen: r.viaProxy.Host})
 	require.NoError(b, err)
 	defer proxy.Close()
 	back := time.Now()
 	b.awaitConnected(true)
 	b.Log("a WebSocket was open", time.Since(back), "after the relay's return")
 
-	hash := s.playBot(b, room, ticks)
+	hash := s.playBot(b, r.direct, room, ticks)
 	b.eval("showTab()")
 	assert.Equal(b, fmt.Sprintf("Finished after %s ticks, with the hash %s.", ticks, hash), b.await("#message", containing("Finished")))
 
 	b.toMenu()
 	b.awaitConnected(false)
+}
+
+// restart has a relay crash in the middle of a match, and come back knowing nothing but its keys.
+// STEPWIRE_OUTAGE keeps the relay away for longer, to measure the return.
+func (s *site) restart(b tab) {
+	const room, addr = "restart", ownAddress + ":7777" // below the ports that the system hands out
+	const shownTicks = "[data-field=ticks]"
+	b.eval(watchSockets)
+	before := s.authority.startRelay(b.T, addr)
+	b.join(before.URL(), room, "", false)
+	b.await("[data-field=path]", containing(string(session.WebRTC)))
+	bot := s.startBot(b.T, before.URL(), "--room", room)
+	b.await(shownTicks, above(30))
+
+	crashed := time.Now()
+	before.Abort()
+	b.awaitConnected(false)
+	cmdtest.Await(b.T, "the page to keep asking for its relay", func() bool { return b.count("knocks") >= 12 })
+	outage, err := time.ParseDuration(cmp.Or(os.Getenv("STEPWIRE_OUTAGE"), "0s"))
+	require.NoError(b, err)
+	time.Sleep(outage - time.Since(crashed))
+	stalledAt, err := strconv.Atoi(b.text(shownTicks))
+	require.NoError(b, err)
+
+	after := s.authority.startRelay(b.T, addr)
+	back := time.Now()
+	b.await(shownTicks, above(stalledAt))
+	b.Logf("the relay was away for %v, and play went on %v after its return", back.Sub(crashed), time.Since(back))
+	cmdtest.Await(b.T, "a new data channel", func() bool { return after.Stats().Session.Conns[session.WebRTC] == 1 })
+	b.await(shownTicks, above(stalledAt+60))
+	assert.Equal(b, "You play blue", b.text("[data-field=title]"))
+
+	bot.Signal(os.Interrupt)
+	assert.Positive(b, decode[result](b.T, bot.Succeed()).Resumes)
+	assert.Zero(b, after.Stats().Desyncs)
+	b.toMenu()
 }

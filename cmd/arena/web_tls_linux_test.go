@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/stepwire/stepwire/auth"
 	"github.com/stepwire/stepwire/cmd/internal/cmdtest"
 	"github.com/stepwire/stepwire/relay"
 	"github.com/stepwire/stepwire/session"
@@ -57,25 +57,23 @@ func (a *authority) install(t *testing.T, dir string) {
 	cmdtest.Start(t, cmdtest.Tool(t, "certutil", "-d", "sql:"+dir, "-A", "-n", "test", "-t", "C,,", "-i", a.file)).Succeed()
 }
 
-// startRelay returns the invite of a relay that has a certificate from the authority.
-func (a *authority) startRelay(t *testing.T) session.URL {
+// startRelay starts a relay that has a certificate from the authority. Its keys are the same each time.
+func (a *authority) startRelay(t *testing.T, addr string) *relay.Server {
 	certificate := sign(t, &x509.Certificate{
 		Subject: pkix.Name{CommonName: "relay"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1), net.ParseIP(ownAddress)},
 		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 	}, &a.root)
-	server, err := relay.Listen("127.0.0.1:0", relay.Options{AccessKey: rand.Text(), Listen: session.ListenOptions{
+	server, err := relay.Listen(addr, relay.Options{AccessKey: "for-the-tests", TicketKey: auth.TicketKey{1}, Listen: session.ListenOptions{
 		Options: sessionOptions(), TLS: &tls.Config{Certificates: []tls.Certificate{certificate}}, Origins: []string{"127.0.0.1:*"},
 	}})
 	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, server.Close()) })
-	return server.URL()
+	t.Cleanup(server.Abort)
+	return server
 }
 
 func (s *site) overTLS(b tab) {
-	b.join(newAuthority(b.T, "A stranger").startRelay(b.T), "secure", "", false)
+	b.join(newAuthority(b.T, "A stranger").startRelay(b.T, "127.0.0.1:0").URL(), "secure", "", false)
 	b.await("#message.error", containing(relay.Explain(session.ErrUnreachable)))
 
-	secure := *s
-	secure.invite = s.authority.startRelay(b.T)
-	secure.withBot(b, "secure", netsim.Faults{}, session.WebRTC)
+	s.withBot(b, "secure", netsim.Faults{}, session.WebRTC)
 }
