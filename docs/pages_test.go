@@ -18,10 +18,16 @@ func read(t *testing.T, name string) string {
 	return strings.ReplaceAll(string(text), "\r\n", "\n")
 }
 
-func TestTheReadmesClientIsTheCompiledExample(t *testing.T) {
+func unindent(code string) string { return strings.ReplaceAll(code, "\n\t", "\n") }
+
+func readmesClient(t *testing.T) string {
 	code := regexp.MustCompile("(?s)```go\n(.*?)```").FindStringSubmatch(read(t, "../README.md"))
 	require.NotNil(t, code)
-	assert.Contains(t, strings.ReplaceAll(read(t, "../relay/example_test.go"), "\n\t", "\n"), code[1])
+	return code[1]
+}
+
+func TestTheReadmesClientIsTheCompiledExample(t *testing.T) {
+	assert.Contains(t, unindent(read(t, "../relay/example_test.go")), readmesClient(t))
 }
 
 func TestEveryPageIsInTheReadmeAndEveryLinkLeadsSomewhere(t *testing.T) {

@@ -39,8 +39,19 @@ func NewLocalSession(rules Rules, game Stepper, cfg Config) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.offline = room
+	s.offline = &offlinePlay{
+		inbox:  &room.inbox,
+		settle: func(now time.Time, elapsed time.Duration) { s.settleOffline(room, now, elapsed) },
+	}
 	return s, nil
+}
+
+// offlinePlay is what a Session keeps of its localRoom. It does not name the room's type,
+// which would link a Sequencer into every game, and add to every page's download.
+type offlinePlay struct {
+	inbox    *link.Pipe
+	settle   func(now time.Time, elapsed time.Duration)
+	position float64 // in ticks, of the input that is due
 }
 
 // A localRoom is a Transport with a Sequencer inside it. While a match runs, that
@@ -51,7 +62,6 @@ type localRoom struct {
 	member    *Member
 	inbox     link.Pipe
 	now       time.Time
-	position  float64 // in ticks, of the input that is due
 }
 
 // A localLink carries what the Sequencer sends. Its unreliable messages are about clocks
@@ -84,8 +94,7 @@ func (r *localRoom) Poll(handle func(channel uint8, msg []byte)) error {
 
 // settleOffline has the session and its room talk until neither has more to say, which
 // takes a network several round trips.
-func (s *Session) settleOffline(now time.Time, elapsed time.Duration) {
-	r := s.offline
+func (s *Session) settleOffline(r *localRoom, now time.Time, elapsed time.Duration) {
 	if !s.join.Greeted() {
 		r.sequencer.cfg.Seed = uint64(now.UnixNano())
 	}

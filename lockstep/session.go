@@ -17,7 +17,7 @@ import (
 type Session struct {
 	transport Transport
 	direct    DirectTransport // nil if the transport is not one
-	offline   *localRoom      // nil unless that is the transport
+	offline   *offlinePlay    // nil unless the transport is a localRoom
 	cfg       Config
 	given     givenGame
 
@@ -105,7 +105,7 @@ func (s *Session) Update(now time.Time) (Status, error) {
 	s.status.LastRollback = 0
 
 	if s.offline != nil {
-		s.settleOffline(now, elapsed)
+		s.offline.settle(now, elapsed)
 	}
 	broken := s.transport.Poll(s.onMessage)
 	if s.direct != nil {

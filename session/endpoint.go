@@ -34,7 +34,7 @@ type Endpoint struct {
 	opts     Options
 	side     auth.Side
 	driver   Driver
-	listener *Listener // nil on a client
+	listener serverSide // nil on a client
 	guests   []extension.PortGuest
 	shards   []*shard
 

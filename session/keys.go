@@ -48,7 +48,7 @@ func (p *Peer) acceptKey(now time.Time, key wire.Key) error {
 
 // renewKey issues a fresh secret on a server if one is due, and reports whether it did.
 func (p *Peer) renewKey(a *timing.Agenda) bool {
-	lifetime := p.e.listener.opts.KeyLifetime
+	lifetime := p.e.listener.keyLifetime()
 	gen, due := p.keys.Renewal(a, lifetime)
 	if due {
 		p.installKey(gen, p.e.newSecret(), a.Now.Add(lifetime))

@@ -34,6 +34,18 @@ type Listener struct {
 	cutOff      context.CancelFunc
 }
 
+// serverSide is what an Endpoint needs of its Listener. Were it to name that type, the
+// server's code would be linked into every client, and add to every page's download.
+type serverSide interface {
+	acceptControl(pipe Pipe, addr netip.AddrPort) *Control
+	receiveFirst(now time.Time, c *Control, msg []byte)
+	keyLifetime() time.Duration
+	lingerContext() context.Context
+}
+
+func (l *Listener) keyLifetime() time.Duration     { return l.opts.KeyLifetime }
+func (l *Listener) lingerContext() context.Context { return l.lingering }
+
 // Listen starts a server at addr, such as ":7777". Port 0 picks a free one.
 func Listen(addr string, opts ListenOptions) (*Listener, error) {
 	if err := opts.complete(); err != nil {
@@ -48,7 +60,7 @@ func Listen(addr string, opts ListenOptions) (*Listener, error) {
 		if err := l.secure(); err != nil {
 			return nil, err
 		}
-		l.opts.Network = system{server: &l.opts, congestion: bbr}
+		l.opts.Network = system{server: serveWith(&l.opts), congestion: bbr}
 	}
 	l.ctx, l.stop = context.WithCancel(context.Background())
 	l.lingering, l.cutOff = context.WithCancel(context.Background())

@@ -32,7 +32,11 @@ func (p *pendingLogin) finish() {
 // on the channel to the result.
 func (e *Endpoint) Accept(pipe Pipe, addr netip.AddrPort) *Control {
 	e.awaitOpen()
-	l := e.listener
+	return e.listener.acceptControl(pipe, addr)
+}
+
+func (l *Listener) acceptControl(pipe Pipe, addr netip.AddrPort) *Control {
+	e := l.e
 	c := &Control{e: e, pipe: pipe, addrs: []netip.AddrPort{addr}}
 	if !l.logins.Enter(addr.Addr()) {
 		l.refuse(c, refusef(ErrLimit, "too many logins are under way; try again"))

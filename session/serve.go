@@ -156,7 +156,7 @@ func (d *sockets) serveHTTP(w http.ResponseWriter, r *http.Request, opts *Listen
 	started := d.spawn(func() {
 		pipe := newWebSocketPipe()
 		defer context.AfterFunc(d.ctx, pipe.Close)()
-		defer context.AfterFunc(d.e.listener.lingering, pipe.Abort)()
+		defer context.AfterFunc(d.e.listener.lingerContext(), pipe.Abort)()
 		pipe.run(newWebSocket(conn), d.e.Accept(pipe, addr))
 	})
 	if !started {

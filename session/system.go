@@ -20,9 +20,16 @@ const bbr = "bbr"
 
 // system is the [Network] of the operating system, or of the browser.
 type system struct {
-	client     *DialOptions   // nil on a server
-	server     *ListenOptions // nil on a client
-	congestion string         // what to ask TCP for
+	client     *DialOptions // nil on a server
+	server     serveFunc    // nil on a client
+	congestion string       // what to ask TCP for
+}
+
+// A serveFunc opens a server's sockets. It is a function for the reason that [serverSide] gives.
+type serveFunc func(d *sockets, addr string) error
+
+func serveWith(opts *ListenOptions) serveFunc {
+	return func(d *sockets, addr string) error { return d.serve(addr, opts) }
 }
 
 func (system) Now() time.Time  { return time.Now() }
@@ -36,7 +43,7 @@ func (s system) Open(e *Endpoint, listen string) (Driver, error) {
 	d.drive(e.shards[0])
 	if s.server == nil {
 		d.Reopen()
-	} else if err := d.serve(listen, s.server); err != nil {
+	} else if err := s.server(d, listen); err != nil {
 		d.cancel()
 		return nil, err
 	}

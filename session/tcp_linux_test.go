@@ -25,7 +25,7 @@ func TestTheCongestionControlInForceIsReported(t *testing.T) {
 		}
 		sockets := ListenOptions{Plain: true}
 		require.NoError(t, sockets.complete())
-		l, err := Listen("127.0.0.1:0", ListenOptions{Plain: true, Options: options(&serverLog, system{server: &sockets, congestion: asked})})
+		l, err := Listen("127.0.0.1:0", ListenOptions{Plain: true, Options: options(&serverLog, system{server: serveWith(&sockets), congestion: asked})})
 		require.NoError(t, err)
 		client, err := Dial(t.Context(), l.URL().String(), DialOptions{Options: options(&clientLog, system{client: new(DialOptions), congestion: asked})})
 		require.NoError(t, err)
