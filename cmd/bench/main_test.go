@@ -135,8 +135,13 @@ func TestWithNoCommandTheHeadlineIsMeasured(t *testing.T) {
 		assert.Regexp(t, `\n\| `+row+` +\| +[\d.]+ ms, [\d.]+ kB/s \|\n`, stdout)
 	}
 	assert.Contains(t, stdout, "on UDP / on the WebSocket")
-	assert.Contains(t, stdout, "wander: p99 over the best rival's")
 	assert.FileExists(t, filepath.Join(out, "tradeoff-wander.svg"))
+
+	const goal = "p99 over the best rival's"
+	results, err := os.ReadFile(filepath.Join(out, "results.json"))
+	require.NoError(t, err)
+	assert.Contains(t, string(results), goal)
+	assert.NotContains(t, stdout, goal)
 }
 
 func TestALargeMessageTakesAtLeastTheLinksOwnTime(t *testing.T) {
