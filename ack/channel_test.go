@@ -1,6 +1,7 @@
 package ack
 
 import (
+	"bytes"
 	"testing"
 	"time"
 
@@ -162,4 +163,33 @@ func TestValidateNamesRedundancyThatWouldBeIgnored(t *testing.T) {
 	}
 	assert.NoError(t, Redundancy{}.Validate())
 	assert.NoError(t, Redundancy{Mode: Fixed, Repeats: 15, Echoes: 3}.Validate())
+}
+
+func TestAMessageMarkedAsBulkGetsNoCopiesButStillArrives(t *testing.T) {
+	line := []byte("a line of chat")
+	sendings := func(bulk bool) (count int) {
+		p := newPair(t, "clean", 1, Config{})
+		p.a.feed(Unreliable, 16, tick)
+		arrived := 0
+		p.b.deliver = func(m Message) bool {
+			if bytes.Equal(m.Data, line) {
+				arrived++
+			}
+			return false
+		}
+		p.a.drop = func(_ PacketNumber, payload []byte) bool {
+			if !bytes.Contains(payload, line) {
+				return false
+			}
+			count++
+			return count == 1
+		}
+		p.a.send(Message{Channel: 1, Bulk: bulk, Data: line})
+		p.a.flush()
+		p.Run(2 * time.Second)
+		require.Equal(t, 1, arrived)
+		return count
+	}
+	assert.Greater(t, sendings(false), 2)
+	assert.Equal(t, 2, sendings(true), "once, and again because that was lost")
 }

@@ -54,6 +54,9 @@ type Message struct {
 	// Channel is the application's label. Channels 0 to 15 cost the fewest bytes.
 	Channel  uint8
 	Delivery Delivery
+	// Bulk sends a reliable message as a large one is sent, whatever its size: paced,
+	// behind urgent messages, and without copies. It is not sent to the peer.
+	Bulk bool
 	// TTL is how long an unreliable message may wait to be sent. Zero means
 	// 200 ms. It is not sent to the peer.
 	TTL  time.Duration

@@ -165,11 +165,15 @@ func (o *outbox) addReliable(m Message) error {
 	if m.Delivery == Ordered && !ch.order.admits(size, o.budget.share()) || !o.budget.spend(costOf(size)) {
 		return ErrBackPressure
 	}
-	if out := o.stage(m); m.Delivery == Ordered {
+	out := o.stage(m)
+	out.bulk = m.Bulk
+	if m.Delivery == Ordered {
 		out.sequence = ch.order.add(size)
 	}
 	ch.unacked += size
-	ch.flow(size).staged += size + usualOverhead
+	if !m.Bulk {
+		ch.flow(size).staged += size + usualOverhead
+	}
 	return nil
 }
 

@@ -85,7 +85,7 @@ func (c *Conn) Flush(now time.Time) {
 
 func (o *outbox) enqueue(now instant, m *outgoing) {
 	f := o.channels[m.channel].flow(len(m.data))
-	if f.urgent(now, len(m.data)) {
+	if !m.bulk && f.urgent(now, len(m.data)) {
 		o.reliable.fresh.push(wholeOf(m))
 		return
 	}

@@ -132,6 +132,14 @@ func (p *Peer) Send(channel uint8, msg []byte) error {
 	return p.send(p.e.opts.reliable(channel, msg), 0)
 }
 
+// SendBulk is Send for a message that can wait, such as chat. It gives way to the
+// others, and gets no copies ahead of loss, which can multiply its cost to a thin link.
+func (p *Peer) SendBulk(channel uint8, msg []byte) error {
+	m := p.e.opts.reliable(channel, msg)
+	m.Bulk = true
+	return p.send(m, 0)
+}
+
 // SendUnreliable queues a copy of msg, of at most [MaxUnreliable] bytes, to be
 // delivered at most once and never very late.
 func (p *Peer) SendUnreliable(channel uint8, msg []byte) error {
