@@ -70,3 +70,17 @@ func TestAnOwnerCanTakeItsMemoryBack(t *testing.T) {
 	w.agree(p)
 	require.Zero(t, p.Status().Forced)
 }
+
+func TestChatThatWaitsForASeatCountsAsMemory(t *testing.T) {
+	w := newWorld(t, "clean", lockstep.SequencerConfig{Rules: padRules(2)})
+	speaker, deaf := w.seat(0, lockstep.Config{}), w.seat(1, lockstep.Config{})
+	w.Run(2 * time.Second)
+	deaf.freeze(time.Minute)
+	w.Run(3 * time.Second)
+	before := w.q.Memory().Other
+	for range 10 {
+		require.NoError(t, speaker.Say(lockstep.Seats(1), make([]byte, 1000)))
+	}
+	w.Run(time.Second)
+	require.GreaterOrEqual(t, w.q.Memory().Other-before, 10_000)
+}

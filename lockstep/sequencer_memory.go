@@ -14,7 +14,8 @@ type SequencerMemory struct {
 	Snapshots int
 	// Frames are the log. TrimLog frees most of it.
 	Frames int
-	// Other is the seats with their inputs and commands, and the reports in a rebuild.
+	// Other is the seats with their inputs and commands, the chat that waits for them,
+	// and the reports in a rebuild.
 	Other int
 }
 
@@ -22,6 +23,11 @@ type SequencerMemory struct {
 // time grows with the number of members and seats only.
 func (q *Sequencer) Memory() SequencerMemory {
 	memory := SequencerMemory{Snapshots: q.snapshotMemory(), Frames: q.log.Memory() + q.recall.Memory(), Other: q.table.Memory()}
+	for _, m := range q.members {
+		if m.seats != 0 { // only a seat can be sent lines that nobody shares
+			memory.Other += m.news.ChatBytes()
+		}
+	}
 	if q.rebuild != nil {
 		memory.Other += q.rebuild.Memory()
 	}

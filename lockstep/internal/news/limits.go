@@ -1,10 +1,6 @@
 package news
 
-import (
-	"time"
-
-	"github.com/stepwire/stepwire/lockstep/internal/wire"
-)
+import "time"
 
 const (
 	// News takes one part in linkShares of a link whose limit is known, since each
@@ -24,11 +20,6 @@ const (
 	burstTime = 250 * time.Millisecond
 	// overhead is about what a message takes beside its body, with its part of a packet.
 	overhead = 64
-
-	// The most bytes of chat that wait for one member. The players' outlasts a member's
-	// outage at full rate. The spectators' is a few seconds' worth, so what is heard is fresh.
-	maxPlayersChat    = 256 << 10
-	maxSpectatorsChat = 16 << 10
 )
 
 // A Link is what is known of a member's connection.
@@ -62,30 +53,4 @@ func (b *bucket) openAt() time.Duration { return b.paidAt - burstTime }
 
 func (b *bucket) spend(now time.Duration, size, rate int) {
 	b.paidAt = max(b.paidAt, now) + time.Duration(size)*time.Second/time.Duration(rate)
-}
-
-// chat is lines in the order in which they were said.
-type chat struct {
-	lines []*wire.Heard
-	bytes int
-}
-
-func sizeOf(line *wire.Heard) int { return len(line.Name) + len(line.Data) + overhead }
-
-// push adds a line, and sheds the oldest until the rest fit in limit bytes.
-func (c *chat) push(line *wire.Heard, limit int) (shed int) {
-	c.lines = append(c.lines, line)
-	c.bytes += sizeOf(line)
-	for ; c.bytes > limit; shed++ {
-		c.pop()
-	}
-	return shed
-}
-
-func (c *chat) pop() *wire.Heard {
-	line := c.lines[0]
-	c.lines[0] = nil
-	c.lines = c.lines[1:]
-	c.bytes -= sizeOf(line)
-	return line
 }

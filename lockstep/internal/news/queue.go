@@ -42,7 +42,8 @@ type Queue struct {
 	seats, connections rota
 	toldUpTo           uint64   // the member knows of the spectators with ids up to this
 	departed           []uint64 // those among them who have gone
-	players, watchers  chat
+	players            fairChat
+	watchers           chat
 
 	link    share  // for all news
 	gallery bucket // for spectators' chat
@@ -79,16 +80,20 @@ func (q *Queue) SpectatorWent(id uint64) {
 func (q *Queue) AddChat(line *wire.Heard, fromSpectator bool) (shed int) {
 	if fromSpectator {
 		q.touch(spectatorsChat)
-		return q.watchers.push(line, maxSpectatorsChat)
+		q.watchers.push(line)
+		return q.watchers.trim(maxSpectatorsChat)
 	}
 	q.touch(playersChat)
-	return q.players.push(line, maxPlayersChat)
+	return q.players.push(line)
 }
 
 // Memory returns about how many bytes the queue holds, not counting the lines that it shares.
 func (q *Queue) Memory() int {
-	return 8 * (cap(q.players.lines) + cap(q.watchers.lines) + cap(q.departed))
+	return 8 * (cap(q.players.rationed.lines) + cap(q.players.excess.lines) + cap(q.watchers.lines) + cap(q.departed))
 }
+
+// ChatBytes returns the size of the lines that wait.
+func (q *Queue) ChatBytes() int { return q.players.bytes() + q.watchers.bytes }
 
 func (q *Queue) touch(t topic) { q.waiting |= 1 << t }
 
@@ -130,7 +135,7 @@ func (q *Queue) take(now time.Duration, room Room) wire.Message {
 		return room.Connection(q.connections.take())
 	case q.turn == spectators:
 		return q.takeSpectator(room)
-	case q.turn == playersChat && len(q.players.lines) > 0:
+	case q.turn == playersChat && q.players.bytes() > 0:
 		return q.players.pop()
 	case q.turn == spectatorsChat && len(q.watchers.lines) > 0:
 		line := q.watchers.pop()

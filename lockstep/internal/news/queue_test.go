@@ -1,6 +1,7 @@
 package news
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -104,4 +105,22 @@ func TestAPlayersLineDoesNotWaitBehindSpectators(t *testing.T) {
 	}
 	all, _ := drain(&q, 0, gallery{}, Link{})
 	assert.Contains(t, all, mine)
+}
+
+func TestOnePlayersFloodNeitherDelaysNorShedsAnothersLine(t *testing.T) {
+	var q Queue
+	early, late := &wire.Heard{From: 1, Name: "early"}, &wire.Heard{From: 1, Name: "late"}
+	q.AddChat(early, false)
+	for i := range 1000 {
+		q.AddChat(&wire.Heard{From: 2, Name: fmt.Sprintf("%04d", i), Data: make([]byte, 500)}, false)
+		require.LessOrEqual(t, q.ChatBytes(), maxPlayersChat)
+	}
+	q.AddChat(late, false)
+	var names []string
+	for q.ChatBytes() > 0 {
+		names = append(names, q.Next(0, gallery{}).(*wire.Heard).Name)
+	}
+	assert.Equal(t, []string{"early", "0000", "0001", "late"}, names[:4])
+	assert.IsIncreasing(t, names[4:])
+	assert.Equal(t, "0999", names[len(names)-1])
 }
