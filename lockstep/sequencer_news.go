@@ -135,8 +135,14 @@ func (q *Sequencer) sendNews(m *Member) {
 			return
 		}
 		q.scratch = msg.Append(q.scratch[:0])
-		m.stream.Send(wire.Envelope{Type: msg.Kind(), Body: q.scratch})
-		m.news.Sent(q.now, len(q.scratch), m.newsLink())
+		encoded := wire.Envelope{Type: msg.Kind(), Body: q.scratch}
+		route := m.newsLink()
+		if route.AffordsCopies(len(encoded.Body)) {
+			m.stream.Send(encoded)
+		} else {
+			m.stream.SendBulk(encoded)
+		}
+		m.news.Sent(q.now, len(encoded.Body), route)
 	}
 	q.wakeSoon()
 }

@@ -60,3 +60,38 @@ func TestNothingThatOthersSendCostsAPlayerTheMatch(t *testing.T) {
 		})
 	}
 }
+
+func TestAFloodStallsAPlayerOnAThinLinkOnlyBriefly(t *testing.T) {
+	say := func(size int) func(*player) {
+		return func(p *player) { _ = p.session.Say(lockstep.Seats(0), make([]byte, size)) }
+	}
+	for name, send := range map[string]func(*player){
+		"short lines": say(20), "lines": say(150), "long lines": say(1000),
+		"a host's lock": func(p *player) { _ = p.session.SetLocked(p.status.Tick%2 == 0) },
+	} {
+		for _, profile := range []string{"narrow", "delay=50ms,rate=80kbit"} {
+			t.Run(name+" on "+profile, func(t *testing.T) {
+				w := newWorld(t, 1)
+				url := w.relay(relay.Options{}).url()
+				rules := lockstep.Rules{Seats: 4, InputSize: 2, TickRate: 20}
+				friday := relay.JoinOptions{Room: "friday"}
+				host := w.join(url, relay.JoinOptions{Room: "friday", Rules: rules, Seats: []int{1}, Host: true})
+				victim := w.join(url, friday)
+				victim.host.SetProfile(netsim.MustProfile(profile))
+				senders := []*player{host, w.join(url, friday), w.join(url, friday)}
+				w.Run(12 * time.Second)
+				for _, p := range senders {
+					p.updated = func() { send(p) }
+				}
+				stalledIn := func(d time.Duration) time.Duration {
+					before := victim.status.StalledTicks
+					w.Run(d)
+					require.NoError(t, victim.err)
+					return time.Duration(victim.status.StalledTicks-before) * rules.TickDuration()
+				}
+				assert.Less(t, stalledIn(10*time.Second), 1500*time.Millisecond, "while the link's limit is being found")
+				assert.Less(t, stalledIn(10*time.Second), 400*time.Millisecond)
+			})
+		}
+	}
+}

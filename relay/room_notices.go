@@ -40,18 +40,27 @@ func (r *room) renewNotices(now time.Time) {
 		if c == nil {
 			continue
 		}
-		stateDue := c.edition != edition && c.ticketsPaidAt.Sub(now) < ticketBurst && c.peer.Reachable()
-		if !stateDue && now.Sub(c.noticeAt) < proto.TicketRenewal && slices.Equal(c.relays, relays) {
-			continue
+		send := c.peer.Send
+		if now.Sub(c.noticeAt) < proto.TicketRenewal && slices.Equal(c.relays, relays) {
+			if c.edition == edition || !c.mayHearOfState(now) {
+				continue
+			}
+			send = c.peer.SendBulk
 		}
 		notice := r.noticeFor(now, m)
-		if c.peer.Send(proto.NoticeChannel, notice.Encode()) == nil {
+		if send(proto.NoticeChannel, notice.Encode()) == nil {
 			c.noticeAt = now
 			c.relays = notice.Relays
 			c.edition = edition
 			c.ticketsPaidAt = now.Add(max(c.ticketsPaidAt.Sub(now), 0) + time.Duration(len(notice.Ticket))*time.Second/ticketRate)
 		}
 	}
+}
+
+// mayHearOfState reports whether a change of state may cause a ticket now. Notices keep no
+// order, so one that was sent before the last had arrived could be overwritten by it.
+func (c *connection) mayHearOfState(now time.Time) bool {
+	return c.ticketsPaidAt.Sub(now) < ticketBurst && c.peer.Reachable() && c.peer.Unacked(proto.NoticeChannel) == 0
 }
 
 // receiveNotice takes in a member's notice, and reports whether it was well formed.

@@ -35,6 +35,12 @@ type MeteredConn interface {
 	Unacked(channel uint8) int
 }
 
+// A bulkConn can send a message behind more urgent ones, and without copies.
+// *session.Peer is one.
+type bulkConn interface {
+	SendBulk(channel uint8, msg []byte) error
+}
+
 // A Stream puts the control messages of one handshake in order, and holds them
 // while the connection pushes back. Each handshake has a new id, so nothing left
 // over from an earlier connection can enter it.
@@ -107,6 +113,17 @@ func (s *Stream) Send(m wire.Message) {
 	}
 	s.outbox = append(s.outbox, bytes.Clone(s.scratch))
 	s.outBytes += len(s.scratch)
+}
+
+// SendBulk is Send at the least cost to the connection. If m is lost, the messages after
+// it wait for a resend.
+func (s *Stream) SendBulk(m wire.Message) {
+	s.scratch = wire.AppendControl(s.scratch[:0], s.id, s.sent+1, m)
+	if conn, ok := s.conn.(bulkConn); ok && s.Retry() && conn.SendBulk(wire.ChannelControl, s.scratch) == nil {
+		s.sent++
+		return
+	}
+	s.Send(m)
 }
 
 // SendUnordered sends m outside the order, and reports whether the connection

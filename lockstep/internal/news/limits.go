@@ -3,7 +3,7 @@ package news
 import "time"
 
 const (
-	// News takes one part in linkShares of a link whose limit is known, since each
+	// News takes one part in linkShares of a link whose limit is known, since a short
 	// message may be repeated a few times under loss. The rates are in bytes a second.
 	linkShares = 8
 	leastRate  = 512
@@ -17,15 +17,25 @@ const (
 	// galleryRate is for all the spectators' chat together: some twenty short lines.
 	galleryRate = 2 << 10
 	// burstTime is how far ahead of its rate a bucket may be spent.
-	burstTime = 250 * time.Millisecond
+	burstTime = 50 * time.Millisecond
 	// overhead is about what a message takes beside its body, with its part of a packet.
 	overhead = 64
+	// The largest news that gets copies ahead of loss, on a link that has met no limit
+	// and on one that has.
+	maxCopied        = 160
+	maxCopiedIfTight = 64
 )
 
 // A Link is what is known of a member's connection.
 type Link struct {
 	Capacity int // in bytes a second, or 0 if it has met no limit
 	Loss     int // in a thousand
+}
+
+// AffordsCopies reports whether news of that size may be repeated ahead of loss. The copies
+// of one long line would fill a thin link for most of a second, however rare such lines were.
+func (l Link) AffordsCopies(size int) bool {
+	return size <= maxCopiedIfTight || l.Capacity == 0 && size <= maxCopied
 }
 
 // A share is the part of a link that news may take. The zero value is open.
