@@ -30,6 +30,9 @@ const (
 	// A player needs one signal for each other player, and one more for each retry.
 	signalBurst      = 2 * maxPlayers
 	signalsPerSecond = 2
+	// maxUnacked is how many bytes may wait for one player. Each of the others keeps to its
+	// own limits, but together they could fill the connection that carries the match.
+	maxUnacked = 64 << 10
 	// retryInterval is how soon to look again at an offer that had to wait, or a
 	// directory that met back-pressure.
 	retryInterval = 250 * time.Millisecond
@@ -39,7 +42,8 @@ const (
 
 // A Peer is the relay's end of a player's connection.
 type Peer interface {
-	Send(channel uint8, msg []byte) error
+	SendBulk(channel uint8, msg []byte) error
+	Unacked(channel uint8) int
 	RemoteAddr() netip.AddrPort
 }
 
@@ -74,6 +78,11 @@ type player struct {
 }
 
 func (p *player) hasUnpublishedOffer() bool { return p.latest.Serial != p.published.Serial }
+
+// send reports whether the player's connection had room for the message.
+func (p *player) send(msg proto.Direct) bool {
+	return p.peer.Unacked(proto.DirectChannel) < maxUnacked && p.peer.SendBulk(proto.DirectChannel, msg.Encode()) == nil
+}
 
 // Receive takes in a message from the holder of seats, and reports whether it was
 // well formed.
@@ -117,7 +126,7 @@ func (in *Introducer) forward(now time.Time, sender Peer, s proto.Signal) {
 	}
 	s.Other = from.id
 	s.Candidates = plausibleCandidates(s.Candidates, from.peer, to.peer)
-	_ = to.peer.Send(proto.DirectChannel, proto.Direct{Signal: &s}.Encode())
+	to.send(proto.Direct{Signal: &s})
 }
 
 // shareCarrier reports whether two players can use a carrier, and have reason to.
@@ -197,7 +206,7 @@ func (in *Introducer) sendDirectory(now time.Time, to *player) {
 			Carrier:    shareCarrier(other, to),
 		})
 	}
-	if to.peer.Send(proto.DirectChannel, proto.Direct{Directory: dir}.Encode()) == nil {
+	if to.send(proto.Direct{Directory: dir}) {
 		to.outdated = false
 	}
 }

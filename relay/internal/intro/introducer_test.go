@@ -19,6 +19,7 @@ type fakePeer struct {
 	addr      netip.AddrPort
 	seats     lockstep.SeatSet
 	busy      bool
+	unacked   int
 	serial    uint64
 	directory proto.Directory
 	signals   []proto.Signal
@@ -26,7 +27,9 @@ type fakePeer struct {
 
 func (p *fakePeer) RemoteAddr() netip.AddrPort { return p.addr }
 
-func (p *fakePeer) Send(_ uint8, data []byte) error {
+func (p *fakePeer) Unacked(uint8) int { return p.unacked }
+
+func (p *fakePeer) SendBulk(_ uint8, data []byte) error {
 	if p.busy {
 		return session.ErrBackPressure
 	}
@@ -133,6 +136,20 @@ func TestADirectoryThatMeetsBackPressureIsSentAgain(t *testing.T) {
 	first.busy = false
 	assert.Equal(t, retryInterval, r.wake())
 	assert.Len(t, first.directory.Contacts, 1)
+}
+
+func TestNothingIsAddedForAPlayerWhoIsFarBehind(t *testing.T) {
+	r := newFakeRoom(2, proto.Offer{Carrier: "webrtc", NeedsCarrier: true})
+	from, to := r.peers[0], r.peers[1]
+	to.unacked = maxUnacked
+	r.send(from, proto.Direct{Signal: &proto.Signal{Other: to.directory.Self}})
+	r.offer(&fakePeer{seats: lockstep.Seats(2)}, proto.Offer{})
+	assert.Empty(t, to.signals)
+	assert.Len(t, to.directory.Contacts, 1)
+
+	to.unacked = 0
+	r.wake()
+	assert.Len(t, to.directory.Contacts, 2)
 }
 
 func TestSignalsPassOnlyWhereACarrierIsNeededAndWithinTheirRate(t *testing.T) {
