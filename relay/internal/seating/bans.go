@@ -65,8 +65,10 @@ func (r *Roster) bansPlace(p proto.Place) bool {
 	return covered || p.Subject && r.hasKicked(p.Player)
 }
 
-func (r *Roster) bansMark(mark uint64) bool {
-	return mark != 0 && slices.ContainsFunc(r.state.Bans, func(b proto.Ban) bool { return b.Mark == mark })
+func (r *Roster) bansMark(mark uint64) bool { return hasMark(r.state.Bans, mark) }
+
+func hasMark(bans []proto.Ban, mark uint64) bool {
+	return mark != 0 && slices.ContainsFunc(bans, func(b proto.Ban) bool { return b.Mark == mark })
 }
 
 // hasKicked reports whether the subject of a token was kicked. A record from the first
@@ -88,14 +90,14 @@ func (r *Roster) Banned() (banned []*Member) {
 }
 
 // keepsOut reports whether the applicant is somebody who was kicked. A guest whose ticket
-// shows that it had another place is believed to be somebody else.
+// knows of the kick was still in the room afterwards, and so is a namesake.
 func (r Room) keepsOut(a *Applicant) bool {
-	hasTicket := a.Ticket != nil && a.Ticket.Room.ID == r.ID
-	switch {
-	case a.isSubject():
+	if a.isSubject() {
 		return r.Roster.hasKicked(a.Hello.Player)
-	case hasTicket:
-		return r.Roster.bansPlace(a.Ticket.Place)
 	}
-	return r.Roster.bansMark(a.mark)
+	t := a.Ticket
+	if t == nil || t.Room.ID != r.ID {
+		return r.Roster.bansMark(a.mark)
+	}
+	return r.Roster.bansPlace(t.Place) || r.Roster.bansMark(a.mark) && !hasMark(t.State.Bans, a.mark)
 }

@@ -101,6 +101,8 @@ func (r Room) redeem(now time.Time, a *Applicant) (Decision, error) {
 		return refuse(proto.ErrKicked, "this player was removed from room %q", r.Name)
 	case m != nil:
 		return Decision{Verdict: Return, Member: m}, nil
+	case !a.Hello.Resuming && r.keepsOut(a):
+		// A room that was rebuilt from tickets may know of the kick, and not that this place ended.
 	case !departed && t.Epoch != r.Epoch && r.hasSpaceFor(t.Place):
 		return Decision{Verdict: Reinstate, Place: t.Place, Evict: r.Roster.holders(t.Place.Seats)}, nil
 	}
