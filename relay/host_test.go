@@ -19,7 +19,8 @@ import (
 type site struct {
 	*world
 	*node
-	upheaval func()
+	upheaval  func()
+	forgetful bool // the upheaval loses all that is not in the tickets
 }
 
 // everyUpheaval runs a test on a relay that lives, one that restarts with no store, and one
@@ -28,7 +29,7 @@ func everyUpheaval(t *testing.T, test func(t *testing.T, s *site)) {
 	for _, fate := range []string{"lives", "restarts", "fails over"} {
 		t.Run("the relay "+fate, func(t *testing.T) {
 			w := newWorld(t, 1)
-			s, opts := &site{world: w}, relay.Options{TokenKeys: []auth.TokenKey{tokenKey(t)}}
+			s, opts := &site{world: w, forgetful: fate == "restarts"}, relay.Options{TokenKeys: []auth.TokenKey{tokenKey(t)}}
 			var spares []*node
 			if fate == "fails over" {
 				spares = w.cluster(2, opts)

@@ -2,9 +2,12 @@ package relay_test
 
 import (
 	"testing"
+	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/stepwire/stepwire/auth"
 	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/relay"
 )
@@ -19,4 +22,34 @@ func TestATicketFromAnEarlierVisitDoesNotUndoAKick(t *testing.T) {
 		s.upheaval()
 		require.ErrorIs(t, s.again(bob, relay.JoinOptions{Player: "bob", Ticket: bob.saved}), lockstep.ErrKicked)
 	})
+}
+
+func TestALockKeepsASeatForItsLastHolder(t *testing.T) {
+	for _, withToken := range []bool{false, true} {
+		everyUpheaval(t, func(t *testing.T, s *site) {
+			ann := s.enter(relay.JoinOptions{Rules: quad, Host: true, Policy: lockstep.Policy{LockAtStart: true}})
+			var eves relay.JoinOptions
+			if withToken {
+				eves.Token = s.token(auth.Claims{Player: "eve"})
+			}
+			eve := s.enter(eves)
+			eve.leave()
+			bob := s.enter(relay.JoinOptions{})
+			require.NoError(t, ann.session.Start())
+			s.playOn(5*time.Second, ann, bob)
+			bob.leave()
+			s.upheaval()
+
+			if !withToken {
+				eves.Ticket = eve.saved
+			}
+			err := s.again(eve, eves)
+			if s.forgetful && !withToken {
+				require.NoError(t, err, "nothing shows that the seat has had a later holder, until he returns")
+			} else {
+				require.ErrorIs(t, err, relay.ErrRoomLocked)
+			}
+			assert.Equal(t, lockstep.Seats(1), s.enter(relay.JoinOptions{Ticket: bob.saved}).Seats())
+		})
+	}
 }

@@ -149,9 +149,12 @@ func (r *room) Leave(now time.Time, p *session.Peer, cause error) {
 		return
 	}
 	r.log.Info("connection ended", "player", c.member.Player, "cause", cause)
-	willNotReturn := proto.CodeOf(cause) == session.ErrClosed || c.member.Presence() == seating.Unconfirmed
+	unconfirmed := c.member.Presence() == seating.Unconfirmed
 	r.detach(now, c)
-	if willNotReturn {
+	switch {
+	case unconfirmed:
+		r.roster.Release(c.member, seating.ErrNeverConfirmed)
+	case proto.CodeOf(cause) == session.ErrClosed:
 		r.roster.Release(c.member, session.ErrClosed)
 	}
 }

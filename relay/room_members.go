@@ -162,7 +162,7 @@ func (r *room) expirePlaces(now time.Time) {
 		case m.Presence() == seating.Unconfirmed && c.peer.Stats().Silence >= loginTimeout:
 			c.peer.Disconnect(proto.ErrMoved, "the welcome was not confirmed")
 			r.detach(now, c)
-			r.roster.Release(m, session.ErrTimeout)
+			r.roster.Release(m, seating.ErrNeverConfirmed)
 		}
 	}
 }

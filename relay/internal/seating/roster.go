@@ -12,6 +12,9 @@ import (
 // maxDepartures bounds a room's memory of void tickets.
 const maxDepartures = 256
 
+// ErrNeverConfirmed is the cause for releasing a member that is Unconfirmed.
+const ErrNeverConfirmed = proto.ErrMoved
+
 // A Roster is the one table of who holds which seats in a room. It reports every
 // seat that is given up, so that the Sequencer cannot come to disagree with it.
 type Roster struct {
