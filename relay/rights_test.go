@@ -53,3 +53,14 @@ func TestALockKeepsASeatForItsLastHolder(t *testing.T) {
 		})
 	}
 }
+
+func TestAHostWithoutASeatNeverBecomesAForbiddenSpectator(t *testing.T) {
+	w := newWorld(t, 1)
+	s := &site{world: w, node: w.relay(relay.Options{})}
+	ann := s.enter(relay.JoinOptions{Player: "ann", Rules: quad, Host: true, Spectate: true, Policy: lockstep.Policy{NoSpectators: true}})
+	s.enter(relay.JoinOptions{Player: "bob", Host: true})
+	ann.host.Freeze(50 * time.Second)
+	s.Run(time.Minute)
+	require.NoError(t, ann.err)
+	assert.Equal(t, []string{"bob [0] host", "ann [] host"}, roster(s.node))
+}

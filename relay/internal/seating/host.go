@@ -78,13 +78,17 @@ func (r *Roster) assignRoles() {
 
 // isHeir reports whether an applicant who enrols in that role may be given the host's
 // later. A token for the room itself settles its bearer's role for good. Somebody without
-// a seat is an heir only if it opens the room, or did.
+// a seat is an heir only if it opens the room, or did, and could stay on as a spectator.
 func (r Room) isHeir(a *Applicant, role lockstep.Role) bool {
 	if !a.asksToHost || a.isSubject() && a.grant.Room != "" {
 		return false
 	}
-	wasHeir := a.Ticket != nil && a.Ticket.Room.ID == r.ID && a.Ticket.Place.Heir
-	return !a.Hello.Spectate || role == lockstep.Host || wasHeir
+	if !a.Hello.Spectate {
+		return true
+	}
+	t := a.Ticket
+	opened := t != nil && t.Room.ID == r.ID && t.Place.Heir && t.Place.Seats == 0
+	return (role == lockstep.Host || opened) && !r.Settings.Policy.NoSpectators
 }
 
 // State returns the room's state, which is valid until the roster changes, and a number
