@@ -13,8 +13,8 @@ func (q *Sequencer) limitHolds() {
 	case q.cfg.Policy.HoldLimit == 0:
 	case q.phase == Running && q.rules.Wait:
 		q.limitWait()
-	case q.phase == Paused && q.lobby.pausedBy != nil && q.lobby.pausedBy.role != wire.Referee:
-		q.limitPause(q.lobby.pausedBy)
+	case q.phase == Paused:
+		q.limitPause()
 	}
 }
 
@@ -51,11 +51,29 @@ func (q *Sequencer) mayPauseAlone(m *Member) bool {
 	return m.role.GivesOrders() && (!limited || q.holds().Left(m.seats) > 0)
 }
 
-// limitPause charges the host who has paused, and resumes when it has no time left.
-func (q *Sequencer) limitPause(host *Member) {
-	q.chargeHold(host.seats, q.now-q.lobby.pauseChargedTo)
+// notePause says in the memo who pays for the pause that is about to begin, so that a
+// rebuild does not lift its limit.
+func (q *Sequencer) notePause() {
+	if q.cfg.Policy.HoldLimit == 0 {
+		return
+	}
+	q.memo = q.memo.For(q.match())
+	q.memo.Pause = nil
+	if host := q.lobby.pausedBy; host != nil && host.role != wire.Referee {
+		q.memo.Pause = &wire.HostPause{Seats: host.seats}
+	}
+	q.reportMemo()
+}
+
+// limitPause charges the host who has paused, if one has, and resumes when it has no time left.
+func (q *Sequencer) limitPause() {
+	pause := q.memo.For(q.match()).Pause
+	if pause == nil {
+		return
+	}
+	q.chargeHold(pause.Seats, q.now-q.lobby.pauseChargedTo)
 	q.lobby.pauseChargedTo = q.now
-	if left := q.holds().Left(host.seats); left > 0 {
+	if left := q.holds().Left(pause.Seats); left > 0 {
 		q.wakeAt(q.now + min(left, time.Second))
 	} else {
 		q.run()

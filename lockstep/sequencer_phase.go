@@ -158,6 +158,7 @@ func (q *Sequencer) run() {
 	q.schedule.Start(q.now, q.log.Next(), q.longestTrip())
 	q.lobby.pausedBy = nil
 	q.lobby.meter = hold.Meter{}
+	q.lobby.pauseChargedTo = q.now
 	q.setPhase(Running)
 }
 

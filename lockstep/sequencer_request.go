@@ -59,6 +59,7 @@ func (q *Sequencer) carryOut(r wire.Request) {
 		q.closeLobby()
 	case r.Verb == wire.VerbPause && q.phase == Running:
 		q.nextFlags |= wire.FlagPause
+		q.notePause()
 	case r.Verb == wire.VerbResume && q.phase == Paused:
 		q.run()
 	case r.Verb == wire.VerbEnd && q.inMatch():

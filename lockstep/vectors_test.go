@@ -80,6 +80,7 @@ func vectors() map[string][]byte {
 		"rules":      rules.Append(nil),
 		"charter":    charter,
 		"memo":       (&wire.Memo{Match: 1, Lock: wire.Locked, Held: []time.Duration{0, 3 * time.Second}}).Append(nil),
+		"memopause":  (&wire.Memo{Match: 1, Held: []time.Duration{time.Second}, Pause: &wire.HostPause{Seats: 1}}).Append(nil),
 		"frames":     wire.Frames{Label: label, Run: run}.Append(nil),
 		"inputs":     wire.Ping{Stamp: 1000, Follows: 1, TurnsRun: 296}.Append(inputs),
 		"pong":       wire.Pong{Stamp: 1000, Arrived: 5 * time.Second, Held: 2 * ms, Origin: -ms, Needed: 303}.Append(label.Append(nil)),

@@ -64,3 +64,21 @@ func TestAHostWithoutASeatNeverBecomesAForbiddenSpectator(t *testing.T) {
 	require.NoError(t, ann.err)
 	assert.Equal(t, []string{"bob [0] host", "ann [] host"}, roster(s.node))
 }
+
+func TestAHostsPauseKeepsItsLimitThroughARebuild(t *testing.T) {
+	everyUpheaval(t, func(t *testing.T, s *site) {
+		ann := s.enter(relay.JoinOptions{Rules: duel, Host: true, Policy: lockstep.Policy{HoldLimit: 20 * time.Second}})
+		bob := s.enter(relay.JoinOptions{})
+		s.playOn(5*time.Second, ann, bob)
+		require.NoError(t, ann.session.Pause())
+		s.upheaval()
+		s.Run(5 * time.Second)
+		require.Equal(t, lockstep.Paused, bob.status.Phase)
+		s.playOn(12*time.Second, ann, bob)
+
+		require.NoError(t, ann.session.Pause())
+		require.NoError(t, bob.session.Pause())
+		s.upheaval()
+		assert.Equal(t, lockstep.Paused, bob.status.Phase, "a pause that everybody wants has no limit")
+	})
+}

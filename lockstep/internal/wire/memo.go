@@ -21,11 +21,18 @@ const (
 
 // A Memo is what a room must remember through a rebuild, beside its match.
 type Memo struct {
-	Match uint64 // that Unlocked and Held are about
+	Match uint64 // that Unlocked, Held and Pause are about
 	Lock  Lock
 	// Held is how long each seat has held the others up. One more entry is shared by
 	// the hosts without a seat. Missing entries are zero.
 	Held []time.Duration
+	// Pause is the latest pause, if a host ordered it and is charged for it.
+	Pause *HostPause
+}
+
+// A HostPause is a pause that a host ordered.
+type HostPause struct {
+	Seats Seats // the host's, which may be none
 }
 
 // Append appends the memo, with its times in whole seconds.
@@ -34,6 +41,9 @@ func (m *Memo) Append(dst []byte) []byte {
 	dst = codec.AppendInt(dst, len(m.Held))
 	for _, held := range m.Held {
 		dst = codec.AppendInt(dst, held/time.Second)
+	}
+	if m.Pause != nil {
+		dst = binary.AppendUvarint(dst, uint64(m.Pause.Seats))
 	}
 	return dst
 }
@@ -45,6 +55,9 @@ func ParseMemo(data []byte) (Memo, bool) {
 	m := Memo{Match: in.Uvarint(), Lock: Lock(in.Int(int(Unlocked)))}
 	for range in.Int(MaxSeats + 1) {
 		m.Held = append(m.Held, time.Duration(in.Int(maxSeconds))*time.Second)
+	}
+	if in.Len() > 0 {
+		m.Pause = &HostPause{Seats: Seats(in.Uvarint())}
 	}
 	return m, in.Err() == nil
 }

@@ -21,13 +21,13 @@ func TestTheMessagesAboutARoomsPeopleParseToThemselves(t *testing.T) {
 
 func TestOnlyAHostsLockOutlastsItsMatch(t *testing.T) {
 	held := []time.Duration{time.Second}
-	require.Equal(t, Memo{1, Unlocked, held}, (&Memo{1, Unlocked, held}).For(1))
-	require.Equal(t, Memo{Match: 2}, (&Memo{1, Unlocked, held}).For(2))
-	require.Equal(t, Memo{Match: 2, Lock: Locked}, (&Memo{1, Locked, held}).For(2))
+	require.Equal(t, Memo{1, Unlocked, held, &HostPause{1}}, (&Memo{1, Unlocked, held, &HostPause{1}}).For(1))
+	require.Equal(t, Memo{Match: 2}, (&Memo{1, Unlocked, held, &HostPause{1}}).For(2))
+	require.Equal(t, Memo{Match: 2, Lock: Locked}, (&Memo{1, Locked, held, nil}).For(2))
 }
 
 func FuzzMemo(f *testing.F) {
-	f.Add((&Memo{1, Locked, []time.Duration{0, time.Minute}}).Append(nil))
+	f.Add((&Memo{1, Locked, []time.Duration{0, time.Minute}, &HostPause{2}}).Append(nil))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if m, ok := ParseMemo(data); ok {
 			again, _ := ParseMemo(m.Append(nil))
