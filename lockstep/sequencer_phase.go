@@ -2,6 +2,7 @@ package lockstep
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"time"
 
@@ -19,6 +20,7 @@ const resultTimeout = 5 * time.Second
 
 // lobby is the state of a room's life around the running match.
 type lobby struct {
+	closeBy  time.Duration // while the Lobby waits only for players who are cut off
 	loadBy   time.Duration // while Loading
 	recount  bool          // the players' requests, or who is there to make them, have changed
 	pausedBy *Member       // the host that paused, if one did
@@ -43,9 +45,7 @@ func (q *Sequencer) advancePhase() {
 	}
 	switch q.phase {
 	case Lobby:
-		if q.census().LobbyIsReady(q.rules.MinPlayers) {
-			q.closeLobby()
-		}
+		q.advanceLobby()
 	case Loading:
 		switch q.census().AfterLoading(q.log.Charter().Seats, q.rules.MinPlayers, !q.waitFor(q.lobby.loadBy)) {
 		case gate.Start:
@@ -61,6 +61,19 @@ func (q *Sequencer) advancePhase() {
 		if q.lobby.rematchAsked {
 			q.rematch()
 		}
+	}
+}
+
+// advanceLobby closes a lobby that is ready. It waits for those who are cut off, but not for ever.
+func (q *Sequencer) advanceLobby() {
+	census := q.census()
+	if !census.EnoughAreReady(q.rules.MinPlayers) {
+		q.lobby.closeBy = 0
+		return
+	}
+	q.lobby.closeBy = cmp.Or(q.lobby.closeBy, q.now+gate.Patience)
+	if census.CutOff == 0 || !q.waitFor(q.lobby.closeBy) {
+		q.closeLobby()
 	}
 }
 

@@ -82,3 +82,27 @@ func TestAHostsPauseKeepsItsLimitThroughARebuild(t *testing.T) {
 		assert.Equal(t, lockstep.Paused, bob.status.Phase, "a pause that everybody wants has no limit")
 	})
 }
+
+func TestAHiddenTabDoesNotHoldALobbyForEver(t *testing.T) {
+	open := func(t *testing.T, rules lockstep.Rules) (s *site, bob, cy *player) {
+		w := newWorld(t, 1)
+		s = &site{world: w, node: w.relay(relay.Options{})}
+		s.enter(relay.JoinOptions{Rules: rules, Host: true}).loop.Reset(time.Hour)
+		s.Run(4 * time.Second)
+		bob, cy = s.enter(relay.JoinOptions{Host: true}), s.enter(relay.JoinOptions{})
+		s.Run(25 * time.Second)
+		require.Equal(t, lockstep.Lobby, bob.status.Phase)
+		require.Equal(t, lockstep.Player, bob.status.Role)
+		return s, bob, cy
+	}
+	t.Run("the host's role passes on", func(t *testing.T) {
+		s, bob, cy := open(t, quad)
+		s.await(5*time.Second, "a host", func() bool { return bob.status.Role == lockstep.Host })
+		require.NoError(t, bob.session.Start())
+		s.playOn(3*time.Second, bob, cy)
+	})
+	t.Run("enough players start without it", func(t *testing.T) {
+		s, bob, cy := open(t, lockstep.Rules{Seats: 4, MinPlayers: 2, InputSize: 2})
+		s.playOn(8*time.Second, bob, cy)
+	})
+}

@@ -45,7 +45,8 @@ type room struct {
 	lastActive     time.Time // of the latest login or confirmed frame
 	nextSweep      time.Time
 	nextWatch      time.Time
-	watchedEdition uint64 // of the roster's state
+	inLobbyAt      time.Time // the latest watch that found it there
+	watchedEdition uint64    // of the roster's state
 	sleepers       []proto.Sleeper
 
 	stored storeProgress // guarded by the cluster's syncing lock

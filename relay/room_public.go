@@ -99,7 +99,7 @@ func (p *publicRoom) advertise(now time.Time, relist bool) {
 	p.held = held
 
 	p.promises.Expire(now)
-	if _, cutOff := p.census(now); phase == lockstep.Lobby && cutOff == 0 && !p.awaitsParty {
+	if _, cutOff := p.census(); phase == lockstep.Lobby && cutOff == 0 && !p.awaitsParty {
 		p.setOffer(p.freeSeats()-p.promises.Seats(), p.settled(now))
 	} else {
 		p.setOffer(0, false)
@@ -119,16 +119,16 @@ func (p *publicRoom) freeSeats() int {
 }
 
 // census counts the players who are being heard, and those who are cut off.
-func (p *publicRoom) census(now time.Time) (heard, cutOff int) {
+func (p *publicRoom) census() (heard, cutOff int) {
 	r := p.room
 	for _, m := range r.roster.Members() {
 		if m.Seats == 0 {
 			continue
 		}
-		if c := r.connections.byMember[m]; c == nil || c.describe(now, p.phase == lockstep.Lobby).CutOff {
-			cutOff++
-		} else {
+		if r.responsive(m) {
 			heard++
+		} else {
+			cutOff++
 		}
 	}
 	return heard, cutOff

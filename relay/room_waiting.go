@@ -22,7 +22,7 @@ const moveTime = 3 * time.Second
 // if somebody else is waiting.
 func (p *publicRoom) dismissCutOff(now time.Time) {
 	r := p.room
-	if heard, _ := p.census(now); heard == 0 {
+	if heard, _ := p.census(); heard == 0 {
 		return
 	}
 	for _, m := range slices.Clone(r.roster.Members()) {

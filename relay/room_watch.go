@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/stepwire/stepwire/lockstep"
+	"github.com/stepwire/stepwire/relay/internal/seating"
 )
 
 const (
@@ -23,27 +24,38 @@ func (r *room) watch(now time.Time) {
 	}
 	r.watchedEdition = edition
 	r.nextWatch = now.Add(watchInterval)
-	inLobby := r.sequencer.Status().Phase == lockstep.Lobby
-	r.roster.PassHost(now, r.connections.reachable)
+	if r.sequencer.Status().Phase == lockstep.Lobby {
+		r.inLobbyAt = now
+	}
+	r.roster.PassHost(now, r.responsive)
 	for _, m := range r.roster.Members() {
 		c := r.connections.byMember[m]
 		if c == nil {
 			continue
 		}
 		r.sequencer.SetHost(c.attached, m.Role == lockstep.Host)
-		r.sequencer.Observe(now, c.attached, c.describe(now, inLobby))
+		r.sequencer.Observe(now, c.attached, r.describe(c))
 	}
 	r.renewNotices(now)
 }
 
+// responsive reports whether a member is not cut off. A game that stopped in the lobby counts
+// as stopped until it is heard again, so that loading does not wait for it.
+func (r *room) responsive(m *seating.Member) bool {
+	c := r.connections.byMember[m]
+	if c == nil || !c.peer.Reachable() {
+		return false
+	}
+	return c.playedAt.IsZero() || r.inLobbyAt.Sub(c.playedAt) < stoppedAfter
+}
+
 // describe returns the connection as the other members see it.
-func (c *connection) describe(now time.Time, inLobby bool) lockstep.Connection {
+func (r *room) describe(c *connection) lockstep.Connection {
 	if c.member.Seats == 0 { // nobody is shown a spectator's figures
 		return lockstep.Connection{CutOff: !c.peer.Reachable()}
 	}
 	stats := c.peer.Stats()
-	stopped := inLobby && !c.playedAt.IsZero() && now.Sub(c.playedAt) >= stoppedAfter
 	return lockstep.Connection{
-		CutOff: stopped || !c.peer.Reachable(), RTT: stats.RTT, Loss: max(stats.LossIn, stats.LossOut), Path: string(stats.Path),
+		CutOff: !r.responsive(c.member), RTT: stats.RTT, Loss: max(stats.LossIn, stats.LossOut), Path: string(stats.Path),
 	}
 }

@@ -2,7 +2,15 @@
 // follows loading. No match starts with a player who is cut off.
 package gate
 
-import "github.com/stepwire/stepwire/lockstep/internal/wire"
+import (
+	"time"
+
+	"github.com/stepwire/stepwire/lockstep/internal/wire"
+)
+
+// Patience is how long a lobby that has enough players waits for others who are cut off.
+// It needs a limit, since the connection of a game that has stopped may never end.
+const Patience = 30 * time.Second
 
 // A Census says how a room's seats stand.
 type Census struct {
@@ -18,9 +26,10 @@ type Census struct {
 // Playable returns the seats that a match could start with.
 func (c Census) Playable() wire.Seats { return c.Attached &^ c.CutOff }
 
-// LobbyIsReady reports whether the lobby closes without a host's order.
-func (c Census) LobbyIsReady(minPlayers int) bool {
-	return c.CutOff == 0 && c.Ready == c.Attached && c.Attached.Len() >= minPlayers
+// EnoughAreReady reports whether the lobby could close without a host's order, and without
+// those who are cut off.
+func (c Census) EnoughAreReady(minPlayers int) bool {
+	return c.Playable()&^c.Ready == 0 && c.Playable().Len() >= minPlayers
 }
 
 // A Verdict is what becomes of a match that is loading.

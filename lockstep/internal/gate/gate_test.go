@@ -8,11 +8,13 @@ import (
 	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
 
-func TestWhenALobbyIsReady(t *testing.T) {
-	assert.True(t, Census{Attached: 0b11, Ready: 0b11}.LobbyIsReady(2))
-	assert.False(t, Census{Attached: 0b11, Ready: 0b11}.LobbyIsReady(3))
-	assert.False(t, Census{Attached: 0b111, Ready: 0b11}.LobbyIsReady(2))
-	assert.False(t, Census{Attached: 0b111, Ready: 0b111, CutOff: 0b100}.LobbyIsReady(2))
+func TestWhenEnoughAreReady(t *testing.T) {
+	assert.True(t, Census{Attached: 0b11, Ready: 0b11}.EnoughAreReady(2))
+	assert.False(t, Census{Attached: 0b11, Ready: 0b11}.EnoughAreReady(3))
+	assert.False(t, Census{Attached: 0b111, Ready: 0b11}.EnoughAreReady(2))
+	assert.False(t, Census{Attached: 0b111, Ready: 0b111, CutOff: 0b100}.EnoughAreReady(3))
+	assert.True(t, Census{Attached: 0b111, Ready: 0b111, CutOff: 0b100}.EnoughAreReady(2))
+	assert.True(t, Census{Attached: 0b111, Ready: 0b011, CutOff: 0b100}.EnoughAreReady(2))
 }
 
 func TestWhatFollowsLoading(t *testing.T) {
