@@ -61,6 +61,24 @@ func TestAHeavyMatchFindsItsDelayQuicklyAndDoesNotOvershoot(t *testing.T) {
 	}
 }
 
+func TestStepsWhoseCostVariesKeepTheFrameRateAndGiveTheDelayBack(t *testing.T) {
+	for _, cost := range []time.Duration{2 * ms, 5 * ms, 7 * ms} {
+		for seed := range seeds.Count(t, 2) {
+			w, a := heavyDuel(t, seed, cost, vsync(60, 0), lockstep.Config{Input: []func(lockstep.Tick, int, []byte){pad, noise}[seed%2]})
+			a.varies = 0.3
+			w.watch(0, 30*time.Second, a)
+
+			where := fmt.Sprintf("%v, seed %d", cost, seed)
+			require.GreaterOrEqual(t, a.fps(), 57.0, where)
+			require.Less(t, a.forced(), 0.005, where)
+
+			a.cost = 0
+			w.Run(40 * time.Second)
+			require.Equal(t, 2, a.last.Delay, where)
+		}
+	}
+}
+
 func TestAGameThatTicksSlowlyKeepsItsScreensRate(t *testing.T) {
 	for cost, delay := range map[time.Duration]int{0: 1, 8 * ms: 5} {
 		rules := padRules(2)

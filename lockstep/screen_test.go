@@ -76,9 +76,11 @@ func dropping(share float64) loop {
 // A screen is a player in a game loop, with what it has shown since the last reset.
 type screen struct {
 	*player
-	cost  time.Duration // of a step; only the times given to Update show it
-	next  func(time.Duration) time.Duration
-	epoch time.Duration
+	cost   time.Duration // of a step; only the times given to Update show it
+	varies float64       // the share by which that may differ in a frame
+	dice   *rand.Rand
+	next   func(time.Duration) time.Duration
+	epoch  time.Duration
 
 	shown
 }
@@ -107,7 +109,7 @@ func (w *world) useLink(link string) {
 }
 
 func (w *world) show(p *player, l loop) *screen {
-	s := &screen{player: p}
+	s := &screen{player: p, dice: rand.New(rand.NewPCG(w.seed, uint64(len(w.players))+2))}
 	p.conn.up.Echoes, p.conn.down.Echoes = true, true
 	s.run(l)
 	s.reset()
@@ -143,7 +145,8 @@ func (s *screen) drawn(st lockstep.Status) {
 		s.epoch = s.w.Elapsed()
 	}
 	now := s.w.Elapsed() - s.epoch
-	s.timer.Reset(s.next(now+time.Duration(st.Steps)*s.cost) - now)
+	cost := s.cost + time.Duration(float64(s.cost)*s.varies*(2*s.dice.Float64()-1))
+	s.timer.Reset(s.next(now+time.Duration(st.Steps)*cost) - now)
 }
 
 func (s *screen) fps() float64 { return float64(s.frames) / (s.w.Elapsed() - s.since).Seconds() }

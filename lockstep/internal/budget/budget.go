@@ -143,9 +143,7 @@ func (b *Budget) adjustCover(w Work, d time.Duration) {
 		decay = idleDecay
 	}
 	b.cover = max(b.cover-b.ticks(decay)*d.Seconds(), 0)
-	// A game that ticks more slowly than it draws has frames with no new tick to make room for.
-	betweenTicks := b.gauge.period < b.tick && w.Fresh+w.Left == 0
-	if w.Replayed <= depth || betweenTicks && w.Replayed <= b.room() {
+	if !b.overran(w, d) {
 		b.fitting += d
 		return
 	}
@@ -160,6 +158,17 @@ func (b *Budget) adjustCover(w Work, d time.Duration) {
 	// fit, so the cover leaps only as far as the link explains, and creeps from there.
 	leap := min(max(b.cover, had)+b.gain, w.Lateness)
 	b.cover = max(b.cover, min(max(leap, b.cover+leastGain), needed))
+}
+
+// overran reports whether a rollback was too deep for its frame, which took d.
+func (b *Budget) overran(w Work, d time.Duration) bool {
+	switch {
+	case b.cost == 0 && !late(d, b.gauge.period):
+		return false // unless steps are measured, a late frame is the only sign
+	case b.gauge.period < b.tick && w.Fresh+w.Left == 0:
+		return w.Replayed > b.room() // between two slow ticks, it has the frame to itself
+	}
+	return w.Replayed > b.depth()
 }
 
 // adjustStride doubles the pace of catching up until that makes a frame late.

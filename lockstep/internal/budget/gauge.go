@@ -29,6 +29,10 @@ const (
 
 	// firstShrink is the room given up when a frame that should have fitted is late.
 	firstShrink = 0.25
+	// Once the tally is sure, a frame that is on time shows little. It gives back regain
+	// if it filled the room, and adds growth if it went beyond.
+	regain = 1.0 / 128
+	growth = 1.0 / 16
 	// costCreep lets the estimate of a step's cost rise again, at each late frame.
 	costCreep = 1.05
 )
@@ -45,7 +49,8 @@ type frame struct {
 // Late frames prove nothing by themselves, since a slow screen also runs many steps
 // in each. So the gauge compares neighbouring frames, and blames the steps when the
 // one that ran more keeps being the longer. From then on it only moves the limit, and
-// lifts it if frames beyond it keep being on time.
+// lifts it if frames beyond it keep being on time. If the cost of steps varies, such
+// comparisons contradict each other, and a tally decides.
 type gauge struct {
 	shortest   time.Duration // no frame need be shorter
 	period     time.Duration // of a frame that the steps do not hold up
@@ -54,6 +59,7 @@ type gauge struct {
 	lateRun    int // late frames in a row, since the last trial
 
 	suspicion int
+	tally     tally
 	limited   bool // the steps are to blame
 
 	// If the suspicion is right. Zero until there is one.
@@ -66,7 +72,7 @@ type gauge struct {
 
 func newGauge(tick time.Duration) gauge {
 	shortest := min(tick, smoothFrame)
-	return gauge{shortest: shortest, period: shortest, last: frame{took: shortest}, shrink: firstShrink}
+	return gauge{shortest: shortest, period: shortest, last: frame{took: shortest}, tally: newTally(), shrink: firstShrink}
 }
 
 func late(took, due time.Duration) bool { return float64(took) > float64(due)*lateFactor }
@@ -97,6 +103,9 @@ func (g *gauge) observe(steps int, took time.Duration) {
 	if f.took < g.period || steps == 0 {
 		g.period += (min(f.took, 2*g.period) - g.period) / 4
 	}
+	if !late(g.last.took, g.period) {
+		g.tally.observe(steps, late(f.took, g.period))
+	}
 	if late(f.took, g.period) {
 		g.uncompared++
 		g.lateRun++
@@ -111,6 +120,9 @@ func (g *gauge) observe(steps int, took time.Duration) {
 	}
 	g.last = f
 
+	if g.tally.sure() && g.room > 0 {
+		g.suspicion = max(g.suspicion, convicted)
+	}
 	g.suspicion = max(minSuspicion, min(g.suspicion, maxSuspicion))
 	switch {
 	case g.suspicion >= convicted:
@@ -158,6 +170,9 @@ func (g *gauge) blame(f, light *frame) {
 		g.cost = cost
 		g.beyond = f.steps
 	case float64(f.steps) <= math.Round(g.room):
+		if g.tally.sure() {
+			g.room = min(g.room, float64(f.steps))
+		}
 		// It may be chance, so give way slowly at first.
 		g.room = max(g.room-g.shrink, room)
 		g.shrink = min(2*g.shrink, g.room)
@@ -180,9 +195,25 @@ func (g *gauge) fitted(steps int) {
 	if steps >= g.missed {
 		g.shrink = firstShrink
 	}
+	if g.tally.sure() {
+		g.regrow(steps)
+		return
+	}
 	if steps >= g.beyond {
 		g.suspicion -= doubt
 		g.beyond = steps + 1
 	}
 	g.room = max(g.room, float64(steps))
+}
+
+// regrow gives back a little room for a frame that was on time, perhaps by luck.
+func (g *gauge) regrow(steps int) {
+	switch {
+	case steps > g.fits():
+		g.room += growth
+		g.tally.ease()
+	case steps == g.fits():
+		g.shrink = firstShrink
+		g.room = max(g.room, min(g.room+regain, float64(steps)))
+	}
 }
