@@ -33,12 +33,34 @@ func TestAGaugeFindsHowManyStepsFit(t *testing.T) {
 func TestAGaugeDoesNotBlameStepsThatOnlyFollowLongFrames(t *testing.T) {
 	for _, slowest := range []int{2, 8} {
 		g, dice, steps := newGauge(tick), rand.New(rand.NewPCG(1, 1)), 0
-		for range 5000 {
+		const frames = 100_000
+		blamed := 0
+		for range frames {
 			ticks := 1 + dice.IntN(slowest)
 			g.observe(steps, time.Duration(ticks)*tick)
 			steps = ticks + dice.IntN(2)*dice.IntN(6)
+			if g.fits() != Unlimited {
+				blamed++
+			}
 		}
+		require.Less(t, blamed, frames/500)
 		require.Equal(t, Unlimited, g.fits())
+	}
+}
+
+func TestAGaugeBlamesStepsInASpiralWhereEveryFrameIsLate(t *testing.T) {
+	for seed := range uint64(20) {
+		g, dice := newGauge(tick), rand.New(rand.NewPCG(seed, 1))
+		g.suspicion = minSuspicion // as frames that were dropped at random leave it
+		for frames := 0; g.fits() == Unlimited; frames++ {
+			require.Less(t, frames, 40, "seed %d", seed)
+			steps := 20 + dice.IntN(2)
+			if g.wantsTrial() {
+				g.beginTrial()
+				steps = 8
+			}
+			g.observe(steps, refreshes(time.Duration(steps*(5+dice.IntN(6)))*ms))
+		}
 	}
 }
 

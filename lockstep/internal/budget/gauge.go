@@ -135,7 +135,13 @@ func (g *gauge) observe(steps int, took time.Duration) {
 
 func (g *gauge) compare(light, heavy *frame) {
 	slower := late(heavy.took, light.took)
+	bothLate := late(min(light.took, heavy.took), g.period)
 	switch {
+	case bothLate && 2*heavy.steps < 3*light.steps:
+		return // which of them is the later is chance, and would drown what trials show
+	case bothLate && late(light.took, heavy.took):
+		g.suspicion -= 2 * doubt // far fewer steps took longer still
+		return
 	case slower && heavy.steps > max(light.steps, 1):
 		g.blame(heavy, light)
 	case slower || late(light.took, heavy.took):
