@@ -77,6 +77,9 @@ func newGauge(tick time.Duration) gauge {
 
 func late(took, due time.Duration) bool { return float64(took) > float64(due)*lateFactor }
 
+// skipped reports whether a frame was so late as to miss a whole refresh.
+func (g *gauge) skipped(took time.Duration) bool { return took > g.period*3/2 }
+
 // fits returns how many steps fit in a frame, or Unlimited.
 func (g *gauge) fits() int {
 	if !g.limited {
@@ -104,7 +107,7 @@ func (g *gauge) observe(steps int, took time.Duration) {
 		g.period += (min(f.took, 2*g.period) - g.period) / 4
 	}
 	if !late(g.last.took, g.period) {
-		g.tally.observe(steps, late(f.took, g.period))
+		g.tally.observe(steps, g.skipped(f.took))
 	}
 	if late(f.took, g.period) {
 		g.uncompared++
@@ -135,7 +138,7 @@ func (g *gauge) observe(steps int, took time.Duration) {
 
 func (g *gauge) compare(light, heavy *frame) {
 	slower := late(heavy.took, light.took)
-	bothLate := late(min(light.took, heavy.took), g.period)
+	bothLate := g.skipped(light.took) && g.skipped(heavy.took)
 	switch {
 	case bothLate && 2*heavy.steps < 3*light.steps:
 		return // which of them is the later is chance, and would drown what trials show
@@ -151,7 +154,7 @@ func (g *gauge) compare(light, heavy *frame) {
 		return
 	case heavy.steps >= 2*max(light.steps, 1):
 		// Twice the steps made no difference, so this is the loop's own speed.
-		if light.took > g.period*3/2 {
+		if g.skipped(light.took) {
 			g.suspicion -= doubt
 		}
 		g.period += (light.took - g.period) / 2
