@@ -76,10 +76,6 @@ type Options struct {
 	OnEnd func(Outcome)
 }
 
-// maxMessage is above the largest that a client sends, which is a record with all the
-// commands of 64 seats. A connection may have twice as much under way.
-const maxMessage = 1 << 20
-
 // complete checks the options, and fills in what was left to the relay.
 func (o *Options) complete() error {
 	switch {
@@ -95,7 +91,6 @@ func (o *Options) complete() error {
 	if o.TicketKey == (auth.TicketKey{}) {
 		o.TicketKey = auth.TicketKey(randomOf(o.Listen.Network, len(o.TicketKey)))
 	}
-	o.Listen.MaxMessage = cmp.Or(o.Listen.MaxMessage, maxMessage)
 	o.Limits = o.Limits.WithDefaults()
 	return o.Limits.validate()
 }
