@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stepwire/stepwire/auth"
+	"github.com/stepwire/stepwire/session/internal/limit"
 )
 
 // Load is how hard pressed a server has been in the last half second. A server that
@@ -72,11 +73,11 @@ type pacedListener struct {
 	net.Listener
 	ctx   context.Context // ends when the server does
 	e     *Endpoint
-	turns chan struct{} // has a place for each core
+	turns *limit.Turns // one for each core
 }
 
 func pace(ctx context.Context, l net.Listener, e *Endpoint) net.Listener {
-	return &pacedListener{Listener: l, ctx: ctx, e: e, turns: make(chan struct{}, len(e.shards))}
+	return &pacedListener{Listener: l, ctx: ctx, e: e, turns: limit.NewTurns(len(e.shards))}
 }
 
 func (l *pacedListener) Accept() (net.Conn, error) {
@@ -91,9 +92,7 @@ func (l *pacedListener) Accept() (net.Conn, error) {
 func (l *pacedListener) awaitTurn() bool {
 	ctx, cancel := context.WithTimeout(l.ctx, loginTime)
 	defer cancel()
-	select {
-	case l.turns <- struct{}{}:
-	case <-ctx.Done():
+	if !l.turns.Await(ctx) {
 		return false
 	}
 	began := time.Now()
@@ -101,7 +100,7 @@ func (l *pacedListener) awaitTurn() bool {
 		// This timer's own lateness shows a crowd at once, before the load does.
 		lateness := max(time.Since(began)-handshakeGap, l.e.load().Lateness)
 		time.Sleep(min(gapPerLateness*(lateness-calmLateness), widestGap))
-		<-l.turns
+		l.turns.Done()
 	})
 	return true
 }
