@@ -5,46 +5,66 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
+	"net"
 	"os"
+	"os/exec"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/stepwire/stepwire/cmd/internal/cmdtest"
 	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/relay"
 )
 
-// TestASiegeHarmsNoHealthyMatch gives a relay the memory that it takes in a 512 MiB
-// cgroup. Three duels play throughout, beside churn, spectators of a large state, and a
-// client that opens room after room with a state of 30 MiB. The relay is killed twice.
-// Its clients share the machine with it, so it is told not to refuse them for lateness.
+// TestASiegeHarmsNoHealthyMatch gives a relay 512 MiB. Three duels play throughout, beside
+// churn, spectators of a large state, and a client that opens room after room with a state
+// of 30 MiB. The relay is killed twice. Its clients share the machine with it, so it is told
+// not to refuse them for lateness. A duel on a relay of its own shows the machine's noise.
 //
 //	STEPWIRE_SIEGE=30m go test ./cmd/relay -run Siege -v -timeout 40m
+//
+// With [cgroupVariable], the relay must find that limit in its cgroup, and the kernel enforces it.
 func TestASiegeHarmsNoHealthyMatch(t *testing.T) {
-	const maxMemory, lives = 410, 3 // MiB
+	const maxMemory, lives = 410, 3 // MiB, the default in a cgroup of 512
 	// Rooms that the greedy client has abandoned pile up for as long as their seats are held.
 	const settledLife = 6 * time.Minute
 	length, err := time.ParseDuration(os.Getenv("STEPWIRE_SIEGE"))
 	if err != nil {
 		t.Skip("set STEPWIRE_SIEGE to a time, such as 30m")
 	}
-	state, flags := t.TempDir(), []string{fixedPort(t), fmt.Sprint("--max-memory=", maxMemory, "MiB"), "--max-lateness=0"}
-	s := serve(t, state, flags...)
+	if url := os.Getenv(besiegedVariable); url != "" {
+		besiege(t, url, length)
+		return
+	}
+	state, flags := t.TempDir(), []string{fixedPort(t), "--max-lateness=0"}
+	if os.Getenv(cgroupVariable) == "" {
+		flags = append(flags, fmt.Sprint("--max-memory=", maxMemory, "MiB"))
+	}
+	s := serveInCgroup(t, state, flags...)
+	require.InEpsilon(t, maxMemory<<20/2, s.metric("stepwire_memory_budget_bytes"), 0.01, "the budget of a 512 MiB cgroup")
+
 	ctx, stop := context.WithCancel(t.Context())
-	g := siege{t: t, ctx: ctx, url: s.url(), terrain: make([]byte, 30<<20)}
-	_, _ = rand.NewChaCha8([32]byte{}).Read(g.terrain)
-	defer g.crowd.Wait()
+	var duellists sync.WaitGroup
+	defer duellists.Wait()
 	defer stop()
-	g.start()
+	besieged, control := s.url(), serve(t, t.TempDir()).url()
+	for room, url := range map[string]string{"duel0": besieged, "duel1": besieged, "duel2": besieged, "control": control} {
+		for range 2 {
+			duellists.Go(func() { playDuel(ctx, t, url, room) })
+		}
+	}
+	crowd := startCrowd(t, besieged)
 
 	for life := range lives {
 		if life > 0 {
 			s.Kill()
-			s = s.restart(state, flags...)
+			s = serveInCgroup(t, state, flags...)
 		}
 		var resident []float64
 		for end := time.Now().Add(length / lives); time.Now().Before(end); time.Sleep(time.Second / 4) {
@@ -57,63 +77,116 @@ func TestASiegeHarmsNoHealthyMatch(t *testing.T) {
 		assert.Less(t, slices.Max(resident), float64(maxMemory))
 		if length/lives >= settledLife {
 			assert.Less(t, slices.Max(resident[half:]), 1.15*slices.Max(resident[:half]), "memory stays flat")
+			assert.Positive(t, s.metric("stepwire_snapshots_forgone_total"), "the greedy client has met the budget")
 		}
-		assert.Positive(t, s.metric("stepwire_snapshots_forgone_total"), "the greedy client has met the budget")
+	}
+	stop()
+	t.Log(crowd.Succeed())
+}
+
+// besiegedVariable makes that test the crowd, and holds the relay's URL.
+const besiegedVariable = "STEPWIRE_BESIEGED"
+
+// startCrowd gives the crowd a process of its own. In this one, the packing and collecting
+// of its large states would make the duellists late, whatever the relay did.
+func startCrowd(t *testing.T, url string) *cmdtest.Process {
+	self, err := os.Executable()
+	require.NoError(t, err)
+	cmd := exec.Command(self, "-test.run=^"+t.Name()+"$", "-test.v")
+	cmd.Env = append(os.Environ(), besiegedVariable+"="+url)
+	return cmdtest.Start(t, cmd)
+}
+
+// Visitors are clients at one address, who may be refused or dropped. Each stays, crashes,
+// and is replaced.
+type visitors struct {
+	name    string
+	from    string
+	clients int
+	stay    time.Duration
+	terrain []byte
+	options func(visit int) relay.JoinOptions
+}
+
+func besiege(t *testing.T, url string, length time.Duration) {
+	ctx, cancel := context.WithTimeout(t.Context(), length)
+	defer cancel()
+	terrain := make([]byte, 30<<20) // which cannot be compressed
+	_, _ = rand.NewChaCha8([32]byte{}).Read(terrain)
+	var crowd sync.WaitGroup
+	defer crowd.Wait()
+	solo := lockstep.Rules{Seats: 1, InputSize: 1, TickRate: 10}
+	for _, v := range []visitors{
+		{
+			name: "the large state's player", from: "127.0.0.2", clients: 1, stay: time.Hour, terrain: terrain[:8<<20],
+			options: func(int) relay.JoinOptions { return relay.JoinOptions{Room: "show", Rules: solo} },
+		},
+		{
+			name: "spectators", from: "127.0.0.3", clients: 8, stay: 20 * time.Second,
+			options: func(int) relay.JoinOptions { return relay.JoinOptions{Room: "show", Spectate: true} },
+		},
+		{
+			name: "churn", from: "127.0.0.4", clients: 24, stay: 10 * time.Second,
+			options: func(visit int) relay.JoinOptions {
+				return relay.JoinOptions{Room: fmt.Sprint("churn", visit/4), Rules: dropIn}
+			},
+		},
+		{
+			name: "the greedy client", from: "127.0.0.5", clients: 8, stay: time.Minute, terrain: terrain,
+			options: func(visit int) relay.JoinOptions {
+				return relay.JoinOptions{Room: fmt.Sprint("greedy", visit), Rules: solo}
+			},
+		},
+	} {
+		crowd.Go(func() { v.keepComing(ctx, t, url) })
 	}
 }
 
-// A siege is the clients of that test. All but the duellists may be refused or dropped.
-type siege struct {
-	t       *testing.T
-	ctx     context.Context
-	url     string
-	terrain []byte // which cannot be compressed
-	crowd   sync.WaitGroup
-}
-
-func (g *siege) start() {
-	duel, solo := lockstep.Rules{Seats: 2, InputSize: 1}, lockstep.Rules{Seats: 1, InputSize: 1, TickRate: 10}
-	for i := range 6 {
-		g.crowd.Go(func() { g.duel(relay.JoinOptions{Room: fmt.Sprint("duel", i/2), Rules: duel}) })
-	}
-	g.repeat(1, time.Hour, 8<<20, func(int) relay.JoinOptions { return relay.JoinOptions{Room: "show", Rules: solo} })
-	g.repeat(8, 20*time.Second, 0, func(int) relay.JoinOptions { return relay.JoinOptions{Room: "show", Spectate: true} })
-	g.repeat(24, 10*time.Second, 0, func(visit int) relay.JoinOptions {
-		return relay.JoinOptions{Room: fmt.Sprint("churn", visit/4), Rules: dropIn}
-	})
-	g.repeat(8, 16*time.Second, 30<<20, func(visit int) relay.JoinOptions {
-		return relay.JoinOptions{Room: fmt.Sprint("greedy", visit), Rules: solo}
-	})
-}
-
-// repeat keeps that many clients visiting, evenly spread. Each stays, and then crashes.
-func (g *siege) repeat(clients int, stay time.Duration, stateBytes int, options func(visit int) relay.JoinOptions) {
-	for first := range clients {
-		g.crowd.Go(func() {
-			time.Sleep(stay * time.Duration(first) / time.Duration(clients))
-			for visit := first; g.ctx.Err() == nil; visit += clients {
-				ctx, cancel := context.WithTimeout(g.ctx, stay)
-				if _, err := g.visit(ctx, options(visit), &landscape{terrain: g.terrain[:stateBytes]}, nil); err != nil {
-					time.Sleep(time.Second)
-				}
+// keepComing spreads the visits evenly, and logs what became of them.
+func (v visitors) keepComing(ctx context.Context, t *testing.T, url string) {
+	dialer := net.Dialer{LocalAddr: &net.TCPAddr{IP: net.ParseIP(v.from)}}
+	var played, failed atomic.Int64
+	var clients sync.WaitGroup
+	for first := range v.clients {
+		clients.Go(func() {
+			time.Sleep(v.stay * time.Duration(first) / time.Duration(v.clients))
+			for visit := first; ctx.Err() == nil; visit += v.clients {
+				opts := v.options(visit)
+				opts.Dial.DialContext = dialer.DialContext
+				stay, cancel := context.WithTimeout(ctx, v.stay)
+				status, err := playUntilDone(stay, url, opts, &landscape{terrain: v.terrain}, nil)
 				cancel()
+				if err != nil {
+					failed.Add(1)
+					time.Sleep(time.Second)
+				} else if status.Confirmed > 0 {
+					played.Add(1)
+				}
 			}
 		})
 	}
+	clients.Wait()
+	t.Logf("%s: %d visits played, %d refused or dropped", v.name, played.Load(), failed.Load())
+	assert.Positive(t, played.Load(), "the visits of %s", v.name)
 }
 
-func (g *siege) duel(opts relay.JoinOptions) {
-	status, err := g.visit(g.ctx, opts, new(landscape), func(n lockstep.Notice) {
+func playDuel(ctx context.Context, t *testing.T, url, room string) {
+	const mostlyPlaying, restarts = 0.98, 10 * time.Second
+	opts, began := relay.JoinOptions{Room: room, Rules: lockstep.Rules{Seats: 2, InputSize: 1, TickRate: 60}}, time.Now()
+	status, err := playUntilDone(ctx, url, opts, new(landscape), func(n lockstep.Notice) {
 		_, lost := n.(lockstep.FramesLost)
-		assert.False(g.t, lost, "%s lost frames", opts.Room)
+		assert.False(t, lost, "%s lost frames", room)
 	})
-	g.t.Logf("%s: %d ticks, %d forced", opts.Room, status.Confirmed, status.Forced)
-	assert.NoError(g.t, err)
-	assert.Less(g.t, float64(status.Forced), float64(status.Confirmed)/100)
+	t.Logf("%s: %d ticks, %d forced", room, status.Confirmed, status.Forced)
+	assert.NoError(t, err, room)
+	assert.Less(t, float64(status.Forced), float64(status.Confirmed)/100, "the forced inputs of %s", room)
+	due := (time.Since(began) - restarts) / opts.Rules.TickDuration()
+	assert.Greater(t, float64(status.Confirmed), mostlyPlaying*float64(due), "the ticks of %s", room)
 }
 
-func (g *siege) visit(ctx context.Context, opts relay.JoinOptions, game *landscape, onNotice func(lockstep.Notice)) (status lockstep.Status, err error) {
-	client, err := relay.Join(ctx, g.url, opts)
+// playUntilDone joins, plays until ctx ends or the match fails, and then crashes.
+func playUntilDone(ctx context.Context, url string, opts relay.JoinOptions, game *landscape, onNotice func(lockstep.Notice)) (status lockstep.Status, err error) {
+	client, err := relay.Join(ctx, url, opts)
 	if err != nil {
 		return status, err
 	}
@@ -122,10 +195,8 @@ func (g *siege) visit(ctx context.Context, opts relay.JoinOptions, game *landsca
 		Input:    func(tick lockstep.Tick, _ int, dst []byte) { dst[0] = byte(tick / 8) },
 		OnNotice: onNotice,
 	})
-	require.NoError(g.t, err)
-	for err == nil && ctx.Err() == nil {
+	for pace := time.Tick(time.Second / 60); err == nil && ctx.Err() == nil; <-pace {
 		status, err = match.Update(time.Now())
-		time.Sleep(time.Second / 60)
 	}
 	return status, err
 }
