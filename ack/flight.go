@@ -100,7 +100,7 @@ func (c *Conn) receiveAck(now instant, a *acknowledgement) error {
 func (c *Conn) packetAcked(now instant, n uint64, s *sending) {
 	f := &c.flight
 	if s.lost && n >= f.pathFrom {
-		f.reordering = min(max(f.reordering, now-s.at-f.ackTook+timerSlack), f.rtt.smoothed)
+		f.reordering = max(f.reordering, now-s.at-f.ackTook+timerSlack)
 		f.loss.retract()
 		f.lost--
 	}
@@ -116,6 +116,8 @@ func (c *Conn) packetAcked(now instant, n uint64, s *sending) {
 // judge finds the packets that later ones prove lost (RFC 9002, section 6.1).
 func (c *Conn) judge(now instant) {
 	f := &c.flight
+	// A lag that was seen behind a long queue must not outlast that queue.
+	f.reordering = min(f.reordering, f.rtt.smoothed)
 	wait := f.ackTook + max(f.rtt.smoothed/8, f.reordering, timerSlack)
 	for f.lossAt = never; f.judged < f.ackedEnd; f.judged++ {
 		s := f.at(f.judged)

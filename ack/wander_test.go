@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 // A detour is delay that a link adds each way at a given time.
@@ -74,6 +75,21 @@ func TestDelayThatIsNotOursCostsNoCopies(t *testing.T) {
 func TestALongerPathDoesNotHoldFreshMessagesBack(t *testing.T) {
 	g := play(t, seeds(2), gameSetup{profile: "clean", detour: steps(80*ms, 2*time.Second)})
 	assert.Equal(t, 110*ms, g.latency.quantile(0.99))
+}
+
+func TestReorderingBehindALongQueueDoesNotSlowResendsOnceItIsGone(t *testing.T) {
+	p, _ := gameOn(t, "delay=1s", 1)
+	p.a.drop = func(pn PacketNumber, payload []byte) bool {
+		p.a.drop = nil
+		p.AfterFunc(2*time.Second, func() { p.b.took(p.b.ReceivePacket(p.b.time(), pn, payload, p.b)) })
+		return true
+	}
+	p.Run(5 * time.Second)
+	require.Greater(t, p.a.flight.reordering, 500*ms)
+
+	p.setLink("delay=25ms,loss=5%,rate=20mbit", 1)
+	p.Run(10 * time.Second)
+	assert.Less(t, p.a.transfer(1<<20, 1<<20), 1500*ms)
 }
 
 func TestEchoesComeCloseOnlyWhereLossesComeOneByOne(t *testing.T) {
