@@ -68,6 +68,20 @@ func TestUnreliableTrafficKeepsToWhatThePathCarries(t *testing.T) {
 	}
 }
 
+func TestAFloodThatOverflowsAShortQueueFromItsStartGivesWay(t *testing.T) {
+	const capacity, seconds = 125_000, 8
+	for _, link := range []string{"delay=5ms,queue=10ms", "delay=40ms,queue=45ms", "delay=90ms,queue=30ms"} {
+		for _, perTick := range []int{3, 8} {
+			p := newPair(t, link+",rate=1mbit", 1, Config{})
+			p.a.flood(perTick)
+			p.Run(10 * time.Second)
+			before := p.a.wireBytes
+			p.Run(seconds * time.Second)
+			assert.InEpsilon(t, capacity, (p.a.wireBytes-before)/seconds, 0.25, "%s, %d a tick", link, perTick)
+		}
+	}
+}
+
 func TestAFloodKeepsToALinkThatTakesLongForEachPacket(t *testing.T) {
 	const capacity, seconds = 16_000, 30
 	var sent int

@@ -264,6 +264,10 @@ func (g *governor) weigh(now instant, r *reading, longLoss float64) {
 	case thin && o.heavy(min(r.loss(), longLoss)):
 		o.doubtUsual()
 		g.startLossTrial(now, r)
+	case !thin && r.rate() > thinRate && o.heavy(min(r.loss(), o.usual.share())):
+		// Traffic that overflows a queue from its start has never seen the path's own loss.
+		o.forgetUnproven()
+		g.startLossTrial(now, r)
 	case !thin && (r.loss() < o.usual.share() || !g.choked(now)):
 		o.usual.follow(r)
 	}

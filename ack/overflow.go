@@ -185,13 +185,16 @@ func (o *overflowWatch) excessive(r *reading) bool {
 	return o.usual.exceeded(r.loss()-usualLossError, r.chances())
 }
 
-// heavy reports whether thin traffic should try such a loss.
+// heavy reports whether such a loss is to be tried, however usual it has become.
 func (o *overflowWatch) heavy(loss float64) bool {
 	return loss > max(heavyLoss, o.proven+2*usualLossError)
 }
 
 // doubtUsual lowers a usual loss that has followed a heavy one upwards.
 func (o *overflowWatch) doubtUsual() { o.usual.set(max(heavyLoss*2/3, o.proven), lossMemory) }
+
+// forgetUnproven takes the usual loss back to what a trial has shown to be chance.
+func (o *overflowWatch) forgetUnproven() { o.usual.set(o.proven, lossMemory) }
 
 func (o *overflowWatch) startTrial(now instant, r *reading, thin bool) {
 	o.trial = lossTrial{loss: r.loss(), arrival: r.rate() * (1 - r.loss()) / (1 - o.usual.share()), thin: thin}
