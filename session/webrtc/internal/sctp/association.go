@@ -52,6 +52,7 @@ type Association struct {
 	header         header // of this end's packets
 	packet         []byte // scratch
 	owes           bool
+	replied        bool // to the packet being received
 
 	// What the peer sends.
 	newest    tsn
@@ -117,7 +118,13 @@ func (a *Association) finish(packet []byte) {
 	a.write(packet)
 }
 
+// reply answers only the first chunk of a packet that asks for it. A packet has room for hundreds,
+// and an honest peer asks again.
 func (a *Association) reply(typ chunkType, value []byte) {
+	if a.replied {
+		return
+	}
+	a.replied = true
 	a.finish(appendChunk(a.header.append(a.packet[:0]), typ, value))
 }
 
@@ -128,6 +135,7 @@ func (a *Association) Receive(packet []byte) {
 	if !ok {
 		return
 	}
+	a.replied = false
 	for c := range chunks(packet[headerSize:]) {
 		switch {
 		case c.typ == typeInit:

@@ -108,6 +108,19 @@ func TestNothingPassesBeforeTheHandshakeOrUnderAnotherTag(t *testing.T) {
 	assert.Equal(t, []string{"with the cookie", "next"}, p.delivered)
 }
 
+func TestAPacketFullOfQuestionsGetsOneAnswer(t *testing.T) {
+	for question, answer := range map[chunkType]chunkType{typeHeartbeat: typeHeartbeatAck, typeCookieEcho: typeCookieAck} {
+		p := connected()
+		p.say(ourTag, bytes.Repeat(appendChunk(nil, question, nil), 250), message(0, "a"))
+		require.Equal(t, 1, len(p.packets))
+		assert.Equal(t, appendChunk(nil, answer, nil), p.lastBody())
+		assert.Equal(t, []string{"a"}, p.delivered)
+
+		p.say(ourTag, appendChunk(nil, question, nil))
+		assert.Len(t, p.packets, 2, "the next packet is answered too")
+	}
+}
+
 func TestThePeerIsNeverShownAGap(t *testing.T) {
 	p := connected()
 	p.say(ourTag, message(0, "a"))
@@ -210,6 +223,7 @@ func FuzzReceive(f *testing.F) {
 		p.say(ourTag, body)
 		p.Flush()
 		assert.False(t, p.skipTo.after(p.sent))
+		assert.LessOrEqual(t, len(p.packets), 3, "the message, one answer and one acknowledgement")
 		for _, msg := range p.delivered {
 			assert.NotEmpty(t, msg)
 		}
