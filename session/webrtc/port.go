@@ -10,25 +10,20 @@ import (
 	"net"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/pion/dtls/v3/pkg/crypto/selfsign"
-	"github.com/pion/ice/v4"
 	"github.com/pion/stun/v4"
 
 	"github.com/stepwire/stepwire/session/internal/extension"
-	"github.com/stepwire/stepwire/session/internal/virtual"
 	"github.com/stepwire/stepwire/udp"
 )
-
-// portQueue is how many datagrams of one IP version may wait for pion.
-const portQueue = 4096
 
 // A port is WebRTC's share of a server's UDP port.
 type port struct {
 	certificate tls.Certificate
 	public      []netip.AddrPort
-	v4, v6      *virtual.Conn
-	mux         *ice.MultiUDPMuxDefault
+	mux         *mux
 }
 
 var _ extension.PortSharer = (*carrier)(nil)
@@ -41,7 +36,7 @@ func (c *carrier) SharePort(addr netip.AddrPort, write func(udp.Packet)) (extens
 	if err != nil {
 		return nil, fmt.Errorf("webrtc: making a certificate: %w", err)
 	}
-	p := &port{certificate: certificate, public: slices.Clone(c.public)}
+	p := &port{certificate: certificate, public: slices.Clone(c.public), mux: newMux(write)}
 	for i, public := range p.public {
 		p.public[i] = netip.AddrPortFrom(public.Addr(), cmp.Or(public.Port(), addr.Port()))
 	}
@@ -52,13 +47,6 @@ func (c *carrier) SharePort(addr netip.AddrPort, write func(udp.Packet)) (extens
 		}
 		p.public = own
 	}
-	// Pion wants one local address of each version. They never leave this process.
-	p.v4 = virtual.NewConn(netip.MustParseAddrPort("192.0.2.1:9"), write, portQueue)
-	p.v6 = virtual.NewConn(netip.MustParseAddrPort("[2001:db8::1]:9"), write, portQueue)
-	p.mux = ice.NewMultiUDPMuxDefault(
-		ice.NewUDPMuxDefault(ice.UDPMuxParams{UDPConn: p.v4, Logger: quiet.NewLogger("")}),
-		ice.NewUDPMuxDefault(ice.UDPMuxParams{UDPConn: p.v6, Logger: quiet.NewLogger("")}),
-	)
 	c.port = p
 	return p, nil
 }
@@ -78,24 +66,29 @@ func ownAddrs(bound netip.AddrPort) ([]netip.AddrPort, error) {
 	return addrs[:min(len(addrs), maxAddrs)], err
 }
 
+// Offer also takes a datagram that no channel wants, as a closed channel's last ones are no fault.
 func (p *port) Offer(packet udp.Packet) bool {
-	if !isWebRTC(packet.Data) {
+	ufrag, ok := recognise(packet.Data)
+	if !ok {
 		return false
 	}
-	if packet.Remote.Addr().Is4() {
-		return p.v4.Deliver(packet)
-	}
-	return p.v6.Deliver(packet)
+	in := p.mux.find(packet.Remote, ufrag)
+	return in == nil || in.connFor(packet.Remote.Addr()).Deliver(packet)
 }
 
-// isWebRTC recognises DTLS (RFC 9443), and the STUN of ICE. A request without a
-// USERNAME is somebody asking for their own address.
-func isWebRTC(datagram []byte) bool {
+// recognise reports whether a datagram is DTLS (RFC 9443) or the STUN of ICE, and which channel it
+// names, if it is a check. A request without a USERNAME is somebody asking for their own address.
+func recognise(datagram []byte) (ufrag string, isWebRTC bool) {
 	if !stun.IsMessage(datagram) {
-		return len(datagram) > 0 && datagram[0] >= 20 && datagram[0] <= 63
+		return "", len(datagram) > 0 && datagram[0] >= 20 && datagram[0] <= 63
 	}
 	msg := stun.Message{Raw: datagram}
-	return msg.Decode() == nil && (msg.Type != stun.BindingRequest || msg.Contains(stun.AttrUsername))
+	if msg.Decode() != nil {
+		return "", false
+	}
+	username, err := msg.Get(stun.AttrUsername)
+	ufrag, _, _ = strings.Cut(string(username), ":")
+	return ufrag, err == nil || msg.Type != stun.BindingRequest
 }
 
-func (p *port) Close() { go p.mux.Close() }
+func (p *port) Close() { p.mux.Close() }

@@ -72,6 +72,10 @@ func TestAPublicAddressWithoutAPortGetsTheServers(t *testing.T) {
 }
 
 func TestOnlyWebRTCsDatagramsGoToPion(t *testing.T) {
+	isWebRTC := func(datagram []byte) bool {
+		_, ok := recognise(datagram)
+		return ok
+	}
 	assert.True(t, isWebRTC([]byte{22, 0xfe, 0xfd}))
 	assert.True(t, isWebRTC(stun.MustBuild(stun.BindingRequest, stun.NewUsername("a:b")).Raw))
 	assert.False(t, isWebRTC(stun.MustBuild(stun.BindingRequest).Raw))
@@ -82,7 +86,7 @@ func TestOnlyWebRTCsDatagramsGoToPion(t *testing.T) {
 func FuzzDescription(f *testing.F) {
 	f.Add("v=0\r\na=candidate:1 1 udp 1 203.0.113.9 53 typ host\ra=mid:0\na=end-of-candidates")
 	f.Fuzz(func(t *testing.T, sdp string) {
-		isWebRTC([]byte(sdp))
+		recognise([]byte(sdp))
 		assert.NotContains(t, withoutCandidates(sdp), "candidate")
 	})
 }
