@@ -29,7 +29,9 @@ func autoPath(carriers []Carrier) Path {
 // reveal the address that a name stands for. ctx lasts as long as the channel.
 func (*sockets) dialWebSocket(ctx context.Context, u URL) (*webSocket, []netip.AddrPort, error) {
 	browser.KeepTime(ctx)
-	if !gate.Admit(time.Now(), u.Host) && !browser.Answers(ctx, "http"+strings.TrimPrefix(u.webSocket(), "ws")) {
+	answers := func() bool { return browser.Answers(ctx, "http"+strings.TrimPrefix(u.webSocket(), "ws")) }
+	knocks := !gate.Admit(time.Now(), u.Host)
+	if knocks && !answers() {
 		return nil, nil, errors.New("its last WebSocket failed, and it does not answer yet")
 	}
 	conn, err := browser.Dial(ctx, u.webSocket(), MaxControlMessage)
@@ -38,6 +40,11 @@ func (*sockets) dialWebSocket(ctx context.Context, u URL) (*webSocket, []netip.A
 		return nil, nil, err
 	}
 	gate.Opened(u.Host)
+	go func() { // Only while the server is up can a page learn that it answers knocks.
+		if knocks || answers() {
+			gate.Answered(u.Host)
+		}
+	}()
 	if addr, notLiteral := netip.ParseAddrPort(strings.Replace(u.Host, "localhost:", "127.0.0.1:", 1)); notLiteral == nil {
 		return conn, []netip.AddrPort{addr}, nil
 	}

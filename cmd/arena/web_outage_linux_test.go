@@ -15,10 +15,11 @@ import (
 	"github.com/stepwire/stepwire/udp/netsim"
 )
 
-// watchSockets has the page list the WebSockets that it makes, and count its plain requests.
+// watchSockets has the page list the WebSockets that it makes, and count its plain requests and their answers.
 const watchSockets = `(() => {
 	const realFetch = fetch;
-	Object.assign(window, { sockets: [], knocks: 0, fetch: (...args) => (knocks++, realFetch(...args)) });
+	const knock = (...args) => (knocks++, realFetch(...args).then((response) => (answers++, response)));
+	Object.assign(window, { sockets: [], knocks: 0, answers: 0, fetch: knock });
 	window.WebSocket = class extends WebSocket { constructor(url) { super(url); sockets.push(this) } };
 })()`
 
@@ -58,14 +59,17 @@ func (s *site) hiddenOutage(b tab) {
 	r := s.startProxiedRelay(b.T)
 	b.join(r.viaProxy, room, ticks, false)
 	b.await("[data-field=path]", containing(string(session.WebRTC)))
+	b.awaitTrue("answers")
 	b.eval(hideTab)
 
 	began := time.Now()
+	b.eval("knocks = 0")
 	require.NoError(b, r.proxy.Close())
 	b.awaitConnected(false)
+	b.awaitTrue("knocks") // so a WebSocket has failed
+	tried := b.count("sockets.length")
 	cmdtest.Await(b.T, "the hidden page to keep asking for its relay", func() bool { return b.count("knocks") >= 12 })
-	// One was open before. The others come after 0, 0.25, 0.75, 1.75 and 3.75 s, and then every 4 or 5 s.
-	assert.LessOrEqual(b, b.count("sockets.length"), 7+int(time.Since(began)/(4*time.Second)),
+	assert.LessOrEqual(b, b.count("sockets.length")-tried, 1+int(time.Since(began)/(20*time.Second)),
 		"browsers delay a page whose WebSockets keep failing")
 
 	proxy, err := netsim.NewProxy(r.direct.Host, netsim.ProxyOptions{Listen: r.viaProxy.Host})

@@ -14,19 +14,42 @@ import (
 const (
 	firstWait   = 250 * time.Millisecond
 	longestWait = 5 * time.Second
-	maxHosts    = 256 // past that, all are forgotten
+	// rareWait is for a server that answers knocks. It is tried without one only in case
+	// an older release has taken its place.
+	rareWait = 20 * time.Second
+	maxHosts = 256 // past that, all are forgotten
 )
 
-// A Gate remembers the servers whose last WebSocket failed. The zero Gate is ready, and
-// it is safe for concurrent use.
+// A Gate remembers the servers whose last WebSocket failed, and those that answer knocks.
+// The zero Gate is ready, and it is safe for concurrent use.
 type Gate struct {
 	mu      sync.Mutex
-	failing map[string]*backOff
+	servers map[string]*server
 }
 
-type backOff struct {
-	wait time.Duration
-	next time.Time
+type server struct {
+	answers bool
+	wait    time.Duration // zero unless the last WebSocket failed
+	next    time.Time
+}
+
+func (s *server) backOff(now time.Time) {
+	s.wait = min(max(2*s.wait, firstWait), longestWait)
+	if s.answers {
+		s.wait = rareWait
+	}
+	s.next = now.Add(s.wait)
+}
+
+// remember returns what is known of a host. The caller holds the lock.
+func (g *Gate) remember(host string) *server {
+	if g.servers[host] == nil {
+		if g.servers == nil || len(g.servers) == maxHosts {
+			g.servers = map[string]*server{}
+		}
+		g.servers[host] = new(server)
+	}
+	return g.servers[host]
 }
 
 // Admit reports whether a WebSocket to host may be tried without a knock, and counts the
@@ -34,15 +57,14 @@ type backOff struct {
 func (g *Gate) Admit(now time.Time, host string) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	b := g.failing[host]
-	if b == nil {
+	s := g.servers[host]
+	if s == nil || s.wait == 0 {
 		return true
 	}
-	if now.Before(b.next) {
+	if now.Before(s.next) {
 		return false
 	}
-	b.wait = min(2*b.wait, longestWait)
-	b.next = now.Add(b.wait)
+	s.backOff(now)
 	return true
 }
 
@@ -50,18 +72,22 @@ func (g *Gate) Admit(now time.Time, host string) bool {
 func (g *Gate) Failed(now time.Time, host string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.failing[host] != nil {
-		return
+	if s := g.remember(host); s.wait == 0 {
+		s.backOff(now)
 	}
-	if g.failing == nil || len(g.failing) == maxHosts {
-		g.failing = map[string]*backOff{}
-	}
-	g.failing[host] = &backOff{wait: firstWait, next: now.Add(firstWait)}
 }
 
-// Opened notes a WebSocket that did.
+// Opened notes a WebSocket that did. It may have reached another server than the last
+// one, so the gate forgets whether the host answers knocks.
 func (g *Gate) Opened(host string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	delete(g.failing, host)
+	delete(g.servers, host)
+}
+
+// Answered notes that the server behind an open WebSocket has answered a knock.
+func (g *Gate) Answered(host string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.remember(host).answers = true
 }
