@@ -68,9 +68,24 @@ func TestUnreliableTrafficKeepsToWhatThePathCarries(t *testing.T) {
 	}
 }
 
+func TestABottleneckThatDropsIsNotForgottenWhileItDrops(t *testing.T) {
+	const capacity = 125_000
+	for seed := range uint64(3) {
+		p := newPair(t, "delay=30ms,rate=1mbit,queue=3ms", seed+1, Config{})
+		p.a.feed(Reliable, 16, tick)
+		p.b.feed(Reliable, 16, tick)
+		p.a.flood(42)
+		p.Run(15 * time.Second)
+		for range 26 {
+			p.Run(500 * ms)
+			assert.InEpsilon(t, capacity, p.a.Stats().AvailableRate, 0.6, "seed %d", seed+1)
+		}
+	}
+}
+
 func TestAFloodThatOverflowsAShortQueueFromItsStartGivesWay(t *testing.T) {
 	const capacity, seconds = 125_000, 8
-	for _, link := range []string{"delay=5ms,queue=10ms", "delay=40ms,queue=45ms", "delay=90ms,queue=30ms"} {
+	for _, link := range []string{"delay=5ms,queue=10ms", "delay=15ms,queue=80ms", "delay=40ms,queue=45ms", "delay=90ms,queue=30ms"} {
 		for _, perTick := range []int{3, 8} {
 			p := newPair(t, link+",rate=1mbit", 1, Config{})
 			p.a.flood(perTick)

@@ -161,7 +161,7 @@ func (g *governor) grow(now instant, elapsed time.Duration, rtt *roundTrip) {
 	}
 	g.allowed = min(max(g.allowed, g.rate)*(1+perSecond*elapsed.Seconds()), maxRate)
 	if g.gauge.rise() <= tightMargin+g.gauge.noise {
-		b.carried(now, g.allowed)
+		b.carried(now, g.allowed*g.overflow.throughShare())
 	}
 }
 
@@ -275,8 +275,12 @@ func (g *governor) weigh(now instant, r *reading, longLoss float64) {
 
 func (g *governor) startLossTrial(now instant, r *reading) {
 	thin := g.load.thin(now) && !g.choked(now)
+	missing := r.lossOfBursts()
+	if g.load.hasBulk(now) {
+		missing = r.loss() // bulk is paced
+	}
 	g.leaveCruise(tryingLoss)
-	g.overflow.startTrial(now, r, thin)
+	g.overflow.startTrial(now, r, missing, thin)
 }
 
 func (g *governor) endLossTrial(now instant, r *reading) {

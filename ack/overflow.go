@@ -15,6 +15,8 @@ const (
 	// Thin traffic tries no loss short of heavyLoss, or a game would give up its copies
 	// just as loss sets in.
 	heavyLoss = 0.33
+	// A run of losses that was sent in less than shortestOutage is one burst.
+	shortestOutage = 5 * time.Millisecond
 )
 
 // usualLoss is the share of packets that the path loses when it is not overloaded.
@@ -86,6 +88,8 @@ type reading struct {
 	bytes           int
 	runs            int
 	run, longestRun int // of losses
+	runFrom         instant
+	longestRunTook  time.Duration // to send
 }
 
 func (r *reading) add(s *sending) {
@@ -102,9 +106,12 @@ func (r *reading) add(s *sending) {
 	r.lost++
 	if r.run == 0 {
 		r.runs++
+		r.runFrom = s.at
 	}
 	r.run++
-	r.longestRun = max(r.longestRun, r.run)
+	if r.run > r.longestRun {
+		r.longestRun, r.longestRunTook = r.run, s.at-r.runFrom
+	}
 }
 
 func (r *reading) complete(rtt time.Duration, packets int) bool {
@@ -128,12 +135,22 @@ func (r *reading) chances() int {
 
 func (r *reading) rate() float64 { return float64(r.bytes) / (r.to - r.from).Seconds() }
 
+// lossOfBursts is loss for traffic that leaves in bursts. The tail of a burst that
+// overflows a queue is a long run too, but unlike an outage it takes no time to send.
+func (r *reading) lossOfBursts() float64 {
+	if r.longestRunTook < shortestOutage {
+		return float64(r.lost) / float64(r.packets)
+	}
+	return r.loss()
+}
+
 // An overflowWatch finds the bottlenecks that drop packets without queueing them first.
 // Its trial sends a little less than what got through, for one reading. Loss that
 // stays is chance after all.
 type overflowWatch struct {
 	usual  usualLoss
 	proven float64 // loss that a trial has shown to be chance
+	latest float64 // loss in the last reading
 	trial  lossTrial
 
 	reading reading
@@ -173,7 +190,13 @@ func (o *overflowWatch) read(s *sending, rtt time.Duration, thin bool) (r readin
 	}
 	r = o.reading
 	o.reading = reading{}
+	o.latest = r.loss()
 	return r, true
+}
+
+// throughShare returns how much of what is being sent gets through the bottleneck.
+func (o *overflowWatch) throughShare() float64 {
+	return min((1-o.latest)/(1-o.usual.share()), 1)
 }
 
 func (o *overflowWatch) restart(now instant) {
@@ -196,8 +219,9 @@ func (o *overflowWatch) doubtUsual() { o.usual.set(max(heavyLoss*2/3, o.proven),
 // forgetUnproven takes the usual loss back to what a trial has shown to be chance.
 func (o *overflowWatch) forgetUnproven() { o.usual.set(o.proven, lossMemory) }
 
-func (o *overflowWatch) startTrial(now instant, r *reading, thin bool) {
-	o.trial = lossTrial{loss: r.loss(), arrival: r.rate() * (1 - r.loss()) / (1 - o.usual.share()), thin: thin}
+// startTrial begins a trial of the reading r, of which the share missing did not get through.
+func (o *overflowWatch) startTrial(now instant, r *reading, missing float64, thin bool) {
+	o.trial = lossTrial{loss: r.loss(), arrival: r.rate() * (1 - missing) / (1 - o.usual.share()), thin: thin}
 	o.restart(now)
 }
 
