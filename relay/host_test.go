@@ -177,6 +177,24 @@ func TestAHostKeepsItsRoleThroughAShortAbsenceOrWithoutAnHeir(t *testing.T) {
 	})
 }
 
+func TestAnHeirWhoIsCutOffIsAwaitedAsLongAsAHost(t *testing.T) {
+	for absence, want := range map[time.Duration][]string{
+		10 * time.Second: {"bob [1] host", "cy [2] player"},
+		40 * time.Second: {"bob [1] player", "cy [2] host"},
+	} {
+		w := newWorld(t, 1)
+		s := &site{world: w, node: w.relay(relay.Options{})}
+		ann := s.enter(relay.JoinOptions{Player: "ann", Rules: quad, Host: true})
+		bob := s.enter(relay.JoinOptions{Player: "bob", Host: true})
+		s.enter(relay.JoinOptions{Player: "cy", Host: true})
+		bob.host.Freeze(absence)
+		s.Run(5 * time.Second)
+		ann.leave()
+		s.Run(time.Minute)
+		assert.Equal(t, want, roster(s.node), "after %v", absence)
+	}
+}
+
 func TestARoomThatNeverHadAHostGetsNone(t *testing.T) {
 	everyUpheaval(t, func(t *testing.T, s *site) {
 		ann := s.enter(relay.JoinOptions{Rules: quad})

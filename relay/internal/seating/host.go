@@ -11,8 +11,9 @@ import (
 // enough to switch to another app and send somebody the room's code.
 const hostPatience = 30 * time.Second
 
-// PassHost gives the host's role to the longest-seated member who asked for it and can be
-// reached, if the room's host has gone. A room that never had a host gets none.
+// PassHost gives the host's role to the longest-seated member who asked for it, if the
+// room's host has gone. That heir is awaited as long as a host would be, or else the role
+// would go to whoever was heard first after an outage. A room that never had a host gets none.
 func (r *Roster) PassHost(now time.Time, reachable func(*Member) bool) {
 	if r.state.Host == 0 {
 		return
@@ -20,17 +21,17 @@ func (r *Roster) PassHost(now time.Time, reachable func(*Member) bool) {
 	var heir *Member
 	hosted := false
 	for _, m := range r.members {
-		here := reachable(m)
-		if here {
+		if reachable(m) {
 			m.reachedAt = now
 		}
+		awaited := now.Sub(m.reachedAt) < hostPatience
 		if m.Role == lockstep.Host {
-			hosted = hosted || now.Sub(m.reachedAt) < hostPatience
-		} else if m.Heir && here && (heir == nil || m.ID < heir.ID) {
+			hosted = hosted || awaited
+		} else if m.Heir && awaited && (heir == nil || m.ID < heir.ID) {
 			heir = m
 		}
 	}
-	if heir != nil && !hosted && !r.awaitsHost(now) {
+	if heir != nil && reachable(heir) && !hosted && !r.awaitsHost(now) {
 		r.appoint(heir)
 	}
 }
