@@ -30,6 +30,10 @@ func (p *publicRoom) dismissCutOff(now time.Time) {
 			p.dismiss(now, m, "this player was cut off while others were waiting")
 		}
 	}
+	// A rebuilt room also keeps seats for players of whom it has yet to hear.
+	if now.Sub(r.opened) >= waitingHold && !r.sequencer.Status().Rebuilding {
+		r.roster.ReleaseUnclaimed(r.roster.Unclaimed())
+	}
 }
 
 // overstayed reports whether a player has had its time to come back.

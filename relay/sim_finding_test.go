@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -17,6 +18,14 @@ import (
 	"github.com/stepwire/stepwire/session"
 	"github.com/stepwire/stepwire/udp/netsim"
 )
+
+// In these seeds a relay without a store restarts while a quick match is loading, and one
+// of its players never returns.
+func TestARebuiltQuickMatchDoesNotAwaitTheDead(t *testing.T) {
+	for _, seed := range []uint64{449, 561, 697} {
+		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) { simulate(t, seed) })
+	}
+}
 
 // Visitors come to a simulation's relays through a game's menu, and live through the
 // same faults: they ask for quick match, open rooms under codes, and read the list.
