@@ -52,7 +52,8 @@ type process struct {
 	heard         map[string]bool
 	lastOrder     map[[3]byte]uint32 // by seat and process
 
-	epoch lockstep.Epoch
+	epoch    lockstep.Epoch
+	sawMatch bool // it has seen a match start
 	// late means that it may hold frames that the room has gone on without.
 	late       bool
 	lateUntil  lockstep.Tick
@@ -138,14 +139,19 @@ func (pr *process) mayFail() bool {
 	return !pr.Joined() && !errors.Is(pr.err, relay.ErrBadRequest) && !errors.Is(pr.err, relay.ErrRulesDiffer)
 }
 
-// followEpoch checks that the epoch only rises, and judges whether the process
-// reached each one in time to be owed its frames.
+// followEpoch checks that the epoch only rises once a match has started, and judges
+// whether the process reached each one in time to be owed its frames. Before that it
+// may be sent to another room, whose epochs say nothing about the last one's.
 func (pr *process) followEpoch() {
-	s, epoch := pr.person.s, pr.session.Status().Epoch
+	s, status := pr.person.s, pr.session.Status()
+	epoch, mustRise := status.Epoch, pr.sawMatch
+	pr.sawMatch = pr.sawMatch || status.Phase > lockstep.Loading
 	if epoch == pr.epoch {
 		return
 	}
-	require.Positive(s.t, epoch.Compare(pr.epoch), "%s went back to an older epoch", pr.host.Name())
+	if mustRise {
+		require.Positive(s.t, epoch.Compare(pr.epoch), "%s went back to an older epoch", pr.host.Name())
+	}
 	if _, known := s.opened[epoch]; !known {
 		s.opened[epoch] = 0
 		for _, n := range s.owners() {

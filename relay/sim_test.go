@@ -42,6 +42,12 @@ func TestAMatchOutlivesTheLossOfEveryState(t *testing.T) {
 	simulateWith(t, 8673, func(*simulation) {})
 }
 
+// In this seed a spectator opens a lobby under the match's name after each of two
+// restarts, and the second lobby's epoch is the lower. It must reach the match.
+func TestASpectatorFindsTheMatchAfterTwoLobbiesOfItsName(t *testing.T) {
+	simulate(t, 653)
+}
+
 func TestSameSeedGivesTheSameTrace(t *testing.T) {
 	traces := map[uint64]bool{}
 	for seed := range uint64(4) {
