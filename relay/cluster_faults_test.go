@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/stepwire/stepwire/auth"
+	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/relay"
 	"github.com/stepwire/stepwire/relay/store"
 	"github.com/stepwire/stepwire/udp/netsim"
@@ -97,6 +98,26 @@ func TestAFailingStoreIsOneOutageAndCostsNoRewrite(t *testing.T) {
 			assert.Equal(t, sum, players[0].sums[lately])
 		})
 	}
+}
+
+func TestANewcomerLeavesTheSeatThatTheStoreNeverHeardOf(t *testing.T) {
+	w := newWorld(t, 1)
+	nodes := w.cluster(2, relay.Options{})
+	opts := relay.JoinOptions{Room: "friday", Rules: lockstep.Rules{Seats: 3, InputSize: 2}}
+	w.join(nodes[0].url(), opts)
+	w.Run(time.Second)
+	nodes[0].storeDown = true
+	unrecorded := w.join(nodes[0].url(), opts)
+	require.Equal(t, lockstep.Seats(1), unrecorded.Seats())
+
+	unrecorded.host.SetFaults(netsim.Blackout())
+	nodes[0].host.Crash()
+	newcomer := w.connect(nodes[1].url(), opts)
+	w.await(10*time.Second, "the newcomer", newcomer.Joined)
+	unrecorded.host.SetFaults(netsim.Faults{})
+	w.playOn(10*time.Second, unrecorded, newcomer)
+	assert.Equal(t, lockstep.Seats(1), unrecorded.Seats())
+	assert.Equal(t, lockstep.Seats(2), newcomer.Seats())
 }
 
 func TestAFullStoreHearsOfClosedRooms(t *testing.T) {

@@ -48,6 +48,12 @@ func TestASpectatorFindsTheMatchAfterTwoLobbiesOfItsName(t *testing.T) {
 	simulate(t, 653)
 }
 
+// In this seed a room's record is written before its creator has a stored place, the
+// relay is cut off, and the creator's friend is the first to reach the next owner.
+func TestACreatorKeepsItsSeatWhenItsFriendRebuildsTheRoom(t *testing.T) {
+	simulate(t, 923)
+}
+
 func TestSameSeedGivesTheSameTrace(t *testing.T) {
 	traces := map[uint64]bool{}
 	for seed := range uint64(4) {

@@ -165,7 +165,7 @@ func (r Room) enrol(now time.Time, a *Applicant) (Decision, error) {
 		}
 		free &= own
 	}
-	seats := wantedSeats(a, free)
+	seats := r.wantedSeats(a, free)
 	if err := r.checkSeats(seats, free, h.SeatCount()); err != nil {
 		return Decision{}, err
 	}
@@ -205,9 +205,9 @@ func (r Room) freeSeats(a *Applicant, leaving *Member) lockstep.SeatSet {
 }
 
 // wantedSeats returns the seats that the hello names, or else those of its void
-// ticket, or else the lowest free ones. A void ticket grants nothing: it only
+// ticket, or else the first free ones. A void ticket grants nothing: it only
 // chooses among the seats that the applicant could have asked for by number.
-func wantedSeats(a *Applicant, free lockstep.SeatSet) lockstep.SeatSet {
+func (r Room) wantedSeats(a *Applicant, free lockstep.SeatSet) lockstep.SeatSet {
 	h := &a.Hello
 	if len(h.Seats) > 0 {
 		return lockstep.Seats(h.Seats...)
@@ -221,12 +221,23 @@ func wantedSeats(a *Applicant, free lockstep.SeatSet) lockstep.SeatSet {
 		}
 	}
 	var wanted lockstep.SeatSet
-	for seat := range free.All() {
+	for _, seat := range r.inOrderOfOffer(free) {
 		if wanted.Len() < h.SeatCount() {
 			wanted |= lockstep.Seats(seat)
 		}
 	}
 	return wanted
+}
+
+// inOrderOfOffer returns the free seats, lowest first, but highest first during a rebuild.
+// The last owner may have given out the lowest ones too late to tell the store, and a
+// newcomer who took one would void the ticket of a player who is on the way back.
+func (r Room) inOrderOfOffer(free lockstep.SeatSet) []int {
+	seats := slices.Collect(free.All())
+	if r.Rebuilding {
+		slices.Reverse(seats)
+	}
+	return seats
 }
 
 // checkSeats refuses unless the wanted seats are free, and at least count of them.

@@ -122,6 +122,7 @@ func TestWhoMayTakeASeat(t *testing.T) {
 			unclaimed(r)
 			r.Rebuilding = true
 		}
+		fromRecord = func(r *Room) { r.Rebuilding = true }
 		watched    = func(r *Room) { r.Roster.add(proto.Place{ID: 40}) }
 		justOpened = func(r *Room) {
 			r.Roster = NewRoster(now, friday.Rules, proto.Roster{}, nil)
@@ -150,6 +151,8 @@ func TestWhoMayTakeASeat(t *testing.T) {
 		{"the key, to host too late", login{key: "key", hello: hello{Host: true}}, nil, "enrol player [2]"},
 		{"the key, for unclaimed seats", login{key: "key"}, unclaimed, "room-full"},
 		{"the key, during a rebuild", login{key: "key"}, rebuilding, "retry"},
+		{"the key, during a rebuild from a record", login{key: "key"}, fromRecord, "enrol player [5]"},
+		{"the key, for two, during a rebuild from a record", login{key: "key", hello: hello{LocalPlayers: 2}}, fromRecord, "enrol player [4 5]"},
 
 		{"a token", login{token: token("zoe")}, nil, "enrol player [2]"},
 		{"a token with seats", login{token: token("zoe", 3, 5)}, nil, "enrol player [3 5]"},
