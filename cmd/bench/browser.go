@@ -7,7 +7,6 @@ import (
 
 	"github.com/stepwire/stepwire/cmd/bench/internal/browser"
 	"github.com/stepwire/stepwire/cmd/bench/internal/latency"
-	"github.com/stepwire/stepwire/cmd/bench/internal/link"
 	"github.com/stepwire/stepwire/cmd/bench/internal/match"
 	"github.com/stepwire/stepwire/cmd/bench/internal/report"
 	"github.com/stepwire/stepwire/cmd/bench/internal/transport"
@@ -37,10 +36,7 @@ func (browserCommand) Help() string {
 func (c *browserCommand) Validate() error {
 	return cmp.Or(
 		c.Links.validate(),
-		within("--clients", c.Clients, 1, link.MaxLines),
-		within("--size", c.Size, latency.MinSize, transport.MaxMessage),
-		within("--rate", c.Rate, 1, 1000),
-		within("--patience", c.Patience, 0, 2*time.Minute),
+		validateMessages(c.Clients, c.Size, c.Rate, c.Patience),
 	)
 }
 

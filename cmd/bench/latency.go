@@ -34,10 +34,17 @@ func (c *latencyCommand) Validate() error {
 	return cmp.Or(
 		c.Links.validate(),
 		knownTransports(c.Transport),
-		within("--clients", c.Clients, 1, link.MaxLines),
-		within("--size", c.Size, latency.MinSize, transport.MaxMessage),
-		within("--rate", c.Rate, 1, 1000),
-		within("--patience", c.Patience, 0, 2*time.Minute),
+		validateMessages(c.Clients, c.Size, c.Rate, c.Patience),
+	)
+}
+
+// validateMessages checks the flags that describe the messages to be timed.
+func validateMessages(clients, size, rate int, patience time.Duration) error {
+	return cmp.Or(
+		within("--clients", clients, 1, link.MaxLines),
+		within("--size", size, latency.MinSize, transport.MaxMessage),
+		within("--rate", rate, 1, 1000),
+		within("--patience", patience, 0, 2*time.Minute),
 	)
 }
 
