@@ -170,6 +170,10 @@ func (a *Applicant) presentTicket(t *proto.Ticket) {
 // isSubject reports whether a token vouches for the applicant's name.
 func (a *Applicant) isSubject() bool { return a.Standing == TokenHolder || a.Standing == ExpiredToken }
 
+// hasTicketFor reports whether the applicant's ticket is of this very room, and not of
+// another that had its name.
+func (a *Applicant) hasTicketFor(r Room) bool { return a.Ticket != nil && a.Ticket.Room.ID == r.ID }
+
 // comesByGrant reports whether the applicant's token is not for the room that it asks for.
 func (a *Applicant) comesByGrant() bool { return a.isSubject() && a.grant.Room == "" }
 

@@ -95,9 +95,9 @@ func (r Room) keepsOut(a *Applicant) bool {
 	if a.isSubject() {
 		return r.Roster.hasKicked(a.Hello.Player)
 	}
-	t := a.Ticket
-	if t == nil || t.Room.ID != r.ID {
+	if !a.hasTicketFor(r) {
 		return r.Roster.bansMark(a.mark)
 	}
+	t := a.Ticket
 	return r.Roster.bansPlace(t.Place) || r.Roster.bansMark(a.mark) && !hasMark(t.State.Bans, a.mark)
 }

@@ -64,7 +64,7 @@ func Decide(now time.Time, room Room, a *Applicant) (Decision, error) {
 		return room.reconnect(m, &a.Hello)
 	}
 	switch {
-	case a.Ticket != nil && a.Ticket.Room.ID == room.ID:
+	case a.hasTicketFor(room):
 		return room.redeem(now, a)
 	case room.Contested:
 		return refuse(proto.ErrRetry, "another room named %q is being rebuilt", room.Name)
@@ -183,7 +183,7 @@ func (r Room) enrol(now time.Time, a *Applicant) (Decision, error) {
 // One who comes by a grant is the host again if its ticket shows that it was.
 func (r Room) roleFor(a *Applicant) lockstep.Role {
 	opensRoom := !r.Rebuilt && r.Roster.unused()
-	wasHost := a.Ticket != nil && a.Ticket.Room.ID == r.ID && a.Ticket.Place.Role == lockstep.Host
+	wasHost := a.hasTicketFor(r) && a.Ticket.Place.Role == lockstep.Host
 	vouchedFor := a.isSubject() && (!a.comesByGrant() || wasHost)
 	switch {
 	case a.Hello.Host && (vouchedFor || opensRoom):

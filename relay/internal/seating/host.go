@@ -87,8 +87,7 @@ func (r Room) isHeir(a *Applicant, role lockstep.Role) bool {
 	if !a.Hello.Spectate {
 		return true
 	}
-	t := a.Ticket
-	opened := t != nil && t.Room.ID == r.ID && t.Place.Heir && t.Place.Seats == 0
+	opened := a.hasTicketFor(r) && a.Ticket.Place.Heir && a.Ticket.Place.Seats == 0
 	return (role == lockstep.Host || opened) && !r.Settings.Policy.NoSpectators
 }
 

@@ -14,7 +14,7 @@ func (r Room) ownSeats(a *Applicant, previous *Member) (own lockstep.SeatSet) {
 	if a.hasAssignedSeats() {
 		own |= lockstep.Seats(a.grant.Seats...)
 	}
-	if a.Ticket != nil && a.Ticket.Room.ID == r.ID {
+	if a.hasTicketFor(r) {
 		own |= r.Roster.stillOwned(a.Ticket.Place)
 	}
 	if previous != nil {
