@@ -168,14 +168,16 @@ func (r *room) expirePlaces(now time.Time) {
 }
 
 // expireUnclaimed narrows the seats kept for unknown ticket holders: to those of
-// the match once it is rebuilt, and to none once the seat hold has passed.
+// the match once it is rebuilt, and to none once the seat hold has passed. That hold
+// is short while somebody waits for a quick match.
 func (r *room) expireUnclaimed(now time.Time) {
 	unclaimed := r.roster.Unclaimed()
 	if unclaimed == 0 {
 		return
 	}
 	status := r.sequencer.Status()
-	holdOver := now.Sub(r.opened) >= r.server.opts.Limits.SeatHold
+	held := now.Sub(r.opened)
+	holdOver := held >= r.server.opts.Limits.SeatHold || held >= waitingHold && r.public.somebodyWaits()
 	noMatch := status.Phase == lockstep.Lobby || status.Phase == lockstep.Ended
 	switch {
 	case holdOver || noMatch:

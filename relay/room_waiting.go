@@ -21,19 +21,23 @@ const moveTime = 3 * time.Second
 // dismissCutOff frees the seats of players who have been cut off for waitingHold,
 // if somebody else is waiting.
 func (p *publicRoom) dismissCutOff(now time.Time) {
-	r := p.room
-	if heard, _ := p.census(); heard == 0 {
+	if !p.somebodyWaits() {
 		return
 	}
-	for _, m := range slices.Clone(r.roster.Members()) {
+	for _, m := range slices.Clone(p.room.roster.Members()) {
 		if m.Seats != 0 && p.overstayed(now, m) {
 			p.dismiss(now, m, "this player was cut off while others were waiting")
 		}
 	}
-	// A rebuilt room also keeps seats for players of whom it has yet to hear.
-	if now.Sub(r.opened) >= waitingHold && !r.sequencer.Status().Rebuilding {
-		r.roster.ReleaseUnclaimed(r.roster.Unclaimed())
+}
+
+// somebodyWaits reports whether a player who is being heard is waiting for a quick match.
+func (p *publicRoom) somebodyWaits() bool {
+	if !p.waiting() {
+		return false
 	}
+	heard, _ := p.census()
+	return heard > 0
 }
 
 // overstayed reports whether a player has had its time to come back.
