@@ -19,7 +19,8 @@ type connection struct {
 	mode     proto.Mode // in which its client chose the room
 	credit   seating.Credit
 
-	playedAt time.Time // when its Session was last heard, if ever
+	playedAt       time.Time // when its Session was last heard, if ever
+	loadsInSilence bool
 
 	noticeAt      time.Time // when it was last sent a ticket
 	relays        []string  // the list that came with that ticket

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -147,7 +148,7 @@ func Connect(url string, opts JoinOptions) (*Client, error) {
 		Mode: proto.Mode(opts.Mode), Room: strings.Trim(opts.Room, "\t\r\n"), Player: opts.Player, Game: opts.Game, Rules: opts.Rules,
 		Seats: slices.Clone(opts.Seats), LocalPlayers: opts.LocalPlayers, Spectate: opts.Spectate, Host: opts.Host,
 		Settings: proto.Settings{Listed: opts.Listed, Tag: opts.Tag, Values: maps.Clone(opts.Values), Policy: proto.PolicyOf(opts.Policy)},
-		Client:   hex.EncodeToString(randomOf(opts.Dial.Network, 16)),
+		Client:   hex.EncodeToString(randomOf(opts.Dial.Network, 16)), OneThread: runtime.GOARCH == "wasm",
 	}
 	h.Needs = h.Features()
 	if len(opts.Ticket) <= proto.MaxTicket {

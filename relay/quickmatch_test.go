@@ -15,9 +15,12 @@ import (
 	"github.com/stepwire/stepwire/auth"
 	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/relay"
+	"github.com/stepwire/stepwire/relay/internal/proto"
 	"github.com/stepwire/stepwire/relay/internal/storetest"
 	"github.com/stepwire/stepwire/relay/redisstore"
 	"github.com/stepwire/stepwire/relay/store"
+	"github.com/stepwire/stepwire/session"
+	"github.com/stepwire/stepwire/session/simnet"
 	"github.com/stepwire/stepwire/udp/netsim"
 )
 
@@ -203,6 +206,41 @@ func TestAPlayerWhoIsPairedWithADeadProcessGetsAnotherOpponent(t *testing.T) {
 		require.Equal(t, room, first.Room(), "the relay cannot know yet")
 		w.playOn(9*time.Second, first, w.join(b.url(), quick(duel)))
 	})
+}
+
+// slowLoader seats a quick match's second player, which hears that it should load and
+// then falls silent for a while.
+func (w *world) slowLoader(url string, oneThread bool, silence time.Duration) *player {
+	p := &player{w: w, host: w.host("player"), sums: map[lockstep.Tick]uint64{}}
+	hello := proto.Hello{Mode: proto.QuickMatch, Rules: duel, Client: p.host.Name(), Attempt: 1, OneThread: oneThread}
+	opts := session.DialOptions{Hello: hello.Encode()}
+	opts.Protocol, opts.Network = proto.Name, simnet.On(p.host)
+	conn, err := session.Connect(url, opts)
+	require.NoError(w.t, err)
+	p.playGame(conn, nil, lockstep.Config{Input: steer, OnConfirmed: func(f *lockstep.Frame, sum uint64) { p.sums[f.Tick] = sum }})
+	w.await(time.Second, "the loading", func() bool { return p.status.Phase == lockstep.Loading })
+	w.Run(time.Second)
+	p.host.Freeze(silence)
+	return p
+}
+
+func TestAPlayerWhoFallsSilentWhileLoadingIsReplaced(t *testing.T) {
+	w := newWorld(t, 1)
+	url := w.relay(relay.Options{}).url()
+	first := w.join(url, quick(duel))
+	w.slowLoader(url, false, time.Minute)
+	w.playOn(9*time.Second, first, w.join(url, quick(duel)))
+}
+
+func TestABrowserMayLoadInSilence(t *testing.T) {
+	w := newWorld(t, 1)
+	url := w.relay(relay.Options{}).url()
+	first := w.join(url, quick(duel))
+	page := w.slowLoader(url, true, 20*time.Second)
+	w.Run(21 * time.Second)
+	require.NoError(t, page.err)
+	require.NoError(t, page.session.SetGame(&page.game))
+	w.playOn(5*time.Second, first, page)
 }
 
 func TestAPlayerWhoIsCutOffAsTheMatchIsSetUpIsFoundAnother(t *testing.T) {

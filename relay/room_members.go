@@ -96,7 +96,7 @@ func (r *room) connect(now time.Time, m *seating.Member, p *session.Peer, a *sea
 	_, edition := r.roster.State()
 	m.Connect(now, a)
 	r.connections.add(&connection{
-		member: m, peer: p, attached: attached, mode: a.Hello.Mode, credit: a.Credit,
+		member: m, peer: p, attached: attached, mode: a.Hello.Mode, credit: a.Credit, loadsInSilence: a.Hello.MayLoadInSilence(),
 		noticeAt: now, relays: notice.Relays, edition: edition,
 	})
 	r.charge(r.connections.byPeer[p], a.Addr)

@@ -48,8 +48,9 @@ func (p *publicRoom) overstayed(now time.Time, m *seating.Member) bool {
 	}
 	silence := c.peer.Stats().Silence
 	if p.phase == lockstep.Loading {
-		// A game may well fall silent while it loads, but this one never heard that it should.
-		return silence >= waitingHold && silence >= now.Sub(p.phaseSince)
+		// A game need not update while it loads, and in a browser its connection stops with it.
+		mayBeLoading := c.loadsInSilence && silence < now.Sub(p.phaseSince)
+		return silence >= waitingHold && !mayBeLoading
 	}
 	stopped := !c.playedAt.IsZero() && now.Sub(c.playedAt) >= waitingHold
 	return silence >= waitingHold || stopped

@@ -27,6 +27,11 @@ func TestARebuiltQuickMatchDoesNotAwaitTheDead(t *testing.T) {
 	}
 }
 
+// In this seed a player dies after it has heard that its quick match is loading.
+func TestAQuickMatchDoesNotAwaitAPlayerWhoDiedLoading(t *testing.T) {
+	simulate(t, 3597)
+}
+
 // Visitors come to a simulation's relays through a game's menu, and live through the
 // same faults: they ask for quick match, open rooms under codes, and read the list.
 // They have a generator of their own, so the seed's other choices stand.

@@ -31,6 +31,8 @@ type Hello struct {
 	Spectate     bool           `json:"spectate,omitempty"`
 	Host         bool           `json:"host,omitempty"`
 	Ticket       string         `json:"ticket,omitempty"`
+	// OneThread says that the client's connection is silent while its game is busy.
+	OneThread bool `json:"one_thread,omitempty"`
 
 	Client    string   `json:"client,omitempty"`    // a random secret, the same in all of one client's logins
 	Attempt   uint64   `json:"attempt,omitempty"`   // counts those logins, from 1
@@ -61,6 +63,10 @@ func ParseHello(data []byte) (Hello, error) {
 
 // Enters reports whether the login is for a place in a room.
 func (h *Hello) Enters() bool { return !h.Probe && h.List == nil }
+
+// MayLoadInSilence reports whether the client's connection may stop while its game loads.
+// A client of the first release, which has no other mode, does not say.
+func (h *Hello) MayLoadInSilence() bool { return h.OneThread || h.Mode == JoinOrCreate }
 
 // Validate checks what can be judged without the room. Both ends call it.
 func (h *Hello) Validate() error {
