@@ -100,6 +100,27 @@ func TestAFailingStoreIsOneOutageAndCostsNoRewrite(t *testing.T) {
 	}
 }
 
+func TestAnOldOwnersNewcomerDoesNotUnseatTheNewOwners(t *testing.T) {
+	w := newWorld(t, 1)
+	nodes := w.cluster(2, relay.Options{})
+	old, opts := nodes[0], relay.JoinOptions{Room: "friday", Rules: trio}
+	first := w.join(old.url(), opts)
+	w.Run(time.Second)
+	old.storeDown = true
+	old.host.SetFaults(netsim.Blackout())
+	w.await(10*time.Second, "the failover", func() bool { return first.on(nodes[1]) })
+	w.Run(6 * time.Second)
+	seated := w.join(nodes[1].url(), opts)
+	old.host.SetFaults(netsim.Faults{})
+	stray := w.join(old.url(), opts)
+	require.True(t, stray.on(old))
+	require.Equal(t, seated.Seats(), stray.Seats())
+
+	old.storeDown = false
+	stray.fails(10*time.Second, relay.ErrSeatTaken)
+	w.playOn(10*time.Second, first, seated, w.join(old.url(), opts))
+}
+
 func TestANewcomerLeavesTheSeatThatTheStoreNeverHeardOf(t *testing.T) {
 	w := newWorld(t, 1)
 	nodes := w.cluster(2, relay.Options{})

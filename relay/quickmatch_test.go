@@ -348,6 +348,25 @@ func TestARebuiltRoomWhoseMatchFailsToLoadIsStillWaiting(t *testing.T) {
 	w.playOn(15*time.Second, left, w.connect(nodes[0].url(), quick(duel)))
 }
 
+func TestAWaitingPlayerWhoseSeatHasALaterHolderIsFoundAnother(t *testing.T) {
+	w := newWorld(t, 1)
+	n := w.relay(relay.Options{})
+	first, earlier := w.join(n.url(), quick(trio)), w.join(n.url(), quick(trio))
+	w.Run(time.Second)
+	earlier.host.SetFaults(netsim.Blackout())
+	w.Run(8 * time.Second)
+	later := w.join(n.url(), quick(trio))
+	require.Equal(t, earlier.Seats(), later.Seats())
+	w.Run(time.Second)
+
+	later.host.SetFaults(netsim.Blackout())
+	n.restart()
+	earlier.host.SetFaults(netsim.Faults{})
+	w.await(10*time.Second, "the earlier holder", func() bool { return earlier.Stats().Epoch.Number == 2 })
+	later.host.SetFaults(netsim.Faults{})
+	w.playOn(15*time.Second, first, earlier, later)
+}
+
 func TestQuickMatchOutlivesItsRelay(t *testing.T) {
 	aloneAndInACluster(t, func(_ *testing.T, w *world, a, b *node) {
 		pair := []*player{w.join(a.url(), quick(duel)), w.join(a.url(), quick(duel))}

@@ -33,7 +33,7 @@ func (r *room) admit(now time.Time, p *session.Peer, a *seating.Applicant) ([]by
 		return nil, err
 	}
 	for _, m := range decision.Evict {
-		r.evict(now, m, decision.Verdict)
+		r.evict(now, m, decision)
 	}
 	if a.Hello.Resuming && r.rebuilt() {
 		r.life.resume()
@@ -51,12 +51,18 @@ func (r *room) decide(now time.Time, a *seating.Applicant) (seating.Decision, er
 	}, a)
 }
 
-func (r *room) evict(now time.Time, m *seating.Member, by seating.Verdict) {
-	reason := "this player has joined from somewhere else"
-	if by == seating.Reinstate {
+// evict ends a place that is in the decision's way. To be replaced is final, so a player
+// who may be waiting for a quick match only loses the seat, and its client asks for another.
+func (r *room) evict(now time.Time, m *seating.Member, d seating.Decision) {
+	samePlayer := m.Subject && d.Place.Subject && m.Player == d.Place.Player
+	code, reason := proto.ErrReplaced, "this player has joined from somewhere else"
+	if d.Verdict == seating.Reinstate {
 		reason = "the seat's later holder has returned"
 	}
-	r.expel(now, m, proto.ErrReplaced, reason)
+	if !samePlayer && r.public.mayBeWaiting() {
+		code = proto.ErrSeatTaken
+	}
+	r.expel(now, m, code, reason)
 }
 
 // expel ends a member's place, and its connection if it has one.

@@ -32,6 +32,11 @@ func TestAQuickMatchDoesNotAwaitAPlayerWhoDiedLoading(t *testing.T) {
 	simulate(t, 3597)
 }
 
+// In this seed both owners of a waiting room give out the same seat, the old one last.
+func TestASeatThatTwoOwnersGaveOutCostsNobodyTheirQuickMatch(t *testing.T) {
+	simulate(t, 4343)
+}
+
 // Visitors come to a simulation's relays through a game's menu, and live through the
 // same faults: they ask for quick match, open rooms under codes, and read the list.
 // They have a generator of their own, so the seed's other choices stand.

@@ -122,12 +122,13 @@ func (r Room) holderPrevails(m *Member, t *proto.Ticket) bool {
 }
 
 // hasSpaceFor reports whether a place that this epoch has not heard of can be put
-// back. Of two claims to a seat, the later shows that the earlier was given up.
+// back. Of two claims to a seat, the later shows that the earlier was given up. But an
+// old owner that was still giving out seats knew nothing of those that this epoch gave.
 func (r Room) hasSpaceFor(p proto.Place) bool {
 	if p.Seats == 0 {
 		return r.Roster.spectators(nil) < r.MaxSpectators
 	}
-	return !slices.ContainsFunc(r.Roster.holders(p.Seats), func(m *Member) bool { return m.ID > p.ID })
+	return !slices.ContainsFunc(r.Roster.holders(p.Seats), func(m *Member) bool { return m.enrolled || m.ID > p.ID })
 }
 
 // enrol gives a place on the strength of the access key or a token. A token's

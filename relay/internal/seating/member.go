@@ -26,6 +26,7 @@ type Member struct {
 	proto.Place
 
 	presence  Presence
+	enrolled  bool // this epoch gave it its place
 	awaySince time.Time
 	reachedAt time.Time // when it was last known to be reachable
 	client    string    // the secret of the last client to log in for it in this epoch

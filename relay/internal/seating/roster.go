@@ -67,6 +67,7 @@ func (r *Roster) Admit(d Decision, a *Applicant) *Member {
 		return d.Member
 	}
 	m := r.add(d.Place)
+	m.enrolled = d.Verdict == Enrol
 	r.noteHost(m, d.Verdict)
 	// A resuming client is known to be alive and to keep its tickets.
 	if d.Verdict == Enrol && !a.Hello.Resuming {
