@@ -30,6 +30,9 @@ type SequencerConfig struct {
 	// Checkpoint is what an earlier Sequencer's Checkpoint gave. It implies
 	// Rebuild. NewSequencer keeps neither it nor Key.
 	Checkpoint []byte
+	// Finished is the number of the latest match that is known to be over. A rebuild
+	// does not play it on. If nobody holds its end, the room opens its next lobby.
+	Finished uint64
 
 	// LoadTimeout is how long a match waits for every game to be built. Zero
 	// means 30 s.

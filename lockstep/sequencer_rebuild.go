@@ -63,7 +63,8 @@ func (q *Sequencer) advanceRebuild() {
 }
 
 // endRebuild puts the room in the phase that the reports show. If nobody has shown
-// a charter, it stays in the lobby that it was opened with.
+// a charter, or only part of a match that is over, it stays in the lobby that it was
+// opened with.
 func (q *Sequencer) endRebuild() {
 	rebuild := q.rebuild
 	q.rebuild = nil
@@ -75,16 +76,18 @@ func (q *Sequencer) endRebuild() {
 		m.report = nil
 	}
 	charter := rebuild.Charter()
-	if charter == nil {
+	if charter == nil || charter.Match < q.cfg.Finished {
 		return
 	}
 	if !charter.Frozen {
-		q.openLobby(charter.Match)
+		q.openLobby(max(charter.Match, q.match()))
 		return
 	}
-	if plan := rebuild.Plan(wire.Epoch(q.cfg.Epoch), reports); plan.End == 0 {
+	switch plan := rebuild.Plan(wire.Epoch(q.cfg.Epoch), reports); {
+	case charter.Match == q.cfg.Finished && !plan.EndsMatch():
+	case plan.End == 0:
 		q.load(plan.Charter)
-	} else {
+	default:
 		q.recoverMatch(plan)
 	}
 }

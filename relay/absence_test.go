@@ -86,6 +86,117 @@ func TestALoneHostSimplyComesBack(t *testing.T) {
 	}
 }
 
+func TestAHostWhoseWelcomeWasNeverConfirmedComesBack(t *testing.T) {
+	aloneAndInACluster(t, func(t *testing.T, w *world, a, b *node) {
+		ann := w.connect(a.url(), relay.JoinOptions{Mode: relay.Create, Rules: quad, Host: true})
+		ann.host.SetProfile(netsim.MustProfile("delay=50ms"))
+		w.await(5*time.Second, "the welcome", ann.Joined)
+		code := ann.Room()
+		a.host.SetFaults(netsim.Blackout())
+		ann.host.SetFaults(netsim.Blackout())
+		w.Run(time.Second)
+		a.host.SetFaults(netsim.Faults{})
+		w.Run(12 * time.Second)
+		require.Empty(t, a.Rooms())
+		ann.host.SetFaults(netsim.Faults{})
+		w.Run(10 * time.Second)
+		require.NoError(t, ann.err)
+
+		bob := w.join(b.url(), relay.JoinOptions{Mode: relay.JoinOnly, Room: code})
+		w.Run(time.Second)
+		require.NoError(t, ann.session.Start())
+		w.playOn(5*time.Second, ann, bob)
+	})
+}
+
+// hostedDuel starts a match between a host and a guest.
+func (s *site) hostedDuel() (ann, bob *player) {
+	ann = s.enter(relay.JoinOptions{Rules: duel, Host: true})
+	bob = s.enter(relay.JoinOptions{})
+	s.playOn(5*time.Second, ann, bob)
+	return ann, bob
+}
+
+func TestALoneHostComesBackBetweenTwoMatches(t *testing.T) {
+	for name, pause := range waysToPause {
+		t.Run(name, func(t *testing.T) {
+			everyUpheaval(t, func(t *testing.T, s *site) {
+				ann, bob := s.hostedDuel()
+				require.NoError(t, ann.session.End())
+				s.Run(2 * time.Second)
+				bob.leave()
+				pause(ann, 3*time.Minute)
+				s.Run(165 * time.Second)
+				closed := len(s.Rooms()) == 0
+				s.upheaval()
+				before := s.Stats()
+				s.Run(15 * time.Second)
+				require.NoError(t, ann.err)
+				assert.Equal(t, lockstep.Ended, ann.status.Phase)
+				assert.False(t, ann.lostFrames())
+				if closed && !s.forgetful {
+					assert.Equal(t, before.MatchesStarted, s.Stats().MatchesStarted)
+					assert.Equal(t, before.MatchesEnded, s.Stats().MatchesEnded, "the match is reported once")
+				}
+
+				require.NoError(t, ann.session.Rematch())
+				cy := s.enter(relay.JoinOptions{Mode: relay.JoinOnly})
+				clear(ann.sums)
+				s.playOn(5*time.Second, ann, cy)
+				assert.EqualValues(t, 2, ann.status.Match)
+			})
+		})
+	}
+}
+
+func TestASleeperDoesNotPlayOnAMatchThatEndedWithoutIt(t *testing.T) {
+	for _, rematch := range []bool{false, true} {
+		w := newWorld(t, 1)
+		s := &site{world: w, node: w.relay(relay.Options{})}
+		ann, bob := s.hostedDuel()
+		bob.host.Freeze(3 * time.Minute)
+		s.Run(10 * time.Second)
+		require.NoError(t, ann.session.End())
+		s.Run(10 * time.Second)
+		if rematch {
+			require.NoError(t, ann.session.Rematch())
+			s.Run(time.Second)
+		}
+		ann.leave()
+		s.Run(150 * time.Second)
+		require.Empty(t, s.Rooms())
+		s.Run(20 * time.Second)
+		require.NoError(t, bob.err)
+		assert.Equal(t, lockstep.Lobby, bob.status.Phase)
+		assert.EqualValues(t, 2, bob.status.Match)
+		assert.EqualValues(t, 1, s.Stats().MatchesStarted)
+	}
+}
+
+func TestASleeperIsRememberedFromOneEpochToTheNext(t *testing.T) {
+	for name, guestSleeps := range map[string]time.Duration{"the guest stays": 0, "the guest opens the room again": 170 * time.Second} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, 1)
+			nodes := w.cluster(2, relay.Options{})
+			s := &site{world: w, node: nodes[0]}
+			ann, bob := s.enter(relay.JoinOptions{Rules: quad, Host: true}), s.enter(relay.JoinOptions{})
+			ann.host.Freeze(4 * time.Minute)
+			bob.host.Freeze(guestSleeps)
+			s.Run(3 * time.Minute)
+			nodes[0].host.Crash()
+			s.Run(10 * time.Second)
+			require.True(t, bob.on(nodes[1]))
+			bob.leave()
+			s.Run(time.Second)
+			require.Empty(t, nodes[1].Rooms())
+			s.Run(time.Minute)
+			require.NoError(t, ann.err)
+			assert.True(t, ann.Stats().Connected)
+			assert.Equal(t, lockstep.Host, ann.status.Role)
+		})
+	}
+}
+
 func TestASleeperJoinsTheRoomThatHasTakenItsName(t *testing.T) {
 	w := newWorld(t, 1)
 	for _, nodes := range [][]*node{{w.relay(relay.Options{})}, w.cluster(2, relay.Options{})} {

@@ -39,6 +39,9 @@ func (m *matchHooks) hasStarted() bool { return m.setup.Match != 0 }
 
 func (m *matchHooks) started(setup lockstep.Setup) {
 	m.setup = setup
+	if setup.Match <= m.reported {
+		return // a sleeper has opened the room again, and only the match's end is back
+	}
 	m.log.Info("match started", "match", setup.Match)
 	m.totals.add(func(s *Stats) { s.MatchesStarted++ })
 	m.stopRecording()
@@ -94,6 +97,9 @@ func (m *matchHooks) shedBacklog() {
 }
 
 func (m *matchHooks) ended(outcome lockstep.Outcome, players []string) {
+	if outcome.Setup.Match <= m.reported {
+		return
+	}
 	m.reported = outcome.Setup.Match
 	m.log.Info("match ended", "match", outcome.Setup.Match, "ticks", outcome.Ticks)
 	m.totals.add(func(s *Stats) { s.MatchesEnded++ })

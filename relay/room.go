@@ -47,7 +47,7 @@ type room struct {
 	nextWatch      time.Time
 	inLobbyAt      time.Time // the latest watch that found it there
 	watchedEdition uint64    // of the roster's state
-	sleepers       []proto.Sleeper
+	sleepers       sleepers
 
 	stored storeProgress // guarded by the cluster's syncing lock
 }
@@ -57,8 +57,9 @@ func newRoom(s *Server, plan opening.Plan, from netip.Addr) (*room, error) {
 	r := &room{
 		Room: plan.Room, server: s, log: s.log.With("room", plan.Room.Name), epoch: plan.Epoch, source: plan.Source, earlier: plan.Earlier,
 		opened: now, lastActive: now, nextSweep: now.Add(sweepInterval), connections: newConnections(), opener: plan.Opener,
+		sleepers: newSleepers(plan.Reopening),
 	}
-	r.match = matchHooks{room: r.Name, opts: &s.opts, log: r.log, totals: &s.totals, queue: s.hooks.NewQueue(r.log)}
+	r.match = matchHooks{room: r.Name, opts: &s.opts, log: r.log, totals: &s.totals, queue: s.hooks.NewQueue(r.log), reported: r.sleepers.Finished}
 	r.introducer = intro.Introducer{
 		Disabled: s.opts.NoDirect, KeyLifetime: s.opts.Listen.KeyLifetime,
 		NewSecret: func() auth.Secret { return auth.Secret(randomOf(s.opts.Listen.Network, len(auth.Secret{}))) },
@@ -84,7 +85,7 @@ func (r *room) newSequencer(now time.Time, checkpoint []byte) (*lockstep.Sequenc
 	opts := &r.server.opts
 	cfg := lockstep.SequencerConfig{
 		Rules: r.Rules, Seed: r.server.random(), Epoch: r.epoch, Key: r.FrameKey(opts.TicketKey),
-		Rebuild: r.rebuilt(), Checkpoint: checkpoint, MaxSnapshot: opts.Limits.SnapshotBytes,
+		Rebuild: r.rebuilt(), Checkpoint: checkpoint, Finished: r.sleepers.Finished, MaxSnapshot: opts.Limits.SnapshotBytes,
 		Policy: r.Settings.RoomPolicy(), LoadTimeout: opts.Limits.LoadTimeout,
 		OnMemo:           r.keepMemo,
 		MayHoldSnapshots: r.account.mayHoldSnapshots,
@@ -117,7 +118,7 @@ func (r *room) playing() bool {
 // awaitsResults reports whether a match has ended and is yet to be reported.
 func (r *room) awaitsResults() bool {
 	status := r.sequencer.Status()
-	return status.Phase == lockstep.Ended && status.Match != r.match.reported
+	return status.Phase == lockstep.Ended && status.Match > r.match.reported
 }
 
 // Receive implements session.Handler.
@@ -151,11 +152,14 @@ func (r *room) Leave(now time.Time, p *session.Peer, cause error) {
 	}
 	r.log.Info("connection ended", "player", c.member.Player, "cause", cause)
 	unconfirmed := c.member.Presence() == seating.Unconfirmed
+	left := proto.CodeOf(cause) == session.ErrClosed
 	r.detach(now, c)
 	switch {
-	case unconfirmed:
+	case unconfirmed && left:
 		r.roster.Release(c.member, seating.ErrNeverConfirmed)
-	case proto.CodeOf(cause) == session.ErrClosed:
+	case unconfirmed:
+		r.releaseUnconfirmed(c)
+	case left:
 		r.roster.Release(c.member, session.ErrClosed)
 	}
 }

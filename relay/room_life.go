@@ -58,8 +58,9 @@ func (r *room) close(now time.Time, code session.Code, reason string) {
 	r.stop(now, roomClosed, code, reason)
 	r.sequencer.Close()
 	r.releaseMemory()
-	if r.rebuilt() || len(r.sleepers) > 0 {
-		r.server.planner.Closed(r.ID, r.sleepers)
+	r.sleepers.roomClosed(r.match.setup.Match)
+	if r.rebuilt() || len(r.sleepers.Sleepers) > 0 {
+		r.server.planner.Closed(r.ID, r.sleepers.Reopening)
 	}
 	if r.server.cluster == nil {
 		r.server.rooms.remove(r)

@@ -38,7 +38,9 @@ func (r *room) admit(now time.Time, p *session.Peer, a *seating.Applicant) ([]by
 	if a.Hello.Resuming && r.rebuilt() {
 		r.life.resume()
 	}
-	return r.connect(now, r.roster.Admit(decision, a), p, a)
+	m := r.roster.Admit(decision, a)
+	r.sleepers.remove(m)
+	return r.connect(now, m, p, a)
 }
 
 // decide returns what seating makes of the applicant, and changes nothing.
@@ -163,12 +165,11 @@ func (r *room) expirePlaces(now time.Time) {
 		c := r.connections.byMember[m]
 		switch {
 		case m.AwayFor(now, r.server.opts.Limits.SeatHold):
-			r.noteSleeper(m)
-			r.roster.Release(m, session.ErrTimeout)
+			r.releaseAway(m)
 		case m.Presence() == seating.Unconfirmed && c.peer.Stats().Silence >= loginTimeout:
 			c.peer.Disconnect(proto.ErrMoved, "the welcome was not confirmed")
 			r.detach(now, c)
-			r.roster.Release(m, seating.ErrNeverConfirmed)
+			r.releaseUnconfirmed(c)
 		}
 	}
 }

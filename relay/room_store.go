@@ -40,10 +40,12 @@ func (r *room) nextWrite(now time.Time, step mirror.Step) write {
 func (r *room) nextUpdate(now time.Time, step mirror.Step, replace bool) store.Update {
 	r.stored.serial++
 	u := store.Update{Room: r.Name, Lease: store.Lease{Epoch: r.epoch}, Serial: r.stored.serial, Keep: keepRecord}
-	head := proto.Head{Version: proto.HeadVersion, RoomID: r.ID, Seen: now.UTC(), Game: r.Game, Rules: r.Rules, Settings: r.Settings, Earlier: r.earlier}
+	head := proto.Head{
+		Version: proto.HeadVersion, RoomID: r.ID, Seen: now.UTC(), Game: r.Game, Rules: r.Rules, Settings: r.Settings,
+		Earlier: r.earlier, Reopening: r.sleepers.Reopening,
+	}
 	if r.life == roomClosed {
 		head.Closed = true
-		head.Sleepers = r.sleepers
 		u.Reset = true
 		u.Head = head.Encode()
 		return u

@@ -37,6 +37,13 @@ func TestASeatThatTwoOwnersGaveOutCostsNobodyTheirQuickMatch(t *testing.T) {
 	simulate(t, 4343)
 }
 
+// In these seeds a relay freezes or is cut off just after it has welcomed a code's creator.
+func TestACreatorKeepsACodeThatItNeverConfirmed(t *testing.T) {
+	for _, seed := range []uint64{2899, 2914, 4778, 9219} {
+		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) { simulate(t, seed) })
+	}
+}
+
 // Visitors come to a simulation's relays through a game's menu, and live through the
 // same faults: they ask for quick match, open rooms under codes, and read the list.
 // They have a generator of their own, so the seed's other choices stand.

@@ -115,6 +115,17 @@ func extent(records map[wire.Turn]wire.Sealed, run wire.Turn) (start, fork, end 
 	return start, fork, end
 }
 
+// EndsMatch reports whether the last recovered turn is the match's last.
+func (p *Plan) EndsMatch() bool {
+	sealed := p.records[p.End-1]
+	if sealed == nil {
+		return false
+	}
+	r := wire.NewRecord(&p.Charter.Rules)
+	r.Load(sealed, &p.Charter.Rules)
+	return r.Flags.Has(wire.FlagEnd)
+}
+
 // Before returns a stand-in for the turn before Start. If that turn is gone, it
 // has the seats of the first record, so that nobody seems to join there.
 func (p *Plan) Before() wire.Record {

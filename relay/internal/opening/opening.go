@@ -42,6 +42,7 @@ type Plan struct {
 	Epoch      lockstep.Epoch
 	Opener     string // the secret of the client that opens a New room
 	Roster     proto.Roster
+	Reopening  proto.Reopening     // as the room's earlier epochs left it
 	Earlier    []proto.EarlierRoom // to keep in the room's record
 	Checkpoint []byte              // the record's log, which the caller adds for FromRecord
 }
@@ -56,7 +57,7 @@ type Planner struct {
 	// Rooms report to the Planner under their own locks, so it needs one too.
 	mu          sync.Mutex
 	displaced   uint64                     // the highest epoch number that has given way
-	closed      map[uint64][]proto.Sleeper // by id, the closed rooms that were rebuilt or had sleepers
+	closed      map[uint64]proto.Reopening // by id, the closed rooms that were rebuilt or had sleepers
 	closedOrder []uint64                   // the same, oldest first
 }
 
@@ -64,13 +65,17 @@ type Planner struct {
 // there is no store, or it has no record under the room's name.
 func (p *Planner) Plan(now time.Time, a *seating.Applicant, head *proto.Head) (Plan, error) {
 	if head != nil && head.Closed && (len(head.Sleepers) > 0 || p.hasClosed(head.RoomID)) {
-		p.Closed(head.RoomID, head.Sleepers)
+		p.Closed(head.RoomID, head.Reopening)
 	}
 	plan, err := p.choose(now, a, head)
 	if err != nil {
 		return Plan{}, err
 	}
 	plan.Earlier = earlierRooms(head, plan.Room.ID)
+	plan.Reopening = p.reopening(plan.Room.ID)
+	if head != nil && head.RoomID == plan.Room.ID {
+		plan.Reopening = head.Reopening
+	}
 	plan.Epoch = lockstep.Epoch{Number: 1, Relay: p.Relay}
 	if t := a.Ticket; t != nil && t.Room.ID == plan.Room.ID {
 		// Clients never go back to an older epoch, and some may come from a displaced room.
@@ -185,14 +190,14 @@ func (p *Planner) highestDisplaced() uint64 {
 
 // Closed records that a room has closed, which the tickets of its earlier epochs do not
 // show. The clients of its sleepers may open it again.
-func (p *Planner) Closed(id uint64, sleepers []proto.Sleeper) {
+func (p *Planner) Closed(id uint64, reopening proto.Reopening) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.closed == nil {
-		p.closed = map[uint64][]proto.Sleeper{}
+		p.closed = map[uint64]proto.Reopening{}
 	}
 	_, known := p.closed[id]
-	p.closed[id] = sleepers
+	p.closed[id] = reopening
 	if known {
 		return
 	}
@@ -205,9 +210,13 @@ func (p *Planner) Closed(id uint64, sleepers []proto.Sleeper) {
 
 // Slept reports whether the ticket's room closed while its bearer was only asleep.
 func (p *Planner) Slept(t *proto.Ticket) bool {
+	return slices.Contains(p.reopening(t.Room.ID).Sleepers, proto.Sleeper{ID: t.Place.ID})
+}
+
+func (p *Planner) reopening(id uint64) proto.Reopening {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return slices.Contains(p.closed[t.Room.ID], proto.Sleeper{ID: t.Place.ID})
+	return p.closed[id]
 }
 
 func (p *Planner) hasClosed(id uint64) bool {

@@ -63,7 +63,7 @@ func TestWhichRoomANameOpens(t *testing.T) {
 		player   = resuming(t, otherRelay, 0)
 		sleeper  = resuming(t, otherRelay, 20*time.Minute)
 
-		closedHere = func(p *Planner) { p.Closed(ticketsRoom, nil) }
+		closedHere = func(p *Planner) { p.Closed(ticketsRoom, proto.Reopening{}) }
 	)
 	kickedFrom := head(ticketsRoom, 5*time.Minute)
 	kickedFrom.Departures = []proto.Departure{{Place: place, Cause: proto.ErrKicked}}
@@ -167,7 +167,7 @@ func TestWhatIsRememberedOfEndedRoomsIsBounded(t *testing.T) {
 	assert.EqualValues(t, otherRoom, plan.Earlier[maxEarlier-1].ID)
 
 	for id := range uint64(maxClosed + 1) {
-		p.Closed(id, nil)
+		p.Closed(id, proto.Reopening{})
 	}
 	assert.Len(t, p.closed, maxClosed)
 	assert.False(t, p.hasClosed(0))

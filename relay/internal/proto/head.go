@@ -29,14 +29,20 @@ type Head struct {
 	Settings Settings       `json:"settings,omitzero"`
 	Roster
 	Earlier []EarlierRoom `json:"earlier,omitempty"` // oldest first
-	// Sleepers are the places whose clients may open a closed room again.
+	Reopening
+}
+
+// A Reopening is who may open a room again once it has closed, and where it then stands.
+type Reopening struct {
 	Sleepers []Sleeper `json:"sleepers,omitempty"`
+	// Finished is the latest match that was over, and reported, when the room last closed.
+	Finished uint64 `json:"finished,omitempty"`
 }
 
 // MaxSleepers bounds the sleepers that a room remembers. The oldest goes first.
 const MaxSleepers = 64
 
-// A Sleeper is a place that ran out while its holder was cut off.
+// A Sleeper is a place that ended because its holder was cut off.
 type Sleeper struct {
 	ID uint64 `json:"id,string"`
 }
