@@ -113,6 +113,8 @@ func TestMistakesAreExplained(t *testing.T) {
 		{"bot " + url + " --create --quick", 2, "can't be used together"},
 		{"bot " + url + " --quick --spectate", 2, "any free seat"},
 		{"bot " + url + " --quick --tag " + strings.Repeat("x", 65), 1, "the tag has 65 bytes"},
+		{"bot " + url + " --quick --tag caf\xe9", 2, "--tag: must be UTF-8"},
+		{"bot " + url + " --quick --tag a\x1bb", 1, "without control characters"},
 		{"bot " + url + " --join BCDF2345", 1, "There is no room with that name or code."},
 		{"rooms ftp://host", 2, "stepwire://"},
 		{"bot " + url + " --room r --seat 2", 2, "from 0 to 1"},

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 	"unicode"
-	"unicode/utf8"
 
 	"github.com/stepwire/stepwire/auth"
 	"github.com/stepwire/stepwire/cmd/internal/cli"
@@ -80,8 +79,7 @@ func checkText(flag, text string, limit int) error {
 	if len(text) > limit {
 		return fmt.Errorf("%s may have %d bytes, not %d", flag, limit, len(text))
 	}
-	// The flag's parser has put a RuneError in the place of bytes that are not UTF-8.
-	if strings.ContainsFunc(text, unicode.IsControl) || strings.ContainsRune(text, utf8.RuneError) {
+	if strings.ContainsFunc(text, unicode.IsControl) {
 		return fmt.Errorf("%s %q must be UTF-8 without control characters", flag, text)
 	}
 	return nil

@@ -16,10 +16,12 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"reflect"
 	"runtime"
 	"runtime/debug"
 	"strings"
 	"syscall"
+	"unicode/utf8"
 
 	"github.com/alecthomas/kong"
 )
@@ -62,6 +64,7 @@ func (a App[G]) Run(ctx context.Context, args []string, stdout, stderr io.Writer
 		kong.Writers(stdout, stderr),
 		kong.Exit(func(int) { answered = true }),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 100}),
+		kong.KindMapper(reflect.String, kong.MapperFunc(decodeText)),
 		kong.Bind(con),
 		kong.BindTo(ctx, (*context.Context)(nil)),
 	)
@@ -88,6 +91,15 @@ func (a App[G]) Run(ctx context.Context, args []string, stdout, stderr io.Writer
 		err = errors.New("interrupted")
 	}
 	return a.fail(con, parsed, err)
+}
+
+// decodeText reads a string as kong does, but refuses bytes that are not UTF-8. Kong would
+// replace them unseen, and so make one name of two. The error omits the text: it may be a secret.
+func decodeText(ctx *kong.DecodeContext, target reflect.Value) error {
+	if text, ok := ctx.Scan.Peek().Value.(string); ok && !utf8.ValidString(text) {
+		return errors.New("must be UTF-8")
+	}
+	return ctx.Scan.PopValueInto("string", target.Addr().Interface())
 }
 
 func (a App[G]) fail(con *Console, parsed *kong.Context, err error) int {

@@ -53,6 +53,8 @@ func TestCommandLinesGiveTheirStatusAndOutput(t *testing.T) {
 		{"", WrongUsage, "^$", "Greet somebody"},
 		{"greet", WrongUsage, "^$", "'hello greet --help'"},
 		{"greet world --loud", WrongUsage, "^$", "unknown flag --loud"},
+		{"greet caf\xe9", WrongUsage, "^$", "<name>: must be UTF-8"},
+		{"greet café", Done, "^hello café\n$", "^$"},
 		{"greet nobody", WrongUsage, "^$", "hello: name somebody"},
 		{"greet trouble", Failed, "^$", `^hello: peer said \\x1b\[2J\n$`},
 		{"greet trouble --json", Failed, `"error": "peer said`, "peer said"},
