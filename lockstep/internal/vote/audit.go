@@ -14,8 +14,6 @@ const (
 	playerTime  = 2 * time.Second
 	refereeTime = 8 * time.Second
 	quorumTime  = 30 * time.Second
-	// keptAgreements is how many agreed checksums are kept for latecomers.
-	keptAgreements = 2048
 )
 
 // A Verdict says that some voters' states differ from the one that stands.
@@ -31,7 +29,7 @@ type Audit struct {
 	base    wire.Timebase
 	changed bool          // since Judge last had to wait
 	next    wire.SumIndex // to judge
-	agreed  []agreement   // a ring of those below next; nil until there is one
+	agreed  *agreements   // those below next; nil until there is one
 }
 
 // NewAudit returns an Audit of the checksums after that many ticks.
@@ -63,12 +61,12 @@ func (a *Audit) Submit(voters []Voter, from int, batch wire.Checksums) (verdict 
 			continue
 		}
 		agreed := a.recall(index)
-		if agreed == nil || agreed.sum == sum {
+		if agreed.weight == 0 || agreed.sum == sum {
 			continue
 		}
 		if v.Role == wire.Referee {
 			// The players agreed on a wrong state before the referee was there.
-			*agreed = agreement{sum, refereeWeight}
+			a.agreed.set(index, agreement{sum, refereeWeight})
 			if verdict == nil {
 				verdict = a.overrule(voters, from, index)
 			}
@@ -83,12 +81,12 @@ func (a *Audit) Submit(voters []Voter, from int, batch wire.Checksums) (verdict 
 	return verdict
 }
 
-// recall returns what was agreed for a checksum that has been judged, or nil.
-func (a *Audit) recall(index wire.SumIndex) *agreement {
-	if a.agreed == nil || index < a.next-keptAgreements || a.agreed[index%keptAgreements].weight == 0 {
-		return nil
+// recall returns what was agreed for a checksum that has been judged, if that is still kept.
+func (a *Audit) recall(index wire.SumIndex) agreement {
+	if a.agreed == nil || index < a.next-keptAgreements {
+		return agreement{}
 	}
-	return &a.agreed[index%keptAgreements]
+	return a.agreed.at(index)
 }
 
 // overrule finds against everybody but the referee.
@@ -126,9 +124,9 @@ func (a *Audit) Judge(confirmed wire.Tick, present wire.Seats, voters []Voter) (
 			break
 		}
 		if a.agreed == nil {
-			a.agreed = make([]agreement, keptAgreements)
+			a.agreed = new(agreements)
 		}
-		a.agreed[a.next%keptAgreements] = agreed
+		a.agreed.set(a.next, agreed)
 		if differing := dissenters(voters, a.next, agreed); differing != nil {
 			verdict = &Verdict{Tick: a.rules.TickOf(a.next), Differing: differing, Tied: tied}
 		}

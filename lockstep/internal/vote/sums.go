@@ -57,6 +57,25 @@ const (
 // isMajorityOf reports whether more than half of that many voters hold the checksum.
 func (a agreement) isMajorityOf(voters int) bool { return int(a.weight)*2 > voters }
 
+// keptAgreements is how many agreed checksums are kept for latecomers.
+const keptAgreements = 2048
+
+// agreements is a ring of the latest ones. It is the largest thing in most rooms, so
+// it keeps their fields apart, where they need no padding.
+type agreements struct {
+	sums    [keptAgreements]uint32
+	weights [keptAgreements]uint8
+}
+
+func (r *agreements) at(index wire.SumIndex) agreement {
+	return agreement{r.sums[index%keptAgreements], r.weights[index%keptAgreements]}
+}
+
+func (r *agreements) set(index wire.SumIndex, a agreement) {
+	r.sums[index%keptAgreements] = a.sum
+	r.weights[index%keptAgreements] = a.weight
+}
+
 // tally returns the checksum that stands, and how many voters were heard. It is
 // the referee's, or else the commonest. A tie goes to a host, then to the lowest seat.
 func tally(voters []Voter, index wire.SumIndex) (best agreement, heard int) {
