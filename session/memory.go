@@ -10,7 +10,7 @@ func (p *Peer) Unacked(channel uint8) int {
 }
 
 // Memory returns about how many bytes the connection holds in messages and buffers.
-// A connection takes some 50 kB besides, whatever it does.
+// A connection takes some 35 kB besides, whatever it does.
 func (p *Peer) Memory() (bytes int) {
 	if p.ack != nil {
 		bytes = p.ack.Memory()

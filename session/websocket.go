@@ -15,10 +15,21 @@ const (
 	maxPipeQueue = 2 * tcplane.MaxWindow
 	// hangUpTime is how long a closed pipe waits for the other end to hang up. To
 	// hang up first, with bytes unread, would reset TCP and could lose our last messages.
-	hangUpTime  = time.Second
-	keepBuffer  = 64 << 10 // a larger write buffer is not kept for reuse
-	firstBuffer = 256      // holds any ping, so that a pipe on standby never allocates
+	hangUpTime = time.Second
+	keepBuffer = 128 << 10 // a larger buffer is not kept for reuse
 )
+
+// pipeBuffers are shared by all pipes. Most are on standby, and hold none between pings.
+var pipeBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+func borrowBuffer() *bytes.Buffer { return pipeBuffers.Get().(*bytes.Buffer) }
+
+func returnBuffer(b *bytes.Buffer) {
+	if b.Cap() <= keepBuffer {
+		b.Reset()
+		pipeBuffers.Put(b)
+	}
+}
 
 // A webSocketPipe is a [Pipe] that queues messages for a goroutine to write. That
 // goroutine lives only while there are some, since most pipes are on standby, where
@@ -29,18 +40,17 @@ type webSocketPipe struct {
 	tasks  sync.WaitGroup
 	// writeFunc is the method write, bound once so that starting it is free.
 	writeFunc func()
-	spare     []byte // the writer's
 
 	mu      sync.Mutex
-	conn    *webSocket // nil until it is open
-	queue   []byte     // messages, each after its length
-	inHand  int        // the size of the writer's buffer
+	conn    *webSocket    // nil until it is open
+	queue   *bytes.Buffer // messages, each after its length; nil if there are none
+	inHand  int           // the size of the writer's buffer
 	writing bool
 	closed  bool
 }
 
 func newWebSocketPipe() *webSocketPipe {
-	p := &webSocketPipe{queue: make([]byte, 0, firstBuffer), spare: make([]byte, 0, firstBuffer)}
+	p := &webSocketPipe{}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	p.writeFunc = p.write
 	return p
@@ -52,12 +62,16 @@ func (p *webSocketPipe) Write(msg []byte) {
 	if p.closed {
 		return
 	}
-	if len(p.queue) > maxPipeQueue {
+	if p.queue == nil {
+		p.queue = borrowBuffer()
+	}
+	if p.queue.Len() > maxPipeQueue {
 		p.cancel()
 		return
 	}
-	p.queue = binary.BigEndian.AppendUint32(p.queue, uint32(len(msg)))
-	p.queue = append(p.queue, msg...)
+	p.queue.Grow(4 + len(msg))
+	p.queue.Write(binary.BigEndian.AppendUint32(p.queue.AvailableBuffer(), uint32(len(msg))))
+	p.queue.Write(msg)
 	p.startWriter()
 }
 
@@ -65,7 +79,10 @@ func (p *webSocketPipe) Write(msg []byte) {
 func (p *webSocketPipe) memory() int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return cap(p.queue) + p.inHand
+	if p.queue == nil {
+		return p.inHand
+	}
+	return p.queue.Cap() + p.inHand
 }
 
 // startWriter starts the goroutine, unless it is running or has nothing to write to. The caller holds mu.
@@ -112,13 +129,18 @@ func (p *webSocketPipe) attach(conn *webSocket) {
 }
 
 func (p *webSocketPipe) read(conn *webSocket, c *Control) error {
-	var msg bytes.Buffer
 	for {
-		msg.Reset()
-		if err := conn.Read(&msg); err != nil {
+		next, err := conn.Next()
+		if err != nil {
 			return err
 		}
-		if pause := c.Receive(time.Now(), msg.Bytes()); pause > 0 {
+		msg := borrowBuffer()
+		if _, err := msg.ReadFrom(next); err != nil {
+			return err
+		}
+		pause := c.Receive(time.Now(), msg.Bytes())
+		returnBuffer(msg)
+		if pause > 0 {
 			select {
 			case <-time.After(pause):
 			case <-p.ctx.Done():
@@ -130,29 +152,27 @@ func (p *webSocketPipe) read(conn *webSocket, c *Control) error {
 func (p *webSocketPipe) write() {
 	defer p.tasks.Done()
 	for conn, batch := p.nextBatch(); batch != nil; conn, batch = p.nextBatch() {
-		for len(batch) > 0 {
-			end := 4 + binary.BigEndian.Uint32(batch)
-			if conn.Write(batch[4:end]) != nil {
+		for batch.Len() > 0 {
+			size := binary.BigEndian.Uint32(batch.Next(4))
+			if conn.Write(batch.Next(int(size))) != nil {
 				return // the reader gets what was sent before the break, and then the error
 			}
-			batch = batch[end:]
 		}
+		returnBuffer(batch)
 	}
 }
 
 // nextBatch takes the queued messages. If there are none, the writer must end.
-func (p *webSocketPipe) nextBatch() (*webSocket, []byte) {
-	if cap(p.spare) > keepBuffer {
-		p.spare = nil
-	}
+func (p *webSocketPipe) nextBatch() (*webSocket, *bytes.Buffer) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if len(p.queue) == 0 || p.ctx.Err() != nil { // an aborted pipe must not send the hello that it has queued
+	batch := p.queue
+	if batch == nil || p.ctx.Err() != nil { // an aborted pipe must not send the hello that it has queued
 		p.writing = false
-		p.inHand = cap(p.spare)
+		p.inHand = 0
 		return nil, nil
 	}
-	p.spare, p.queue = p.queue, p.spare[:0]
-	p.inHand = cap(p.spare)
-	return p.conn, p.spare
+	p.queue = nil
+	p.inHand = batch.Cap()
+	return p.conn, batch
 }

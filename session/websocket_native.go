@@ -3,8 +3,8 @@
 package session
 
 import (
-	"bytes"
 	"context"
+	"io"
 
 	"github.com/coder/websocket"
 )
@@ -18,14 +18,10 @@ func newWebSocket(conn *websocket.Conn) *webSocket {
 	return &webSocket{conn}
 }
 
-// Read waits for a message, and adds it to msg.
-func (w *webSocket) Read(msg *bytes.Buffer) error {
-	_, r, err := w.conn.Reader(context.Background())
-	if err != nil {
-		return err
-	}
-	_, err = msg.ReadFrom(r)
-	return err
+// Next waits for a message to begin, and returns a reader of it.
+func (w *webSocket) Next() (io.Reader, error) {
+	_, msg, err := w.conn.Reader(context.Background())
+	return msg, err
 }
 
 func (w *webSocket) Write(msg []byte) error {

@@ -5,11 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"syscall/js"
 )
 
-// maxUnread bounds the messages that wait for Read. Go runs the reader before it gives
+// maxUnread bounds the messages that wait for Next. Go runs the reader before it gives
 // the browser its next turn, so there is seldom more than one.
 const maxUnread = 1024
 
@@ -21,7 +22,8 @@ var errNotOpened = errors.New("the WebSocket did not open; the browser's console
 type WebSocket struct {
 	socket  js.Value
 	maxSize int
-	unread  chan js.Value   // of Uint8Array
+	unread  chan js.Value // of Uint8Array
+	latest  bytes.Buffer
 	ctx     context.Context // ends with the socket, and has the cause
 	end     context.CancelCauseFunc
 }
@@ -76,24 +78,25 @@ func (w *WebSocket) receive(event js.Value) {
 	}
 }
 
-// Read waits for a message, and adds it to msg. Those that came before the socket ended
-// are read before the error.
-func (w *WebSocket) Read(msg *bytes.Buffer) error {
+// Next waits for a message, and returns a reader of it that is good until the next call.
+// Those that came before the socket ended are read before the error.
+func (w *WebSocket) Next() (io.Reader, error) {
 	var data js.Value
 	select {
 	case data = <-w.unread:
 	case <-w.ctx.Done():
 		if len(w.unread) == 0 {
-			return context.Cause(w.ctx)
+			return nil, context.Cause(w.ctx)
 		}
 		data = <-w.unread
 	}
 	size := data.Length()
-	msg.Grow(size)
-	room := msg.AvailableBuffer()[:size]
+	w.latest.Reset()
+	w.latest.Grow(size)
+	room := w.latest.AvailableBuffer()[:size]
 	js.CopyBytesToGo(room, data)
-	msg.Write(room)
-	return nil
+	w.latest.Write(room)
+	return &w.latest, nil
 }
 
 // Write gives msg to the browser, which never pushes back.
@@ -107,6 +110,6 @@ func (w *WebSocket) Write(msg []byte) error {
 	return nil
 }
 
-// Close ends a waiting Read at once. The browser finishes the closing handshake by itself,
+// Close ends a waiting Next at once. The browser finishes the closing handshake by itself,
 // which takes it a minute if the server is gone.
 func (w *WebSocket) Close() { w.end(net.ErrClosed) }
