@@ -128,6 +128,9 @@ func (in *inbox) assembleReliable(a *assembly, e *entry, r Receiver) error {
 // assembleUnreliable gives a slot to the latest message that wants it. These
 // fragments are never sent twice, so no message can be completed twice.
 func (in *inbox) assembleUnreliable(e *entry, r Receiver) error {
+	if in.loose == nil {
+		in.loose = new([looseSlots]*assembly)
+	}
 	slot := &in.loose[e.id%looseSlots]
 	if a := *slot; a != nil && a.message.id != e.id {
 		if a.message.id > e.id {

@@ -22,8 +22,8 @@ type inbox struct {
 	missing map[uint64]*assembly
 
 	spare     []*assembly
-	loose     [looseSlots]*assembly
-	waiting   map[place][]byte // Ordered messages that are ahead of their turn
+	loose     *[looseSlots]*assembly // nil until an unreliable message comes in fragments
+	waiting   map[place][]byte       // Ordered messages that are ahead of their turn
 	channels  []inChannel
 	delivered uint64
 

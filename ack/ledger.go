@@ -74,7 +74,7 @@ func (c *Conn) resend(l *ledger, number uint64) (size int) {
 			continue
 		}
 		c.out.resend(*p)
-		size += p.to - p.from + 1
+		size += p.size() + 1
 	}
 	return size
 }

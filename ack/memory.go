@@ -9,7 +9,7 @@ const (
 // Memory returns about how many bytes the connection holds: in messages that wait
 // either way, in its books of them, and in buffers that it keeps for reuse.
 func (c *Conn) Memory() int {
-	messages := c.out.messages + len(c.pool.messages) + len(c.in.missing) + len(c.in.waiting)
+	messages := c.out.messages + c.pool.messages + len(c.in.missing) + len(c.in.waiting)
 	sendings := len(c.flight.sendings.ring) + len(c.stream.sendings.ring)
 	return c.pool.lent + c.pool.bytes + c.in.assemblyBytes + messages*messageOverhead + sendings*sendingOverhead
 }

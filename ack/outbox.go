@@ -13,8 +13,10 @@ const (
 
 // An outgoing is a message that is unsent or, if reliable, unacked.
 type outgoing struct {
-	life     uint64 // how often this struct has been recycled
+	life     uint64    // how often this struct has been recycled
+	next     *outgoing // in the pool
 	data     []byte
+	inline   [inlineBytes]byte // holds data, if that fits
 	channel  uint8
 	delivery Delivery
 	begun    bool // it has its id
@@ -35,13 +37,14 @@ type outgoing struct {
 type part struct {
 	m        *outgoing
 	life     uint64
-	from, to int
+	from, to int32 // enough for largestMessage
 }
 
-func wholeOf(m *outgoing) part { return part{m, m.life, 0, len(m.data)} }
+func wholeOf(m *outgoing) part { return part{m, m.life, 0, int32(len(m.data))} }
 
 func (p *part) stale() bool { return p.life != p.m.life }
-func (p *part) whole() bool { return p.to-p.from == len(p.m.data) }
+func (p *part) size() int   { return int(p.to - p.from) }
+func (p *part) whole() bool { return p.size() == len(p.m.data) }
 
 // An outbox owns the messages from Send until they are acked, sent or expired.
 type outbox struct {
@@ -68,11 +71,11 @@ type outbox struct {
 
 // An outChannel is the sender's state for one channel.
 type outChannel struct {
+	unacked    int // bytes of reliable messages
 	flows      [len(flowSizes) + 1]flow
 	nextNewest uint64
 	newest     *outgoing // unsent
 	order      orderWindow
-	unacked    int // bytes of reliable messages
 }
 
 // An orderWindow tracks a channel's Ordered messages from the oldest unacked one
@@ -198,8 +201,7 @@ func (o *outbox) addNewest(m Message, expires instant) {
 	ch := o.channel(m.Channel)
 	if old := ch.newest; old != nil {
 		o.bytes += len(m.Data) - len(old.data)
-		o.pool.recycle(old.data)
-		old.data = o.pool.clone(m.Data)
+		o.pool.fill(old, m.Data)
 		o.accepted++
 		o.expired++
 	} else {

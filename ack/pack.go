@@ -109,7 +109,7 @@ func (p *packer) drainUnreliable(q *deque[part]) {
 			continue
 		}
 		if !m.begun {
-			m.id, next.to = o.nextLooseID, len(m.data) // a Newest one may have been replaced
+			m.id, next.to = o.nextLooseID, int32(len(m.data)) // a Newest one may have been replaced
 		}
 		sent, ok := p.putPart(next)
 		if !ok {
@@ -153,11 +153,11 @@ func (p *packer) putPart(next *part) (sent part, ok bool) {
 	if next.whole() && p.entries > 0 && (!m.bulk || p.room() < worthSplitting) || len(m.data) == 0 {
 		return part{}, false
 	}
-	e.total, e.offset, e.data = len(m.data), next.from, m.data[next.from:next.to]
+	e.total, e.offset, e.data = len(m.data), int(next.from), m.data[next.from:next.to]
 	if !p.putFragment(&e) {
 		return part{}, false
 	}
-	return part{m, m.life, next.from, next.from + len(e.data)}, true
+	return part{m, m.life, next.from, next.from + int32(len(e.data))}, true
 }
 
 // repeat packs another copy of a message that is in flight.
