@@ -22,6 +22,7 @@ type Set struct {
 
 	// The newest generation. A server keeps its secret, to tell a client that resumes.
 	generation auth.Generation
+	inUse      bool // a packet has been sealed with it
 	secret     auth.Secret
 	expires    time.Time // zero until one is installed
 }
@@ -51,6 +52,7 @@ func (s *Set) Live(now time.Time) bool { return now.Before(s.expires) }
 // Install makes a generation the newest.
 func (s *Set) Install(gen auth.Generation, secret auth.Secret, expires time.Time) {
 	s.generation = gen
+	s.inUse = false
 	s.secret = secret
 	s.expires = expires
 	for _, ring := range s.rings {
@@ -112,11 +114,15 @@ func (s *Set) SealNext(now time.Time, kind wire.Kind, buffer []byte, n int) (pac
 // that generation, and the client may never have had the one before.
 func (s *Set) phase(now time.Time) auth.Phase {
 	newest := auth.Phase(s.generation % 2)
+	if s.inUse {
+		return newest
+	}
 	for _, ring := range s.rings {
 		if ring == nil {
 			continue
 		}
 		if phase, _ := ring.Phase(now); phase == newest {
+			s.inUse = true
 			return newest
 		}
 	}

@@ -13,13 +13,13 @@ import (
 
 // Traffic caps what one connection may send, with a second's worth of burst. A
 // nil Traffic allows everything. It is safe for concurrent use.
-type Traffic struct{ packets, bytes *rate.Limiter }
+type Traffic struct{ packets, bytes rate.Limiter }
 
 // NewTraffic returns a cap of so many packets and bytes a second.
 func NewTraffic(packets, bytes int) *Traffic {
 	return &Traffic{
-		packets: rate.NewLimiter(rate.Limit(packets), packets),
-		bytes:   rate.NewLimiter(rate.Limit(bytes), max(bytes, wire.MaxControlMessage)),
+		packets: *rate.NewLimiter(rate.Limit(packets), packets),
+		bytes:   *rate.NewLimiter(rate.Limit(bytes), max(bytes, wire.MaxControlMessage)),
 	}
 }
 
