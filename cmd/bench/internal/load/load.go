@@ -40,6 +40,7 @@ type Result struct {
 	CPUPerMessageUs   float64        `json:"cpu_us_per_message"`
 	CPURangeUs        [2]float64     `json:"cpu_us_per_message_range"` // lowest and highest round
 	CPUPerPacketUs    float64        `json:"cpu_us_per_packet"`
+	PacketRangeUs     [2]float64     `json:"cpu_us_per_packet_range"`
 	AllocsPerMessage  float64        `json:"allocs_per_message"`
 	MessagesPerS      float64        `json:"messages_per_s"`
 	PacketsPerS       float64        `json:"packets_per_s"`
@@ -98,6 +99,8 @@ func median(rounds []Result) Result {
 	slices.SortFunc(rounds, func(a, b Result) int { return cmp.Compare(a.CPUPerMessageUs, b.CPUPerMessageUs) })
 	r := rounds[len(rounds)/2]
 	r.CPURangeUs = [2]float64{rounds[0].CPUPerMessageUs, rounds[len(rounds)-1].CPUPerMessageUs}
+	byPacket := func(a, b Result) int { return cmp.Compare(a.CPUPerPacketUs, b.CPUPerPacketUs) }
+	r.PacketRangeUs = [2]float64{slices.MinFunc(rounds, byPacket).CPUPerPacketUs, slices.MaxFunc(rounds, byPacket).CPUPerPacketUs}
 	return r
 }
 

@@ -10,8 +10,12 @@ import (
 )
 
 func TestTheMedianRoundIsReportedWithTheRange(t *testing.T) {
-	r := median([]Result{{CPUPerMessageUs: 30}, {CPUPerMessageUs: 8}, {CPUPerMessageUs: 9, AllocsPerMessage: 2}})
-	assert.Equal(t, Result{CPUPerMessageUs: 9, AllocsPerMessage: 2, CPURangeUs: [2]float64{8, 30}}, r)
+	r := median([]Result{
+		{CPUPerMessageUs: 30, CPUPerPacketUs: 7}, {CPUPerMessageUs: 8, CPUPerPacketUs: 6}, {CPUPerMessageUs: 9, CPUPerPacketUs: 5, AllocsPerMessage: 2},
+	})
+	assert.Equal(t, Result{
+		CPUPerMessageUs: 9, CPURangeUs: [2]float64{8, 30}, CPUPerPacketUs: 5, PacketRangeUs: [2]float64{5, 7}, AllocsPerMessage: 2,
+	}, r)
 }
 
 func TestGoalsComeFromTheRun(t *testing.T) {

@@ -46,17 +46,26 @@ func (cfg Config) relayTask(players int) rig.Task[Result] {
 // cpuPerPlayer is in microseconds for each tick.
 func (r Result) cpuPerPlayer() float64 { return 1e6 / tickRate / r.PlayersPerCore }
 
+// inBarePackets returns a player's tick as a multiple of what the bare loop spends on one packet.
+func (r Result) inBarePackets() string {
+	if r.BareCPUPerPacketUs == 0 {
+		return "-"
+	}
+	return report.Figure(r.cpuPerPlayer() / r.BareCPUPerPacketUs)
+}
+
 func (cfg Config) relayTable(results []Result) report.Table {
 	t := report.Table{
 		Title: fmt.Sprintf("The relay: rooms of %d, with %s", RoomSize, cfg.Script.Name),
 		Columns: []string{
-			"players", "µs/packet", "range", "allocs/packet", "µs/player/tick", "% of a core", "players/core", "kB/player", "stalled", "% forced",
+			"players", "µs/packet", "range", "allocs/packet", "µs/player/tick", "in bare packets",
+			"% of a core", "players/core", "kB/player", "stalled", "% forced",
 		},
 	}
 	for _, r := range results {
 		t.Rows = append(t.Rows, []string{
-			strconv.Itoa(r.Players), report.Figure(r.CPUPerPacketUs), r.cpuRange(), report.Figure(r.AllocsPerMessage),
-			report.Figure(r.cpuPerPlayer()), report.Figure(100 * r.Cores), report.Figure(r.PlayersPerCore),
+			strconv.Itoa(r.Players), report.Figure(r.CPUPerPacketUs), formatRange(r.PacketRangeUs), report.Figure(r.AllocsPerMessage),
+			report.Figure(r.cpuPerPlayer()), r.inBarePackets(), report.Figure(100 * r.Cores), report.Figure(r.PlayersPerCore),
 			report.Figure(r.BytesPerPlayer / 1000), strconv.Itoa(r.StalledTicks), report.Figure(r.ForcedPercent),
 		})
 	}

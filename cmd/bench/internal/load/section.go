@@ -51,7 +51,7 @@ func fanOutTable(results []Result) report.Table {
 	chart := report.BarChart{Name: "load", Title: fmt.Sprintf("Server CPU for each message, µs, with %d clients", players)}
 	for _, r := range results {
 		t.Rows = append(t.Rows, []string{
-			r.Transport.Label(), report.Figure(r.CPUPerMessageUs), r.cpuRange(), report.Figure(r.AllocsPerMessage),
+			r.Transport.Label(), report.Figure(r.CPUPerMessageUs), formatRange(r.CPURangeUs), report.Figure(r.AllocsPerMessage),
 			report.Figure(r.PacketsPerS / r.MessagesPerS), report.Figure(100 * r.Cores), report.Figure(r.BytesPerPlayer / 1000),
 		})
 		chart.Bars = append(chart.Bars, report.Bar{Label: r.Transport.Label(), Style: r.Transport.Style(), Value: r.CPUPerMessageUs})
@@ -60,9 +60,7 @@ func fanOutTable(results []Result) report.Table {
 	return t
 }
 
-func (r Result) cpuRange() string {
-	return report.Figure(r.CPURangeUs[0]) + "-" + report.Figure(r.CPURangeUs[1])
-}
+func formatRange(r [2]float64) string { return report.Figure(r[0]) + "-" + report.Figure(r[1]) }
 
 func find(results []Result, name transport.Name) (Result, bool) {
 	i := slices.IndexFunc(results, func(r Result) bool { return r.Transport == name })
