@@ -198,7 +198,7 @@ func TestARelayThatIsShortOfTimeAdmitsOnlyThoseWhoWereThere(t *testing.T) {
 	stop := n.starve()
 	w.Run(time.Second)
 	require.ErrorIs(t, n.Ready(), relay.ErrBusy)
-	require.True(t, n.Stats().Busy)
+	require.True(t, n.Stats().Overloaded)
 	require.Greater(t, n.Stats().Load.Lateness, 10*time.Millisecond)
 	w.refused(n.url(), inRoom("new", duel), relay.ErrBusy, "short of CPU")
 	w.refused(n.url(), impatient(quick(duel)), relay.ErrBusy, "short of CPU")

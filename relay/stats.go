@@ -26,7 +26,7 @@ type Stats struct {
 	// MemoryBudget. That is half of Limits.Memory.
 	Memory, MemoryBudget int64
 	Load                 session.Load
-	Busy                 bool // it is short of time, and refuses new rooms
+	Overloaded           bool // it is short of CPU time, and refuses new rooms with ErrBusy
 
 	RoomsOpened    uint64
 	RoomsRebuilt   uint64 // after a restart, a takeover or a handover
@@ -101,7 +101,7 @@ func (s *Server) Stats() Stats {
 	stats.Memory = s.capacity.budget.Used()
 	stats.MemoryBudget = s.opts.Limits.budget()
 	stats.Load = s.listener.Load()
-	stats.Busy = s.capacity.conditions().Busy
+	stats.Overloaded = s.capacity.conditions().Busy
 	stats.HookOverflows = s.hooks.Overflows()
 	stats.Session = s.listener.Stats()
 	return stats

@@ -132,8 +132,9 @@ func (p *Peer) Send(channel uint8, msg []byte) error {
 	return p.send(p.e.opts.reliable(channel, msg), 0)
 }
 
-// SendBulk is Send for a message that can wait, such as chat. It gives way to the
-// others, and gets no copies ahead of loss, which can multiply its cost to a thin link.
+// SendBulk is Send for a message that can wait, such as chat. The message goes after
+// the others, and is sent again only if it is lost. Send, in contrast, sends extra copies
+// of a small message on a lossy link, which can multiply its cost.
 func (p *Peer) SendBulk(channel uint8, msg []byte) error {
 	m := p.e.opts.reliable(channel, msg)
 	m.Bulk = true

@@ -54,8 +54,9 @@ func (p *Peer) Stats() Stats {
 	return s
 }
 
-// Throughput returns Stats().AvailableRate, and the bytes in all the messages that Send and
-// SendUnreliable have accepted. By the two, one sender can fit into what the others leave.
+// Throughput returns Stats().AvailableRate, and the total size of all the messages that have
+// been accepted for sending. From the two, one part of a program can work out how much of
+// the link the other parts leave to it.
 func (p *Peer) Throughput() (available int, accepted uint64) {
 	if p.ack == nil {
 		return 0, 0

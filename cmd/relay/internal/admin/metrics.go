@@ -59,7 +59,7 @@ func (out series) rooms(s relay.Stats) {
 
 func (out series) capacity(s relay.Stats) {
 	overloaded := 0.0
-	if s.Busy {
+	if s.Overloaded {
 		overloaded = 1
 	}
 	out.gauge("overloaded", "1 while the relay is short of CPU time, and refuses new rooms.", overloaded)
