@@ -19,8 +19,8 @@ const (
 // for the others.
 //
 // The zero value is 2 ticks at 60 Hz, scaled with the tick rate. It grows while
-// rollbacks would not fit in a frame, or the round trip in Config.Window. With
-// Config.NoPrediction it covers the round trip.
+// rollbacks take longer than a refresh of the screen, or the round trip is longer than
+// Config.Window. With Config.NoPrediction it covers the round trip.
 type Delay struct {
 	least, most int
 	set         bool
@@ -29,9 +29,9 @@ type Delay struct {
 // FixedDelay is a delay of that many ticks, up to 240, whatever rollbacks cost.
 func FixedDelay(ticks int) Delay { return Delay{ticks, ticks, true} }
 
-// AdaptiveDelay follows the connection, within the given bounds: half the
-// round trip with prediction, and the round trip and grace without. Within
-// them it also grows as the zero Delay does.
+// AdaptiveDelay follows the connection, within the given bounds. It is half the round
+// trip, or with Config.NoPrediction the whole round trip plus Rules.Grace. Within the
+// bounds, it also grows for the same reasons as the zero Delay.
 func AdaptiveDelay(least, most int) Delay { return Delay{least, most, true} }
 
 func (d Delay) validate() error {
@@ -77,11 +77,11 @@ type Config struct {
 	NoFairDuel bool
 
 	// Clock, usually time.Now, lets the session time the game's steps. Without it
-	// the session reads no clock, and learns their cost from frames that come late.
+	// the session reads no clock, and infers their cost from late calls of Update.
 	Clock func() time.Time
 	// StepBudget is how long the steps of one Update should take at most, with
 	// their saves and loads. It needs a Clock. Zero means that they may take any
-	// time that does not make the drawn frame late.
+	// time that does not make the game miss a refresh of the screen.
 	StepBudget time.Duration
 
 	// Window is how many ticks may be run on guesses, up to 240. It should
@@ -108,11 +108,11 @@ type Config struct {
 	StopAt Tick
 	// DesyncMemory limits the bytes in which the last seconds' states are kept for
 	// Session.WriteDesyncReport. Zero means 32 MiB, and a negative number keeps none.
-	// A SlotGame that sums itself is serialised for it with each checksum, but only
-	// while its state is within 8 KiB, unless the limit is above 32 MiB.
+	// A SlotGame that takes its own checksums must be serialised just for this, so its
+	// states are kept only up to 8 KiB each. A limit above 32 MiB keeps larger ones too.
 	DesyncMemory int
 
-	// Lobby makes the session unready for each match until SetReady(true).
+	// Lobby makes each match wait until this session has called SetReady(true).
 	Lobby bool
 	// NewGame builds the game for each match, if NewSession was given none.
 	NewGame func(Setup) (Stepper, error)

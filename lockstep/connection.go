@@ -8,8 +8,8 @@ import (
 	"github.com/stepwire/stepwire/lockstep/internal/wire"
 )
 
-// A Connection is the link of a seat's holder, as the Sequencer's owner sees it. Its
-// figures are zero if the owner reports none, as a relay of the first release does not.
+// A Connection describes the link between a player and the server. Its figures come from
+// [Sequencer.Observe], and are zero on a relay of the first release, which does not call it.
 type Connection struct {
 	// CutOff says that the seat has a holder who is not being heard, and may return.
 	CutOff bool
@@ -17,7 +17,7 @@ type Connection struct {
 	RTT time.Duration
 	// Loss is the share of packets lost in the worse direction, from 0 to 1.
 	Loss float64
-	// Path is how they travel, such as "udp" or "websocket".
+	// Path is how the packets travel, such as "udp" or "websocket".
 	Path string
 }
 

@@ -21,9 +21,9 @@ const (
 // session is the Host of a room of its own, and holds every seat, so Config.Input supplies
 // any computer players too.
 //
-// Tick 0 runs in the first Update, and play goes on in the first after Resume. There is no
-// input delay unless Config.Delay asks for one. Nothing is guessed, so the game needs only
-// Step. The matches' seeds derive from the time that the first Update is given.
+// Tick 0 runs in the first Update, and a pause ends in the first Update after Resume. There
+// is no input delay unless Config.Delay asks for one. Nothing is guessed, so the game needs
+// only Step. The matches' seeds derive from the time that the first Update is given.
 func NewLocalSession(rules Rules, game Stepper, cfg Config) (*Session, error) {
 	q, err := NewSequencer(time.Time{}, SequencerConfig{Rules: rules, SnapshotInterval: localSnapshotInterval, MaxLog: localLogBytes})
 	if err != nil {

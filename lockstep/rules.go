@@ -77,9 +77,9 @@ type Rules struct {
 	TickRate int `json:"tick_rate,omitempty"`
 	// MinPlayers is how many seats must be ready for a start. Zero means all.
 	MinPlayers int `json:"min_players,omitempty"`
-	// Buttons masks the input bits that accumulate between samples, so that no
-	// short press is lost, and that are cleared in a forced input. It may be
-	// shorter than the input.
+	// Buttons is a mask of the input's bits that are buttons. A button counts as pressed
+	// if any sample for the tick had it pressed, so that no short press is lost. Buttons
+	// are cleared in a forced input. The mask may be shorter than the input.
 	Buttons []byte `json:"buttons,omitempty"`
 
 	// Late says what happens when an input is late.

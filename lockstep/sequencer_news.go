@@ -94,7 +94,7 @@ func (q *Sequencer) seatNews(seat int) wire.SeatNews {
 	return shown
 }
 
-// Observe tells the room how m's link stands; call it a few times a second. Everybody
+// Observe tells the room the state of m's link; call it a few times a second. Everybody
 // sees that in Session.Players, and no match starts with a player who is cut off. A
 // spectator who is observed is not dropped for standing still, as in a hidden tab.
 func (q *Sequencer) Observe(now time.Time, m *Member, c Connection) {

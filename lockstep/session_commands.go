@@ -34,9 +34,8 @@ func (s *Session) Command(seat int, data []byte) error {
 	return nil
 }
 
-// UnsentCommands returns how many commands the transport has yet to take for the
-// present connection. While the session is rejoining, that is all of those that it
-// has not seen confirmed.
+// UnsentCommands returns how many commands have not yet been sent on the present connection.
+// While the session is rejoining, every command that is not confirmed counts as unsent.
 func (s *Session) UnsentCommands() (n int) {
 	m := s.match
 	if m == nil {

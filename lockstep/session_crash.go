@@ -1,11 +1,11 @@
 package lockstep
 
-// Crashed is the [Notice] that the game's Step has panicked. It comes while the panic
-// is on its way out of Update, which does not stop it.
+// Crashed is the [Notice] that the game's Step has panicked. Update does not recover: it
+// gives this notice, and then the panic continues.
 type Crashed struct {
-	// Frames follow the last that OnConfirmed saw, and may rest on guesses. Step
-	// panicked in the last of them. If Config.ExtraRollback was repeating a
-	// confirmed tick, that is the only one.
+	// Frames are those after the last one that OnConfirmed saw, and may hold predicted
+	// inputs. Step panicked in the last of them. If it panicked while Config.ExtraRollback
+	// was repeating a confirmed tick, Frames has only that tick.
 	Frames []*Frame
 }
 

@@ -51,8 +51,8 @@ type Status struct {
 	Tick Tick
 	// Confirmed is the number of ticks that are final.
 	Confirmed Tick
-	// Checksum is of the latest confirmed state that was summed. Once Done, it
-	// is of the final state.
+	// Checksum is the latest checksum that was taken of a confirmed state. Once Done
+	// is set, it is the final state's.
 	Checksum uint64
 	// Done says that the match's end, or Config.StopAt, is confirmed.
 	Done bool
@@ -76,10 +76,10 @@ type Status struct {
 	Lagging bool
 	// LagCause says whether the network or this machine is making play worse.
 	LagCause LagCause
-	// Delay is the input delay in ticks, with any that waiting for frames adds.
+	// Delay is the input delay in ticks, including any wait for confirmed frames.
 	Delay int
 	// StepCost is the time that a step takes, with its share of saving and loading.
-	// Without Config.Clock it is an estimate, and 0 unless steps make frames late.
+	// Without Config.Clock it is an estimate, and 0 until steps cause a missed refresh.
 	StepCost time.Duration
 	// RTT is the round trip to the Sequencer, as Update sees it.
 	RTT time.Duration

@@ -10,9 +10,9 @@ type Link interface {
 	SendUnreliable(channel uint8, msg []byte) error
 }
 
-// A MeteredLink can say how much it holds, as *session.Peer can. The Sequencer then
-// keeps only a small window of a snapshot in it, and sees how the download goes. Any
-// other Link is given all that it takes.
+// A MeteredLink is a Link that can say how many bytes it has queued, as *session.Peer can.
+// The Sequencer then queues only a little of a snapshot at a time, and can follow the
+// download's progress. On any other Link, it queues as much as the Link accepts.
 type MeteredLink interface {
 	Link
 	// Unacked returns the bytes in the channel's reliable messages that the other

@@ -5,8 +5,8 @@
 // rooms on one port. It decides who sits where and what each tick's inputs
 // were, and needs none of the game's code.
 //
-// For a game's menu, [JoinOptions].Mode offers quick match and room codes, [List]
-// the rooms that ask to be seen, and [Nearest] the best of several relays.
+// For a game's menu, [JoinOptions].Mode offers quick match and room codes. [List]
+// returns the public rooms, and [Nearest] picks the nearest of several relays.
 // [Explain] turns an error into a sentence for the player.
 //
 // A match survives its relay. Each player holds a signed ticket for their seat,

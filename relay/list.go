@@ -28,8 +28,8 @@ type ListOptions struct {
 // A Page is some of a game's listed rooms, in the order of their names.
 type Page struct {
 	Rooms []ListedRoom
-	// Next is ListOptions.After for the following page. Only the last page has none:
-	// any may be shorter than the limit.
+	// Next is the ListOptions.After that fetches the following page, and is empty on the
+	// last page. Any page may have fewer rooms than the limit, so a short one need not be the last.
 	Next string
 }
 

@@ -65,14 +65,16 @@ type Options struct {
 	// NewGame builds the server's own copy of the game for each match. Its
 	// checksums and snapshots then overrule the players'.
 	NewGame func(room string, setup lockstep.Setup) (lockstep.Stepper, error)
-	// Record returns what takes down a match, or nil. It is called again for a
-	// match that was rebuilt, whose frames start from the oldest one recovered.
+	// Record returns a Recorder for a match, or nil for none. It is called again if the
+	// match is rebuilt, and that Recorder's frames start from the oldest one recovered.
 	Record func(room string, setup lockstep.Setup) Recorder
-	// OnEnd hears how a match ended, after its Recorder is closed. If its room
-	// closed under it, no seat has Reported. A match that has ended is reported
-	// again, with the same Setup, if its players stay and another relay or a
-	// restarted one rebuilds its room. So is a lone player's, if its room closed while
-	// the player was asleep, and the player comes back to finish it.
+	// OnEnd is given the outcome of each match, after the match's Recorder is closed. If
+	// the room closed in mid-match, no seat's result has Reported set.
+	//
+	// OnEnd can be called twice for one match, with the same Setup. That happens if the
+	// players stay in the ended room, and another relay or a restarted one rebuilds it. It
+	// also happens if a lone player's room closes while their device sleeps, and they come
+	// back to finish the match.
 	OnEnd func(Outcome)
 }
 

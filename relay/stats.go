@@ -13,8 +13,8 @@ import (
 	"github.com/stepwire/stepwire/session"
 )
 
-// Stats describe a [Server]. The ints are present values, and the rest count
-// from its start.
+// Stats describe a [Server]. The fields of type uint64 count from the server's start, and
+// so do Refusals and most of Session. The others are present values.
 type Stats struct {
 	Rooms      int
 	Matches    int // loading, running, paused, or ended and waiting for results

@@ -172,7 +172,8 @@ func (l *Listener) Close() error {
 }
 
 // CloseWithin is [Listener.Close] for a server whose successor is waiting for the
-// port. Last messages get half of the time, and clients the rest to hang up.
+// port. The last messages get half of the given time to arrive, and the clients get the
+// rest to hang up.
 func (l *Listener) CloseWithin(within time.Duration) error {
 	defer l.AfterFunc(within, l.cutOff)()
 	l.end(stopping(within / 2))

@@ -10,14 +10,14 @@ import (
 	"github.com/stepwire/stepwire/session/internal/limit"
 )
 
-// Load is how hard pressed a server has been in the last half second. A server that
-// is short of time should refuse newcomers, or it fails everybody.
+// Load says how short of CPU time a server has been in the last half second. An overloaded
+// server should refuse newcomers, or all its clients will suffer.
 type Load struct {
 	// Busy is the share of the time that it spends on datagrams and timers, from 0 to
 	// 1, as the mean of the cores that it uses.
 	Busy float64
-	// Lateness is how long after their time its timers run, on average. It shows the
-	// want of CPU that Busy cannot: a quota, other work, or a shared machine. On an idle
+	// Lateness is how long after their time its timers run, on average. It reveals a shortage
+	// of CPU that Busy does not show: a quota, other work, or a shared machine. On an idle
 	// machine it is about a millisecond at most.
 	Lateness time.Duration
 }

@@ -32,8 +32,9 @@ import (
 // MaxPending is the most inputs that a client may be ahead of the host.
 const MaxPending = 128
 
-// An InputNumber counts a client's inputs, from 0 in each life of its seat. Both sides give an
-// input the same number, so a shot and its outcome can name the input that fired it.
+// An InputNumber counts a client's inputs, from 0 in each life of its seat. A new life
+// begins with each [Seat.Restart]. Both sides give an input the same number, so a shot and
+// its outcome can name the input that fired it.
 type InputNumber int64
 
 const defaultTickRate = 60

@@ -26,12 +26,13 @@ type HostConfig struct {
 	Buttons []byte
 	// PublishEvery is the ticks from one published state to the next. Zero means 3.
 	PublishEvery int
-	// Depth is the ticks that a seat's first input waits, and so how late any later one
-	// may be without being missed, up to 64. Zero means 5; negative means none. A client with a
-	// ClientConfig.Pacer only starts there, and is then steered to what its link needs.
+	// Depth is how many ticks a seat's first input waits in the inbox, up to 64. A later input
+	// may be that late without being missed. Zero means 5, and a negative number means none.
+	// A client with a ClientConfig.Pacer starts at this depth, and moves to what its link needs.
 	Depth int
-	// Skip decides when a seat has fallen too far behind its client. Nil skips what an outage
-	// has piled up and a surplus that lasts, but never what a host that is catching up needs.
+	// Skip decides when a seat has fallen too far behind its client. Nil skips the inputs that
+	// an outage has piled up, and any lasting surplus. It keeps the inputs that the host needs
+	// for catching up after a freeze.
 	Skip SkipPolicy
 	// OnSkip is called, inside [Seat.Next], for each input that will never be applied. input is
 	// valid during the call, and nil if it never came. The hook must not call Next or Restart.

@@ -35,8 +35,8 @@ const (
 
 // A Playout chooses the moment at which to draw other bodies: far enough behind the
 // arriving states that there is one on each side of it, and moving evenly although
-// they arrive unevenly. After a hitch of either side it is right again within half a second.
-// Set its fields before the first Observe.
+// they arrive unevenly. After a brief freeze of the host or the client, it recovers
+// within half a second. Set its fields before the first Observe.
 type Playout struct {
 	// TickRate is the host's ticks in a second. Zero means 60.
 	TickRate int

@@ -14,9 +14,9 @@ import (
 type Explanation struct {
 	Tick lockstep.Tick // the first after which the players' checksums differed
 
-	// Fields are where two states differ that were saved before StateTick, which is Tick+1
-	// unless the game is large. Want is from the side that a replay bears out, or from the
-	// replay itself if there is only one side's state.
+	// Fields lists the differences between the two sides' states before StateTick, which is
+	// Tick+1 unless the game is large. Want is from the side that agrees with a replay, or
+	// from the replay itself if there is only one side's state.
 	Fields    []Difference
 	StateTick lockstep.Tick
 

@@ -32,8 +32,8 @@ const (
 )
 
 // Close ends waiting reads and writes, and then waits until the other end has all
-// that was written, whether or not it has read it. No kernel would finish that work
-// if the program exited. The error matches [session.ErrUndelivered] if some of it may
+// that was written, whether or not it has read it. Unlike TCP, a stream cannot finish sending after the
+// program has exited. The error matches [session.ErrUndelivered] if some of it may
 // be lost.
 //
 // A program that is giving up is not held for long. If a write is waiting or past its

@@ -11,8 +11,9 @@ import (
 // ReplicaConfig holds a client's optional hooks. They may look entities up and make requests.
 type ReplicaConfig[E any] struct {
 	// OnMove is called when an entity's motion is set, from its first appearance on, with
-	// the host's tick. It is the place to feed an authority.Interpolator. When a rest ends
-	// or the entity teleports, it is first called with the old motion and the last tick of that.
+	// the host's tick. It is the place to feed an authority.Interpolator. When the entity starts to
+	// move after a rest, or teleports, OnMove is called twice: first with the old motion and the
+	// last tick on which that held, and then with the new motion.
 	OnMove func(id ID, e *E, tick lockstep.Tick)
 	// OnTeleport is called when an entity has jumped on tick, before OnMove gives its new motion.
 	OnTeleport func(id ID, e *E, tick lockstep.Tick)

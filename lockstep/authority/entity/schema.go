@@ -26,8 +26,9 @@ type Component[E any] struct {
 	// src comes from the network: Decode must return an error, not panic, if it is bad.
 	// It is first tried on a scratch entity, so it must have no other effects.
 	Decode func(e *E, src []byte) error
-	// OwnerOnly keeps a slow component from every client whose ViewerConfig.Owns does not pass
-	// the entity. They are sent the component of a zero E instead, so that must encode and decode.
+	// OwnerOnly hides one of Schema.Components from every client whose ViewerConfig.Owns returns
+	// false for the entity. Those clients are sent the component of a zero E instead, so Append
+	// and Decode must work on a zero E.
 	OwnerOnly bool
 }
 

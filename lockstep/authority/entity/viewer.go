@@ -27,10 +27,11 @@ type ViewerConfig[E any] struct {
 	// Review is the most calls to Publish that pass before Filter and Owns are asked again about
 	// an entity that has not changed. Zero means 8.
 	Review int
-	// Priority weighs an entity for when the budget is short. One that waits gains its
-	// weight again at every Publish, so none starves. A catch-up, and the tail of a burst
-	// of over a thousand, are instead put in order once. Nil weighs all as 1. It must not
-	// change the world.
+	// Priority gives an entity a weight, and the heaviest go first when the budget is short.
+	// A waiting entity adds its weight again at every Publish, so none waits for ever. Two
+	// groups are sorted only once: the entities that a new client must catch up on, and the
+	// least urgent ones when over a thousand wait. Nil weighs all as 1. It must not change
+	// the world.
 	Priority func(id ID, e *E) float64
 	// Budget is the bytes that one Publish may send, on average. Zero means 3,000, which is
 	// 1.44 Mbit/s at 60 a second, or less if that is all that a [RatedLink] has left after the
@@ -48,8 +49,9 @@ type ViewerConfig[E any] struct {
 	// Spawn validates a client's provisional entity, and may amend it. If it returns nil,
 	// a copy of e is spawned in the world.
 	Spawn func(template Template, e *E) error
-	// SpawnAs takes the place of Spawn, and is also given the ID that the entity will have. That
-	// ID names nothing during the call, nor ever if the entity is refused or cannot be encoded.
+	// SpawnAs takes the place of Spawn, and is also given the ID that the entity will have. The
+	// entity cannot be looked up during the call. If it is refused or cannot be encoded, the ID
+	// never names anything.
 	SpawnAs func(id ID, template Template, e *E) error
 }
 
