@@ -31,7 +31,7 @@ type SequencerConfig struct {
 	// Rebuild. NewSequencer keeps neither it nor Key.
 	Checkpoint []byte
 	// Finished is the number of the latest match that is known to be over. A rebuild
-	// does not play it on. If nobody holds its end, the room opens its next lobby.
+	// does not continue that match. If no player has its last frame, the room opens its next lobby.
 	Finished uint64
 
 	// LoadTimeout is how long a match waits for every game to be built. Zero

@@ -13,9 +13,9 @@ const (
 )
 
 // Check runs copies of a game through the same frames, in which seats come and
-// go and inputs are sometimes forced. One copy runs straight ahead. Each of the others is tested in one way: it gets
-// exactly the same frames, or sees other Timing flags, or joins late, or before every tick runs
-// ahead on wrong inputs and is rolled back.
+// go and inputs are sometimes forced. One copy runs straight ahead. Each of the
+// others is tested in one way: it gets exactly the same frames, or sees other Timing
+// flags, or joins late, or before every tick runs ahead on wrong inputs and is rolled back.
 //
 // It returns a [*FaultError] for the first copy whose checksum or events differ,
 // which names the fields that differ. What the game cannot do, such as saving

@@ -32,9 +32,9 @@ const (
 )
 
 // Close ends waiting reads and writes, and then waits until the other end has all
-// that was written, whether or not it has read it. Unlike TCP, a stream cannot finish sending after the
-// program has exited. The error matches [session.ErrUndelivered] if some of it may
-// be lost.
+// that was written, whether or not it has read it. Unlike TCP, a stream cannot finish
+// sending after the program has exited. The error matches [session.ErrUndelivered] if
+// some of the data may be lost.
 //
 // A program that is giving up is not held for long. If a write is waiting or past its
 // deadline, Close waits a second for the data. If a read is, it returns once the other
