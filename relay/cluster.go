@@ -10,6 +10,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/stepwire/stepwire/relay/internal/keycheck"
+	"github.com/stepwire/stepwire/relay/internal/mirror"
 	"github.com/stepwire/stepwire/relay/internal/proto"
 	"github.com/stepwire/stepwire/relay/store"
 )
@@ -40,6 +41,7 @@ type cluster struct {
 	mu        sync.Mutex
 	seen      clusterView
 	judge     keycheck.Judge
+	brink     mirror.Brink
 	announced bool // so the store should have this relay on its list
 }
 
@@ -52,8 +54,9 @@ func newCluster(s *Server) *cluster {
 
 // A clusterView is what the relay last learned from the store.
 type clusterView struct {
-	relays   []string // never modified
-	err      error
+	relays   []string  // never modified
+	err      error     // of the latest call
+	outage   error     // what readiness and the log say, which may outlast err
 	settled  time.Time // no room is to be taken before then
 	standing keycheck.Standing
 	mismatch error // which keys differ, for an outsider
@@ -68,8 +71,8 @@ func (c *cluster) ready() error {
 		_ = c.announce(context.Background()) // The view keeps the error.
 	}
 	switch view := c.view(); {
-	case view.err != nil:
-		return fmt.Errorf("relay: %w: %w", ErrStoreDown, view.err)
+	case view.outage != nil:
+		return fmt.Errorf("relay: %w: %w", ErrStoreDown, view.outage)
 	case view.mismatch != nil:
 		return fmt.Errorf("relay: %w%.0w", view.mismatch, ErrStoreDown)
 	}
@@ -165,15 +168,16 @@ func (c *cluster) complain(err error) {
 // observe records whether the store works.
 func (c *cluster) observe(err error) {
 	c.mu.Lock()
-	before := c.seen.err
+	before, outage := c.seen.outage, c.brink.Outage(c.server.listener.Now(), err)
 	c.seen.err = err
+	c.seen.outage = outage
 	c.mu.Unlock()
 	if err != nil {
 		c.server.totals.add(func(s *Stats) { s.StoreErrors++ })
 	}
-	if err != nil && before == nil {
+	if outage != nil && before == nil {
 		c.server.log.Error("the store is down: running rooms go on, new ones are refused", "error", err)
-	} else if err == nil && before != nil {
+	} else if outage == nil && before != nil {
 		c.server.log.Info("the store is back")
 	}
 }

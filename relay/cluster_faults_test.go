@@ -100,6 +100,24 @@ func TestAFailingStoreIsOneOutageAndCostsNoRewrite(t *testing.T) {
 	}
 }
 
+func TestAStoreThatHoversAtItsLimitDoesNotMakeReadinessFlap(t *testing.T) {
+	w := newWorld(t, 1)
+	nodes, sick := w.sickCluster()
+	fill := func(spaceFor time.Duration) []bool {
+		sick.full = true
+		w.Run(time.Second)
+		require.ErrorIs(t, nodes[0].Ready(), store.ErrFull)
+		sick.full = false
+		return nodes[0].readiness(spaceFor)
+	}
+	assert.Equal(t, []bool{false, true}, fill(time.Second))
+	for _, spaceFor := range []time.Duration{time.Second, 35 * time.Second, 35 * time.Second} {
+		assert.Equal(t, []bool{false}, fill(spaceFor))
+	}
+	assert.Equal(t, []bool{false, true}, fill(61*time.Second))
+	assert.Equal(t, []bool{false, true}, fill(time.Second), "the earlier outage is forgotten")
+}
+
 func TestAnOldOwnersNewcomerDoesNotUnseatTheNewOwners(t *testing.T) {
 	w := newWorld(t, 1)
 	nodes := w.cluster(2, relay.Options{})
