@@ -74,6 +74,9 @@ func TestRedisCluster(t *testing.T) {
 		second.Do("flushall")
 		return openURL(t, url)
 	})
+	for _, n := range []*storetest.Node{first, second} {
+		assert.Empty(t, n.Do("acl", "log"), "the manual leaves out a right")
+	}
 
 	s, listed := openURL(t, url), openURL(t, url+"?addr="+second.Addr())
 	outlives(t, s, replica, func() {
