@@ -3,6 +3,7 @@ package redisstore
 import (
 	"context"
 	_ "embed"
+	"errors"
 	"fmt"
 
 	"github.com/redis/go-redis/v9"
@@ -20,8 +21,9 @@ const scratchRoom = "\tcheck"
 
 // A server is one Redis, the primary that Sentinel names, or a Redis Cluster.
 type server struct {
-	client redis.UniversalClient
-	name   string // for errors
+	client  redis.UniversalClient
+	name    string // for errors
+	watched bool   // by Sentinel
 }
 
 // roomKeys returns the keys of a room's hash and log. A cluster needs both in one
@@ -69,11 +71,16 @@ func (s *Store) explain(err error) error {
 		return nil
 	}
 	s.checked.Store(false)
-	name := s.current.Load().name
+	srv := s.current.Load()
+	name := srv.name
 	switch {
 	case redis.IsOOMError(err):
 		return fmt.Errorf("%s: %w: raise its maxmemory", name, store.ErrFull)
-	case redis.HasErrorPrefix(err, "unknown command"):
+	case srv.watched && errors.Is(err, redis.Nil):
+		return fmt.Errorf("%s: no sentinel that answered watches that master_name", name)
+	case srv.watched && redis.HasErrorPrefix(err, "unknown command 'sentinel'"):
+		return fmt.Errorf("%s: that is no Sentinel; with master_name, the URL must have the sentinels' addresses", name)
+	case !srv.watched && redis.HasErrorPrefix(err, "unknown command"):
 		return fmt.Errorf("%s runs no scripts; if it is a Sentinel, add ?master_name=NAME to its URL: %.40w", name, err)
 	}
 	return fmt.Errorf("%s: %w", name, err)

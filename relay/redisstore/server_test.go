@@ -101,6 +101,10 @@ func TestSentinel(t *testing.T) {
 	assert.ErrorContains(t, err, "READONLY")
 	_, err = openURL(t, "redis://"+sentinel.Addr()).Lookup(t.Context(), "friday")
 	assert.ErrorContains(t, err, "add ?master_name=")
+	_, err = openURL(t, "redis://"+sentinel.Addr()+"?master_name=room").Lookup(t.Context(), "friday")
+	assert.ErrorContains(t, err, "watches that master_name")
+	_, err = openURL(t, "redis://"+primary.Addr()+"?master_name=rooms").Lookup(t.Context(), "friday")
+	assert.ErrorContains(t, err, "that is no Sentinel")
 
 	outlives(t, s, replica, primary.Kill)
 	assert.Equal(t, "1", replica.Do("exists", "stepwire:room:room0"), "its keys are a single server's")

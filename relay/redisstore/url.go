@@ -79,7 +79,7 @@ func sentinelServer(rawURL string) (*server, error) {
 	opts.MaxRetries = noRetries
 	opts.DialerRetries = 1
 	name := fmt.Sprintf("redis %q of the sentinels at %s", opts.MasterName, strings.Join(opts.SentinelAddrs, ", "))
-	return &server{client: redis.NewFailoverClient(opts), name: name}, nil
+	return &server{client: redis.NewFailoverClient(opts), name: name, watched: true}, nil
 }
 
 // badURL explains why a URL was refused, without any password in it.
@@ -87,7 +87,7 @@ func badURL(rawURL string, err error) error {
 	// The parsers quote what they could not read.
 	_, malformed := errors.AsType[*url.Error](err)
 	if malformed || strings.Contains(rawURL, "@") || strings.Contains(rawURL, "password=") {
-		err = errors.New("malformed, or the password needs percent-encoding")
+		err = errors.New("malformed, an unknown option, or the password needs percent-encoding")
 	}
 	return fmt.Errorf("invalid Redis URL (%w): write redis://[:password@]host[:port][/db], and for Sentinel add ?master_name=NAME", err)
 }
