@@ -172,14 +172,23 @@ func parseToken(token string, keys []TokenKey) (tokenBody, error) {
 	if err := checkSize(token); err != nil {
 		return body, err
 	}
+	var headerErr error // as it was before the parser wrapped it in words of its own
 	_, err := jwt.NewParser(jwt.WithoutClaimsValidation()).ParseWithClaims(token, &body, func(t *jwt.Token) (any, error) {
-		// RFC 7515 section 4.1.11: an extension that is marked critical must be understood.
-		if critical, marked := t.Header["crit"]; marked {
-			return nil, fmt.Errorf(`its "crit" header requires %.64q, and no extension is supported`, fmt.Sprint(critical))
-		}
-		return keysFor(t, keys)
+		set, err := keysFor(t, keys)
+		headerErr = cmp.Or(checkCritical(t), err)
+		return set, headerErr
 	})
-	return body, err
+	return body, cmp.Or(headerErr, err)
+}
+
+// checkCritical follows RFC 7515 section 4.1.11: an extension that is marked critical must be understood.
+func checkCritical(t *jwt.Token) error {
+	critical, marked := t.Header["crit"]
+	if !marked {
+		return nil
+	}
+	text, _ := json.Marshal(critical) // It came from JSON.
+	return fmt.Errorf(`its "crit" header is %.64s, and no extension is supported`, text)
 }
 
 // keysFor selects the keys that may have signed t. Each key fixes its own

@@ -110,6 +110,7 @@ func TestBadTokenIsRefusedWithItsCause(t *testing.T) {
 		require.ErrorIs(t, err, auth.ErrBadToken, cause)
 		assert.ErrorContains(t, err, cause)
 		assert.NotContains(t, err.Error(), "Go ")
+		assert.NotContains(t, err.Error(), "keyfunc")
 		assert.Zero(t, claims)
 	}
 }
@@ -122,7 +123,7 @@ func TestTokenWithACriticalExtensionIsRefused(t *testing.T) {
 		require.NoError(t, err)
 		_, err = auth.VerifyToken(text, tokenKeys(t), tokenNow)
 		require.ErrorIs(t, err, auth.ErrBadToken, critical)
-		assert.ErrorContains(t, err, `"crit"`)
+		assert.EqualError(t, err, `invalid token: its "crit" header is `+critical+", and no extension is supported")
 	}
 }
 
