@@ -58,16 +58,18 @@ func candidates(ctx context.Context, cfg settings.Addresses, lookup lookupFunc) 
 	if ip, err := netip.ParseAddr(at.Host); err == nil {
 		return []netip.AddrPort{netip.AddrPortFrom(ip, port)}, nil
 	}
-	if at.Host == "" || at.Loopback() || socket.Loopback() {
+	if cfg.UDPPublic.Host == "" && (at.Host == "" || at.Loopback() || socket.Loopback()) {
 		return nil, nil
 	}
 	ips, err := lookup(ctx, "ip", at.Host)
 	if err != nil {
 		return nil, err
 	}
+	if !at.Loopback() { // Many systems list their own name under a loopback address in /etc/hosts.
+		ips = slices.DeleteFunc(ips, netip.Addr.IsLoopback)
+	}
 	var public []netip.AddrPort
-	// Many systems list their own name under a loopback address in /etc/hosts.
-	for _, ip := range slices.DeleteFunc(ips, netip.Addr.IsLoopback) {
+	for _, ip := range ips {
 		public = append(public, netip.AddrPortFrom(ip.Unmap(), port))
 	}
 	if len(public) == 0 {

@@ -19,6 +19,7 @@ func TestThePublicAddressGovernsICECandidates(t *testing.T) {
 		return map[string][]netip.Addr{
 			"relay.example": {netip.MustParseAddr("::ffff:203.0.113.7"), netip.MustParseAddr("2001:db8::7")},
 			"own.example":   {netip.MustParseAddr("127.0.1.1")},
+			"localhost":     {netip.MustParseAddr("127.0.0.1")},
 		}[host], nil
 	}
 	for flags, want := range map[string]string{
@@ -28,6 +29,9 @@ func TestThePublicAddressGovernsICECandidates(t *testing.T) {
 		"--public 203.0.113.7 --behind-proxy":  "[203.0.113.7:7777] <nil>",
 		"--public 203.0.113.7 --udp-listen :9": "[203.0.113.7:9] <nil>",
 		"--public own.example":                 "[] own.example is a loopback address here; see /etc/hosts",
+
+		"--udp-public localhost":                          "[127.0.0.1:7777] <nil>",
+		"--udp-public relay.example --listen 127.0.0.1:9": "[203.0.113.7:9 [2001:db8::7]:9] <nil>",
 	} {
 		var cfg settings.Serve
 		_, err := kong.Must(&cfg).Parse(strings.Fields(flags))
