@@ -67,6 +67,7 @@ func TestCheckNamesTheFirewallRuleInTheWay(t *testing.T) {
 	report = checkThrough("udp dport 7777 drop", "--timeout", "4s")
 	assert.Equal(t, check.UDP, report.Failed)
 	assert.Contains(t, report.Advice, "Open UDP port 7777")
+	assert.Contains(t, report.Advice, "the relay's own port instead")
 
 	report = checkThrough("udp dport 7777 numgen random mod 4 0 drop", "--pings", "200")
 	require.True(t, report.OK)

@@ -63,5 +63,6 @@ func udpAdvice(invite session.URL, err error) string {
 	}
 	_, port, _ := net.SplitHostPort(invite.Host)
 	return fmt.Sprintf("A firewall is probably dropping UDP. Open UDP port %s (or the relay's --udp-listen port) %s. "+
-		"A relay behind a load balancer on another address needs --udp-public. Otherwise, this network may block UDP. Until then games run over TCP, and stutter when packets are lost.", port, firewalls)
+		"Behind a proxy or a load balancer, open the relay's own port instead (7777 by default), and give --udp-public if their addresses differ. "+
+		"Otherwise, this network may block UDP. Until then games run over TCP, and stutter when packets are lost.", port, firewalls)
 }
