@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/stepwire/stepwire/session/internal/tcplane"
@@ -16,7 +18,8 @@ const (
 	// hangUpTime is how long a closed pipe waits for the other end to hang up. To
 	// hang up first, with bytes unread, would reset TCP and could lose our last messages.
 	hangUpTime = time.Second
-	keepBuffer = 128 << 10 // a larger buffer is not kept for reuse
+	// keepBuffer is the most that a buffer grows to for one message. A larger one is not kept for reuse.
+	keepBuffer = 2 * MaxControlMessage
 )
 
 // pipeBuffers are shared by all pipes. Most are on standby, and hold none between pings.
@@ -40,6 +43,8 @@ type webSocketPipe struct {
 	tasks  sync.WaitGroup
 	// writeFunc is the method write, bound once so that starting it is free.
 	writeFunc func()
+	// midMessage says that the reader has a buffer, and waits for the rest of a message.
+	midMessage atomic.Bool
 
 	mu      sync.Mutex
 	conn    *webSocket    // nil until it is open
@@ -79,10 +84,14 @@ func (p *webSocketPipe) Write(msg []byte) {
 func (p *webSocketPipe) memory() int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.queue == nil {
-		return p.inHand
+	size := p.inHand
+	if p.queue != nil {
+		size += p.queue.Cap()
 	}
-	return p.queue.Cap() + p.inHand
+	if p.midMessage.Load() {
+		size += keepBuffer
+	}
+	return size
 }
 
 // startWriter starts the goroutine, unless it is running or has nothing to write to. The caller holds mu.
@@ -134,8 +143,8 @@ func (p *webSocketPipe) read(conn *webSocket, c *Control) error {
 		if err != nil {
 			return err
 		}
-		msg := borrowBuffer()
-		if _, err := msg.ReadFrom(next); err != nil {
+		msg, err := p.readWhole(next)
+		if err != nil {
 			return err
 		}
 		pause := c.Receive(time.Now(), msg.Bytes())
@@ -147,6 +156,15 @@ func (p *webSocketPipe) read(conn *webSocket, c *Control) error {
 			}
 		}
 	}
+}
+
+// readWhole reads one message into a borrowed buffer. The sender decides how long that takes.
+func (p *webSocketPipe) readWhole(r io.Reader) (*bytes.Buffer, error) {
+	p.midMessage.Store(true)
+	defer p.midMessage.Store(false)
+	msg := borrowBuffer()
+	_, err := msg.ReadFrom(r)
+	return msg, err
 }
 
 func (p *webSocketPipe) write() {

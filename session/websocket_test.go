@@ -1,6 +1,7 @@
 package session
 
 import (
+	"io"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -21,5 +22,23 @@ func TestAPipeHoldsABufferOnlyWhileItHasSomethingToWrite(t *testing.T) {
 
 	_, batch = pipe.nextBatch()
 	require.Nil(t, batch)
+	require.Zero(t, pipe.memory())
+}
+
+func TestAMessageThatIsLeftUnfinishedCountsAsMemory(t *testing.T) {
+	pipe := newWebSocketPipe()
+	defer pipe.Abort()
+	r, w := io.Pipe()
+	held := make(chan int, 1)
+	go func() {
+		defer w.Close()
+		_, _ = w.Write(make([]byte, MaxControlMessage)) // which returns once it has been read
+		held <- pipe.memory()
+	}()
+
+	msg, err := pipe.readWhole(r)
+	require.NoError(t, err)
+	require.Equal(t, MaxControlMessage, msg.Len())
+	require.GreaterOrEqual(t, <-held, msg.Cap())
 	require.Zero(t, pipe.memory())
 }
