@@ -88,7 +88,7 @@ func NewSequencer(now time.Time, cfg SequencerConfig) (*Sequencer, error) {
 	q.schedule = pace.NewSchedule(&q.rules)
 	q.next = wire.NewRecord(&q.rules)
 	q.frame.Inputs = make([]Input, q.rules.Seats)
-	q.openLobby(cfg.Finished + 1)
+	q.openLobby(max(cfg.Finished+1, cfg.Reached))
 
 	if cfg.Rebuild || len(cfg.Checkpoint) > 0 {
 		q.rebuild = history.NewRebuild(q.sealer, &q.rules)

@@ -33,6 +33,9 @@ type SequencerConfig struct {
 	// Finished is the number of the latest match that is known to be over. A rebuild
 	// does not continue that match. If no player has its last frame, the room opens its next lobby.
 	Finished uint64
+	// Reached is the number of the latest match whose lobby is known to have opened.
+	// A rebuild never goes back to an earlier one.
+	Reached uint64
 
 	// LoadTimeout is how long a match waits for every game to be built. Zero
 	// means 30 s.

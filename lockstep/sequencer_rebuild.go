@@ -63,8 +63,8 @@ func (q *Sequencer) advanceRebuild() {
 }
 
 // endRebuild puts the room in the phase that the reports show. If nobody has shown
-// a charter, or only part of a match that is over, it stays in the lobby that it was
-// opened with.
+// a charter, or only an outdated one, or only part of a match that is over, it stays
+// in the lobby that it was opened with.
 func (q *Sequencer) endRebuild() {
 	rebuild := q.rebuild
 	q.rebuild = nil
@@ -76,7 +76,7 @@ func (q *Sequencer) endRebuild() {
 		m.report = nil
 	}
 	charter := rebuild.Charter()
-	if charter == nil || charter.Match < q.cfg.Finished {
+	if charter == nil || charter.Match < max(q.cfg.Finished, q.cfg.Reached) {
 		return
 	}
 	if !charter.Frozen {

@@ -85,7 +85,8 @@ func (r *room) newSequencer(now time.Time, checkpoint []byte) (*lockstep.Sequenc
 	opts := &r.server.opts
 	cfg := lockstep.SequencerConfig{
 		Rules: r.Rules, Seed: r.server.random(), Epoch: r.epoch, Key: r.FrameKey(opts.TicketKey),
-		Rebuild: r.rebuilt(), Checkpoint: checkpoint, Finished: r.sleepers.Finished, MaxSnapshot: opts.Limits.SnapshotBytes,
+		Rebuild: r.rebuilt(), Checkpoint: checkpoint, MaxSnapshot: opts.Limits.SnapshotBytes,
+		Finished: r.sleepers.Finished, Reached: r.sleepers.Reached,
 		Policy: r.Settings.RoomPolicy(), LoadTimeout: opts.Limits.LoadTimeout,
 		OnMemo:           r.keepMemo,
 		MayHoldSnapshots: r.account.mayHoldSnapshots,

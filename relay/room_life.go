@@ -58,7 +58,7 @@ func (r *room) close(now time.Time, code session.Code, reason string) {
 	r.stop(now, roomClosed, code, reason)
 	r.sequencer.Close()
 	r.releaseMemory()
-	r.sleepers.roomClosed(r.match.setup.Match)
+	r.noteClosing()
 	if r.rebuilt() || len(r.sleepers.Sleepers) > 0 {
 		r.server.planner.Closed(r.ID, r.sleepers.Reopening)
 	}

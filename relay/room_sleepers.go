@@ -34,11 +34,14 @@ func (s *sleepers) remove(m *seating.Member) {
 	s.Sleepers = slices.DeleteFunc(s.Sleepers, func(sleeper proto.Sleeper) bool { return sleeper.ID == m.ID })
 }
 
-// roomClosed records that the latest match to start, if any has, has been reported as over.
-func (s *sleepers) roomClosed(latest uint64) {
-	if latest != s.soloMatch {
+// noteClosing records what a sleeper's client may not know. The latest match to start in
+// this epoch, if any has, has been reported as over.
+func (r *room) noteClosing() {
+	s := &r.sleepers
+	if latest := r.match.setup.Match; latest != s.soloMatch {
 		s.Finished = max(s.Finished, latest)
 	}
+	s.Reached = r.sequencer.Status().Match
 }
 
 // releaseAway ends the place of a member whose seat hold has run out. It becomes a sleeper,

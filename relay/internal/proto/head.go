@@ -37,6 +37,8 @@ type Reopening struct {
 	Sleepers []Sleeper `json:"sleepers,omitempty"`
 	// Finished is the latest match that was over, and reported, when the room last closed.
 	Finished uint64 `json:"finished,omitempty"`
+	// Reached is the match that the room was at then, in whatever phase.
+	Reached uint64 `json:"reached,omitempty"`
 }
 
 // MaxSleepers bounds the sleepers that a room remembers. The oldest goes first.

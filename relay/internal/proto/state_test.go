@@ -23,7 +23,8 @@ func TestARoomsStateAndPolicyMatchTheirGoldenCopies(t *testing.T) {
 		Roster: Roster{Members: []Place{{ID: 9, Player: "ann", Seats: 1, Role: lockstep.Host, Heir: true, Mark: 5}}, State: goldenState},
 	}, ParseHead)
 	matchesGolden(t, "head-1-sleepers", &Head{
-		Version: 1, RoomID: 3, Closed: true, Seen: goldenTime, Rules: goldenRules, Reopening: Reopening{Sleepers: []Sleeper{{ID: 9}}, Finished: 2},
+		Version: 1, RoomID: 3, Closed: true, Seen: goldenTime, Rules: goldenRules,
+		Reopening: Reopening{Sleepers: []Sleeper{{ID: 9}}, Finished: 2, Reached: 3},
 	}, ParseHead)
 	assert.Equal(t, []string{"policy"}, (&Hello{Settings: settings}).Features())
 }
