@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/stepwire/stepwire/auth"
 	"github.com/stepwire/stepwire/lockstep"
 	"github.com/stepwire/stepwire/relay"
 )
@@ -59,4 +60,48 @@ func TestASleeperFromTheNextLobbyIsNotTakenBackToAnEndedMatch(t *testing.T) {
 	assert.EqualValues(t, 2, ann.status.Match)
 	assert.EqualValues(t, 2, bob.status.Match)
 	s.playOn(5*time.Second, ann, bob)
+}
+
+func TestAKickOutlastsTheRoomsClosing(t *testing.T) {
+	keys := relay.Options{TokenKeys: []auth.TokenKey{tokenKey(t)}}
+	w := newWorld(t, 1)
+	for _, nodes := range [][]*node{{w.relay(keys)}, w.cluster(2, keys)} {
+		s := &site{world: w, node: nodes[0]}
+		ann := s.enter(relay.JoinOptions{Rules: quad, Host: true})
+		sleeper, mal := s.enter(relay.JoinOptions{}), s.enter(relay.JoinOptions{Token: s.token(auth.Claims{Player: "mal"})})
+		sleeper.host.Freeze(3 * time.Minute)
+		s.Run(10 * time.Second)
+		require.NoError(t, ann.session.Kick(2))
+		mal.fails(time.Second, lockstep.ErrKicked)
+		ann.leave()
+		s.Run(155 * time.Second)
+		require.Empty(t, s.Rooms())
+		if len(nodes) > 1 {
+			s.node.host.Crash()
+			s.node = nodes[1]
+		}
+		s.Run(20 * time.Second)
+		require.True(t, sleeper.on(s.node))
+
+		s.turnsAway(relay.JoinOptions{Token: s.token(auth.Claims{Player: "mal"})}, lockstep.ErrKicked)
+		s.turnsAway(relay.JoinOptions{Ticket: mal.saved}, lockstep.ErrKicked)
+		sleeper.leave()
+	}
+}
+
+func TestAKickedPlayersSleepingDeviceDoesNotOpenTheRoomAgain(t *testing.T) {
+	w := newWorld(t, 1)
+	s := &site{world: w, node: w.tokenRelay()}
+	ann := w.hostRoom(s.node)
+	phone := s.enter(relay.JoinOptions{Token: s.token(auth.Claims{Player: "mal"})})
+	phone.host.Freeze(3 * time.Minute)
+	s.Run(165 * time.Second)
+	laptop := s.enter(relay.JoinOptions{Token: s.token(auth.Claims{Player: "mal"})})
+	require.NoError(t, ann.session.Kick(1))
+	laptop.fails(time.Second, lockstep.ErrKicked)
+	ann.leave()
+	require.Empty(t, s.Rooms())
+
+	phone.fails(20*time.Second, relay.ErrRoomClosed)
+	assert.Empty(t, s.Rooms())
 }

@@ -70,6 +70,7 @@ func newRoom(s *Server, plan opening.Plan, from netip.Addr) (*room, error) {
 		return nil, err
 	}
 	r.roster = seating.NewRoster(now, r.Rules, plan.Roster, r.sequencer.Release)
+	r.roster.Merge(proto.State{Bans: plan.Reopening.Bans})
 	r.recallMemo()
 	r.sequencer.Reserve(r.roster.Held())
 	if r.rebuilt() {

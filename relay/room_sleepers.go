@@ -42,6 +42,8 @@ func (r *room) noteClosing() {
 		s.Finished = max(s.Finished, latest)
 	}
 	s.Reached = r.sequencer.Status().Match
+	state, _ := r.roster.State()
+	s.Bans = state.LatestBans()
 }
 
 // releaseAway ends the place of a member whose seat hold has run out. It becomes a sleeper,
@@ -71,7 +73,7 @@ func (r *room) releaseUnconfirmed(c *connection) {
 // slept and this one has taken the name. A client never follows a lower epoch than its own.
 func (r *room) asNewcomerIfSlept(a *seating.Applicant) *seating.Applicant {
 	t := a.Ticket
-	if t == nil || t.Room.ID == r.ID || !r.server.planner.Slept(t) || r.epoch.Compare(t.Epoch) < 0 {
+	if t == nil || t.Room.ID == r.ID || !r.server.planner.Slept(a) || r.epoch.Compare(t.Epoch) < 0 {
 		return a
 	}
 	newcomer := *a

@@ -89,7 +89,7 @@ func (p *Planner) choose(now time.Time, a *seating.Applicant, head *proto.Head) 
 	switch {
 	case p.Awaited(now, head):
 		return Plan{Room: head.Room(h.Room), Source: FromRecord, Roster: head.Roster}, nil
-	case t != nil && (p.mayRebuild(t, head) || h.Resuming && p.Slept(t)):
+	case t != nil && (p.mayRebuild(t, head) || h.Resuming && p.Slept(a)):
 		roster := proto.Roster{Unclaimed: proto.AllSeats(t.Room.Rules)}
 		if head != nil && head.RoomID == t.Room.ID {
 			roster.Departures = head.Departures // its members have had their time, but its kicks stand
@@ -208,9 +208,11 @@ func (p *Planner) Closed(id uint64, reopening proto.Reopening) {
 	p.closedOrder = append(p.closedOrder, id)
 }
 
-// Slept reports whether the ticket's room closed while its bearer was only asleep.
-func (p *Planner) Slept(t *proto.Ticket) bool {
-	return slices.Contains(p.reopening(t.Room.ID).Sleepers, proto.Sleeper{ID: t.Place.ID})
+// Slept reports whether the room in the applicant's ticket closed while it was only asleep.
+// One who has since been kicked, from another place in that room, does not count.
+func (p *Planner) Slept(a *seating.Applicant) bool {
+	reopening := p.reopening(a.Ticket.Room.ID)
+	return slices.Contains(reopening.Sleepers, proto.Sleeper{ID: a.Ticket.Place.ID}) && !a.BannedSinceTicket(reopening.Bans)
 }
 
 func (p *Planner) reopening(id uint64) proto.Reopening {

@@ -39,6 +39,8 @@ type Reopening struct {
 	Finished uint64 `json:"finished,omitempty"`
 	// Reached is the match that the room was at then, in whatever phase.
 	Reached uint64 `json:"reached,omitempty"`
+	// Bans are the latest that it had then. A sleeper's ticket may be older than they are.
+	Bans []Ban `json:"bans,omitempty"`
 }
 
 // MaxSleepers bounds the sleepers that a room remembers. The oldest goes first.

@@ -1,6 +1,7 @@
 package proto
 
 import (
+	"slices"
 	"time"
 
 	"github.com/stepwire/stepwire/lockstep"
@@ -63,6 +64,9 @@ func (b Ban) Covers(p Place) bool {
 
 // maxTicketBans is how many of the latest bans a ticket holds, if it has the room.
 const maxTicketBans = 24
+
+// LatestBans returns a copy of as many bans as a ticket can hold.
+func (s State) LatestBans() []Ban { return slices.Clone(s.withBans(maxTicketBans).Bans) }
 
 // withBans returns the state with no more than the latest n of its bans.
 func (s State) withBans(n int) State {

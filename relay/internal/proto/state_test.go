@@ -24,7 +24,7 @@ func TestARoomsStateAndPolicyMatchTheirGoldenCopies(t *testing.T) {
 	}, ParseHead)
 	matchesGolden(t, "head-1-sleepers", &Head{
 		Version: 1, RoomID: 3, Closed: true, Seen: goldenTime, Rules: goldenRules,
-		Reopening: Reopening{Sleepers: []Sleeper{{ID: 9}}, Finished: 2, Reached: 3},
+		Reopening: Reopening{Sleepers: []Sleeper{{ID: 9}}, Finished: 2, Reached: 3, Bans: []Ban{{Place: 8, Mark: 5}}},
 	}, ParseHead)
 	assert.Equal(t, []string{"policy"}, (&Hello{Settings: settings}).Features())
 }

@@ -101,3 +101,13 @@ func (r Room) keepsOut(a *Applicant) bool {
 	t := a.Ticket
 	return r.Roster.bansPlace(t.Place) || r.Roster.bansMark(a.mark) && !hasMark(t.State.Bans, a.mark)
 }
+
+// BannedSinceTicket reports whether one of the bans has the mark of an applicant who has a
+// ticket, and that ticket knows nothing of it.
+func (a *Applicant) BannedSinceTicket(bans []proto.Ban) bool {
+	t, mark := a.Ticket, a.mark
+	if t.Place.Subject {
+		mark = subjectMark(t.Place.Player)
+	}
+	return hasMark(bans, mark) && !hasMark(t.State.Bans, mark)
+}
