@@ -14,7 +14,7 @@ import (
 var goldenSettings = Settings{Listed: true, Tag: "casual", Values: map[string]string{"map": "<forest>"}}
 
 func TestTheMessagesThatFindARoomMatchTheirGoldenCopies(t *testing.T) {
-	quick := Hello{Mode: QuickMatch, Settings: goldenSettings, Game: "tug 1", Rules: goldenRules, Client: "c0ffee", Attempt: 1}
+	quick := Hello{Mode: QuickMatch, Settings: goldenSettings, Game: "tug 1", Rules: goldenRules, Client: "c0ffee", Attempt: 1, OneThread: true}
 	quick.Needs = quick.Features()
 	matchesGolden(t, "hello-quick", quick, ParseHello)
 	list := Hello{Game: "tug 1", List: &PageRequest{After: "den", Limit: 1}}
