@@ -105,3 +105,18 @@ func TestAKickedPlayersSleepingDeviceDoesNotOpenTheRoomAgain(t *testing.T) {
 	phone.fails(20*time.Second, relay.ErrRoomClosed)
 	assert.Empty(t, s.Rooms())
 }
+
+func TestAReopenedQuickMatchThatNeverStartedIsStillWaiting(t *testing.T) {
+	w := newWorld(t, 1)
+	n := w.relay(relay.Options{})
+	first := w.join(n.url(), quick(duel))
+	w.slowLoader(n.url(), true, time.Hour)
+	first.host.Freeze(3 * time.Minute)
+	w.Run(175 * time.Second)
+	require.Empty(t, n.Rooms())
+	w.Run(45 * time.Second)
+	require.True(t, first.Stats().Connected)
+
+	w.slowLoader(n.url(), false, time.Hour)
+	w.playOn(9*time.Second, first, w.join(n.url(), quick(duel)))
+}

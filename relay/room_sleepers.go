@@ -41,7 +41,9 @@ func (r *room) noteClosing() {
 	if latest := r.match.setup.Match; latest != s.soloMatch {
 		s.Finished = max(s.Finished, latest)
 	}
-	s.Reached = r.sequencer.Status().Match
+	if !r.public.waiting() { // or else it would take its next lobby for a rematch's
+		s.Reached = r.sequencer.Status().Match
+	}
 	state, _ := r.roster.State()
 	s.Bans = state.LatestBans()
 }
