@@ -348,6 +348,18 @@ func TestARebuiltRoomWhoseMatchFailsToLoadIsStillWaiting(t *testing.T) {
 	w.playOn(15*time.Second, left, w.connect(nodes[0].url(), quick(duel)))
 }
 
+func TestARoomWhoseMatchFailedToLoadIsStillWaitingOnceRebuilt(t *testing.T) {
+	everyUpheaval(t, func(_ *testing.T, s *site) {
+		first := s.join(s.url(), quick(duel))
+		s.slowLoader(s.url(), false, time.Hour)
+		s.await(10*time.Second, "the next lobby", func() bool { return first.status.Match == 2 })
+		s.upheaval()
+
+		s.slowLoader(s.url(), false, time.Hour)
+		s.playOn(9*time.Second, first, s.join(s.url(), quick(duel)))
+	})
+}
+
 func TestAWaitingPlayerWhoseSeatHasALaterHolderIsFoundAnother(t *testing.T) {
 	w := newWorld(t, 1)
 	n := w.relay(relay.Options{})

@@ -48,15 +48,16 @@ func newPublicRoom(r *room) *publicRoom {
 }
 
 // waiting reports whether quick match opened the room, and no match has started in it.
-// A lobby opens again under the next number if loading fails, but a rebuilt room can
-// tell that from a rematch only if it has itself seen the first.
+// A lobby opens again under the next number if loading fails. A rebuilt room tells that
+// from a rematch by the number in its state, or by having itself seen the first.
 func (p *publicRoom) waiting() bool {
 	if p == nil || !p.room.Settings.Quick {
 		return false
 	}
 	r, status := p.room, p.room.sequencer.Status()
 	preparing := status.Phase == lockstep.Lobby || status.Phase == lockstep.Loading
-	return preparing && !r.match.hasStarted() && (status.Match == 1 || p.firstMatchSeen)
+	state, _ := r.roster.State()
+	return preparing && !r.match.hasStarted() && (status.Match <= max(1, state.FirstMatch) || p.firstMatchSeen)
 }
 
 // mayBeWaiting is what the members are told. A room that is being rebuilt does not know
@@ -86,7 +87,10 @@ func (p *publicRoom) wake(now time.Time, sweepDue bool) {
 func (p *publicRoom) advertise(now time.Time, relist bool) {
 	r := p.room
 	phase, held := r.sequencer.Status().Phase, r.roster.Held()
-	p.firstMatchSeen = p.firstMatchSeen || p.waiting()
+	if p.waiting() {
+		p.firstMatchSeen = true
+		r.roster.NoteFirstMatch(r.sequencer.Status().Match)
+	}
 	if waiting := p.mayBeWaiting(); waiting != p.wasWaiting {
 		p.wasWaiting = waiting
 		r.sendNotices(now)

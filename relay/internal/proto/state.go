@@ -43,6 +43,10 @@ type State struct {
 	HostGone bool   `json:"host_gone,omitempty"` // that place has ended
 	Memo     []byte `json:"memo,omitempty"`      // the Sequencer's
 
+	// FirstMatch is the number under which a room is waiting for a quick match, or last was,
+	// if that is above 1. It only rises.
+	FirstMatch uint64 `json:"first_match,omitempty"`
+
 	// Bans are never lifted, so those of all states hold together. The oldest is first.
 	Bans []Ban `json:"bans,omitempty"`
 }

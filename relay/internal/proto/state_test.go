@@ -12,7 +12,9 @@ import (
 	"github.com/stepwire/stepwire/lockstep"
 )
 
-var goldenState = State{Revision: 1 << 60, Host: 9, Memo: []byte{1, 1, 0}, Bans: []Ban{{Place: 7, Mark: 1 << 63}, {Place: 8, Unclaimed: 2}}}
+var goldenState = State{
+	Revision: 1 << 60, Host: 9, Memo: []byte{1, 1, 0}, FirstMatch: 2, Bans: []Ban{{Place: 7, Mark: 1 << 63}, {Place: 8, Unclaimed: 2}},
+}
 
 func TestARoomsStateAndPolicyMatchTheirGoldenCopies(t *testing.T) {
 	policy := lockstep.Policy{LockAtStart: true, NoSpectators: true, SpectatorDelay: time.Minute, HoldLimit: 1500 * time.Millisecond}

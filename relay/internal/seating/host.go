@@ -101,6 +101,14 @@ func (r *Roster) SetMemo(memo []byte) {
 	r.revise()
 }
 
+// NoteFirstMatch records that no match with a lower number has started.
+func (r *Roster) NoteFirstMatch(match uint64) {
+	if match > max(1, r.state.FirstMatch) {
+		r.state.FirstMatch = match
+		r.stateChanged()
+	}
+}
+
 // Merge takes in the state in a ticket of this room, which may know of decisions that
 // this epoch does not. It reports whether anything was new.
 func (r *Roster) Merge(s proto.State) (changed bool) {
@@ -108,8 +116,10 @@ func (r *Roster) Merge(s proto.State) (changed bool) {
 	for _, b := range s.Bans {
 		r.ban(b)
 	}
+	r.NoteFirstMatch(s.FirstMatch)
 	if s.Revision > r.state.Revision {
 		s.Bans = r.state.Bans
+		s.FirstMatch = r.state.FirstMatch
 		r.state = s
 		r.assignRoles()
 		r.stateChanged()
