@@ -38,6 +38,7 @@ func TestChurnLeavesNothingBehind(t *testing.T) {
 	s := serve(t, t.TempDir(), "--resume-window", resumeWindow.String(), "--seat-hold", "2s", "--logins-per-minute", "100000",
 		"--max-lateness", "0", "--record", t.TempDir())
 	idle := s.footprint()
+	idle.goroutines = s.usualGoroutines()
 
 	c.url, c.started = s.url(), time.Now()
 	var crowd sync.WaitGroup
@@ -81,6 +82,17 @@ func (s *server) footprint() footprint {
 		resident:   s.metric("process_resident_memory_bytes") / (1 << 20),
 		goroutines: s.metric("go_goroutines"),
 	}
+}
+
+// usualGoroutines returns the median of some counts. Those that serve the metrics come and
+// go, so a single count may be one that an idle relay hardly ever shows again.
+func (s *server) usualGoroutines() float64 {
+	counts := make([]float64, 15)
+	for i := range counts {
+		counts[i] = s.metric("go_goroutines")
+	}
+	slices.Sort(counts)
+	return counts[len(counts)/2]
 }
 
 // churn is players who come and go, four to a room, on both main paths. Some
