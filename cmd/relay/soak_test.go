@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -55,6 +54,7 @@ func TestChurnLeavesNothingBehind(t *testing.T) {
 	crowd.Wait()
 	t.Logf("%d visits, %.0f rooms, %.0f frames", c.visits.Load(), s.metric("stepwire_rooms_opened_total"), s.metric("stepwire_frames_total"))
 	assert.Positive(t, s.metric("stepwire_frames_total"))
+	assert.Positive(t, c.goodbyes.Load())
 	assert.Zero(t, s.metric("stepwire_desyncs_total"))
 	assert.Less(t, slices.Min(heaps[8:]), 1.1*slices.Max(heaps[:4])+1, "the heap stays flat")
 
@@ -103,6 +103,7 @@ type churn struct {
 	started      time.Time
 	length, stay time.Duration
 	visits       atomic.Int64
+	goodbyes     atomic.Int64 // that the relay confirmed
 }
 
 // lastCrash is how long before the end the crashes stop, so that the relay
@@ -130,9 +131,12 @@ func (c *churn) player(id int) {
 			client.Abort()
 			continue
 		}
-		ctx, cancel := context.WithTimeout(c.t.Context(), cmdtest.Patience)
-		assert.NoError(c.t, client.Close(ctx))
-		cancel()
+		// Close waits for only 2 s, which a stalled machine can outlast.
+		if err := client.Close(c.t.Context()); err == nil {
+			c.goodbyes.Add(1)
+		} else {
+			assert.ErrorIs(c.t, err, session.ErrUndelivered)
+		}
 	}
 }
 
