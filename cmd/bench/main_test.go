@@ -15,11 +15,12 @@ import (
 	"github.com/stepwire/stepwire/cmd/bench/internal/report"
 	"github.com/stepwire/stepwire/cmd/bench/internal/rig"
 	"github.com/stepwire/stepwire/cmd/internal/cli"
+	"github.com/stepwire/stepwire/cmd/internal/cmdtest"
 )
 
 func TestMain(m *testing.M) {
 	rig.Serve(experiments...)
-	os.Exit(m.Run())
+	cmdtest.Main(m, main, 5)
 }
 
 func bench(ctx context.Context, line string, more ...string) (status int, stdout, stderr string) {
